@@ -1,0 +1,29 @@
+export CGO_ENABLED = 0
+
+# Tools that only the tests and the release need are modules of their own.
+MODULES = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './dist/*'))
+TAGS = integration,e2e,bench
+
+.PHONY: build test lint generate verify bench fuzz
+
+build: ## Build both programs into bin/
+	go build -buildvcs=auto -o bin/ ./cmd/...
+
+test: ## Unit and integration tests, with the race detector
+	CGO_ENABLED=1 go test -race -tags integration -timeout 20m ./...
+
+lint: ## gofmt, go vet and golangci-lint
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
+	@linter=$$(go run ./test/cmd/toolbox golangci-lint) && for module in $(MODULES); do \
+		echo "lint $$module"; \
+		(cd $$module && { test -z "$$(go list -tags $(TAGS) ./... 2>/dev/null)" || \
+			{ go vet -tags $(TAGS) ./... && $$linter run --config $(CURDIR)/.golangci.yml; }; }) || exit 1; \
+	done
+
+generate: generate-deploy ## Rewrite the runbook, the golden files and the manifests
+	go test ./internal/diagnosis ./cmd/pastgrace -update
+
+verify: verify-deploy ## Fail if go.mod or a generated manifest is out of date
+	go mod tidy -diff
+
+include test/lab.mk deploy/release.mk

@@ -1,0 +1,44 @@
+package diagnosis
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// Clean makes text from a cluster or a journal fit to show: one line of valid
+// UTF-8 with no control or direction-changing characters.
+func Clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.IsPrint(r):
+			return r
+		}
+		return -1
+	}, text)
+}
+
+const ellipsis = "…"
+
+// Truncate cuts text to at most limit bytes, on a rune boundary, and marks the cut.
+func Truncate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	if limit < len(ellipsis) {
+		return ""
+	}
+	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}
+
+var shellWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
+
+// ShellQuote makes text one inert word of a POSIX shell command.
+func ShellQuote(text string) string {
+	if shellWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(Clean(text), "'", `'\''`) + "'"
+}
