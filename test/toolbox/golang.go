@@ -1,0 +1,76 @@
+package toolbox
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// RepoRoot returns the top of the checkout that holds the working directory.
+func RepoRoot(ctx context.Context) (string, error) {
+	goMod, err := Output(Command(ctx, "go", "env", "GOMOD"))
+	if err != nil {
+		return "", err
+	}
+	if goMod == "" || goMod == os.DevNull {
+		return "", errors.New("run this from inside the pastgrace checkout")
+	}
+	return filepath.Dir(goMod), nil
+}
+
+// Build compiles a package of the checkout, such as ./cmd/pastgrace, into a static binary.
+func Build(ctx context.Context, pkg, output string) error {
+	root, err := RepoRoot(ctx)
+	if err != nil {
+		return err
+	}
+	return Run(goCommand(ctx, root, "build", "-o", output, pkg))
+}
+
+// BuildTools compiles the tool directives of the module test/tools/<module>
+// and returns the folder that holds the binaries.
+func BuildTools(ctx context.Context, module string, buildFlags ...string) (string, error) {
+	root, err := RepoRoot(ctx)
+	if err != nil {
+		return "", err
+	}
+	source := filepath.Join(root, "test", "tools", module)
+	fingerprint, err := Fingerprint(os.DirFS(source))
+	if err != nil {
+		return "", err
+	}
+	return Cached(ctx, module+"-"+fingerprint, func(dir string) error {
+		args := append([]string{"build", "-o", dir}, buildFlags...)
+		return Run(goCommand(ctx, source, append(args, "tool")...))
+	})
+}
+
+func etcd(ctx context.Context, _ Tool) (string, error) {
+	dir, err := BuildTools(ctx, "etcd")
+	// Go names the binary after its package, go.etcd.io/etcd/server/v3.
+	return filepath.Join(dir, "server"), err
+}
+
+// goRelease installs a released Go program, ready-built where conda-forge is at hand.
+func goRelease(condaPackage, goPackage, version string) installer {
+	return func(ctx context.Context, tool Tool) (string, error) {
+		if haveMicromamba() {
+			return fromConda(ctx, condaPackage, version, tool)
+		}
+		dir, err := Cached(ctx, string(tool)+"-v"+version, func(dir string) error {
+			install := goCommand(ctx, dir, "install", goPackage+"@v"+version)
+			install.Env = append(install.Env, "GOBIN="+dir)
+			return Run(install)
+		})
+		return filepath.Join(dir, string(tool)), err
+	}
+}
+
+func goCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := Command(ctx, append([]string{"go"}, args...)...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+	return cmd
+}
