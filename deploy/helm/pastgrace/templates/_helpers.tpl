@@ -1,0 +1,65 @@
+{{- define "pastgrace.name" -}}
+{{ .Values.nameOverride | default .Chart.Name }}
+{{- end }}
+
+{{- define "pastgrace.fullname" -}}
+{{- $name := include "pastgrace.name" . }}
+{{- $derived := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) }}
+{{- .Values.fullnameOverride | default $derived | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "pastgrace.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "pastgrace.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* Takes the root context and an object's extra labels. The selector's labels cannot be overridden. */}}
+{{- define "pastgrace.labelsWith" -}}
+{{- $root := index . 0 }}
+{{- $selector := include "pastgrace.selectorLabels" $root | fromYaml }}
+{{- $release := dict
+  "app.kubernetes.io/version" $root.Chart.AppVersion
+  "app.kubernetes.io/managed-by" $root.Release.Service
+  "helm.sh/chart" (printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_") }}
+{{- merge $selector (index . 1) $root.Values.commonLabels $release | toYaml }}
+{{- end }}
+
+{{- define "pastgrace.labels" -}}
+{{ include "pastgrace.labelsWith" (list . dict) }}
+{{- end }}
+
+{{- define "pastgrace.serviceAccountName" -}}
+{{- if .Values.serviceAccount.create }}
+{{- .Values.serviceAccount.name | default (include "pastgrace.fullname" .) }}
+{{- else }}
+{{- required "serviceAccount.name is required when serviceAccount.create is false" .Values.serviceAccount.name }}
+{{- end }}
+{{- end }}
+
+{{/* The name under which the API server knows the agents. */}}
+{{- define "pastgrace.username" -}}
+system:serviceaccount:{{ .Release.Namespace }}:{{ include "pastgrace.serviceAccountName" . }}
+{{- end }}
+
+{{- define "pastgrace.image" -}}
+{{- with .Values.image }}
+{{- if .digest }}{{ .repository }}@{{ .digest }}{{ else }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* The brackets suit an address of either family. */}}
+{{- define "pastgrace.listenAddress" -}}
+{{ get (dict "all" "" "node" "[$(NODE_IP)]" "loopback" "127.0.0.1") .Values.metrics.bind }}:{{ .Values.metrics.port }}
+{{- end }}
+
+{{/* Takes the root context and a path. Timeouts are long because sick nodes are slow. */}}
+{{- define "pastgrace.probe" -}}
+httpGet:
+  {{- if eq (index . 0).Values.metrics.bind "loopback" }}
+  host: 127.0.0.1
+  {{- end }}
+  path: {{ index . 1 }}
+  port: metrics
+timeoutSeconds: 10
+failureThreshold: 6
+{{- end }}

@@ -1,0 +1,77 @@
+{{- if .Values.rbac.create }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "pastgrace.fullname" . }}
+  labels:
+    {{- include "pastgrace.labels" . | nindent 4 }}
+rules:
+  # To follow the pods of its node. RBAC cannot select a node, so this reads every pod's spec.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  # To read what the kubelet reported about a stuck pod.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  # To read the conditions of its Node.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  {{- if not .Values.dryRun }}
+  # To set its condition. This reaches far more, which the admission policy takes back.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  # To create its Events, and to renew them before they expire.
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "pastgrace.fullname" . }}
+  labels:
+    {{- include "pastgrace.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "pastgrace.fullname" . }}
+subjects:
+  # The ServiceAccount, spelled as the admission policy spells it. A tool that moves or
+  # renames the account rewrites neither, so it cannot keep the rights and lose the policy.
+  - apiGroup: rbac.authorization.k8s.io
+    kind: User
+    name: {{ include "pastgrace.username" . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "pastgrace.fullname" . }}
+  namespace: kube-node-lease
+  labels:
+    {{- include "pastgrace.labels" . | nindent 4 }}
+rules:
+  # To tell from its heartbeat whether the kubelet still reaches the API server.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "pastgrace.fullname" . }}
+  namespace: kube-node-lease
+  labels:
+    {{- include "pastgrace.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "pastgrace.fullname" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "pastgrace.serviceAccountName" . }}
+    namespace: {{ .Release.Namespace }}
+{{- end }}
