@@ -1,5 +1,5 @@
 image:
-  # No image is published: push the one from `make dist` and name it here.
+  # Where you pushed the image from `make dist`.
   repository: pastgrace
   # Defaults to the chart's appVersion.
   tag: ""

@@ -12,5 +12,5 @@ metadata:
   {{- end }}
 data:
   pastgrace.json: |
-    {{- .Files.Get "files/dashboard.json" | trim | nindent 4 }}
+    {{- .Files.Get "files/dashboard.json" | replace "cluster" .Values.alerts.clusterLabel | trim | nindent 4 }}
 {{- end }}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"bytes"
+	"strings"
+	"text/template"
+)
+
+var krewManifest = template.Must(template.New("krew").Parse(`apiVersion: krew.googlecontainertools.github.com/v1alpha2
+kind: Plugin
+metadata:
+  name: pastgrace
+spec:
+  version: v{{ .Version }}
+  shortDescription: Explain pods and namespaces stuck Terminating
+  description: |
+    Says who blocks the deletion of each stuck pod or namespace, why, whether
+    a force delete is safe, and what to do next. It only reads.
+  platforms:
+  {{- range .Downloads }}
+    - selector:
+        matchLabels:
+          os: {{ .OS }}
+          arch: {{ .Arch }}
+      uri: {{ printf "%q" .URI }}
+      sha256: {{ printf "%q" .SHA256 }}
+      bin: {{ .Bin }}
+  {{- end }}
+`))
+
+type krewDownload struct{ OS, Arch, URI, SHA256, Bin string }
+
+func (r *release) writeKrewManifest(binaries []binary) error {
+	var downloads []krewDownload
+	for _, b := range binaries {
+		if b.program != plugin {
+			continue
+		}
+		archive := r.archiveName(b)
+		sum, err := r.checksum(archive)
+		if err != nil {
+			return err
+		}
+		downloads = append(downloads, krewDownload{b.os, b.arch, r.uri(archive), sum, b.fileName()})
+	}
+	var manifest bytes.Buffer
+	err := krewManifest.Execute(&manifest, struct {
+		Version   string
+		Downloads []krewDownload
+	}{r.version, downloads})
+	if err != nil {
+		return err
+	}
+	return r.write("krew.yaml", manifest.Bytes())
+}
+
+// uri is a bare file name until there is somewhere to download from.
+func (r *release) uri(name string) string {
+	if r.downloadURL == "" {
+		return name
+	}
+	return strings.TrimSuffix(r.downloadURL, "/") + "/" + name
+}
