@@ -16,7 +16,7 @@ func (c *cluster) testHelmRelease(t *testing.T) {
 		run(t, toolbox.Helm, append(args, "--kubeconfig", c.Kubeconfig, "--namespace=observers")...)
 	}
 	objects := func() []string {
-		return strings.Fields(c.kubectl(t, "get", "--all-namespaces", "--output=name", "--selector=app.kubernetes.io/instance=trial",
+		return strings.Fields(c.kubectl(t, "get", "--all-namespaces", "--output=jsonpath={.items[*].metadata.name}", "--selector=app.kubernetes.io/instance=trial",
 			"daemonsets,serviceaccounts,configmaps,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings"))
 	}
 	const account = "system:serviceaccount:observers:trial-pastgrace"
