@@ -1,0 +1,122 @@
+package triage
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+const claimProtection = "kubernetes.io/pvc-protection"
+
+// heldObjects reports the objects that finalizers hold, one cause for each
+// finalizer. Many wait for pods, so none is blamed while those are moving.
+func (c namespaceCase) heldObjects() []Cause {
+	if c.podsMoving() {
+		return nil
+	}
+	type hold struct {
+		object    Object
+		finalizer Finalizer
+	}
+	var holds []hold
+	for _, object := range c.content.Objects {
+		if !object.isPod() && object.deleting() && c.overdue(object.Deadline) {
+			for _, finalizer := range object.Finalizers {
+				holds = append(holds, hold{object, finalizer})
+			}
+		}
+	}
+	var causes, consequences []Cause
+	for _, group := range groupBy(holds, func(h hold) string { return h.finalizer.Name }) {
+		var objects []Object
+		for _, h := range group {
+			objects = append(objects, h.object)
+		}
+		if finalizer := group[0].finalizer; waitsForOthers(finalizer) {
+			consequences = append(consequences, c.heldBy(finalizer, objects))
+		} else {
+			causes = append(causes, c.heldBy(finalizer, objects))
+		}
+	}
+	return slices.Concat(causes, c.finalizersByHearsay(), consequences)
+}
+
+// waitsForOthers is true of the built-in finalizers that go by themselves once
+// other objects have. They are seldom the root, and never to be removed by hand.
+func waitsForOthers(f Finalizer) bool {
+	return f.Name == claimProtection || f.Name == "foregroundDeletion"
+}
+
+func (c namespaceCase) heldBy(finalizer Finalizer, objects []Object) Cause {
+	first := objects[0]
+	cause := Cause{
+		Reason: diagnosis.APIServerFinalizerPending, Culprit: diagnosis.Culprit{Kind: diagnosis.CulpritFinalizer, Name: finalizer.Name},
+		Summary: "Finalizer " + finalizer.Name + " holds " + Some(references(objects)),
+		Chain:   []Link{link("Likely owner: " + finalizer.owner())},
+	}
+	for _, webhook := range c.webhooksOn(update, objects) {
+		cause.Chain = append(cause.Chain, c.updateLink(webhook))
+		if c.refusesAll(webhook) && cause.Culprit.Kind != diagnosis.CulpritWebhook {
+			cause.Culprit = diagnosis.Culprit{Kind: diagnosis.CulpritWebhook, Name: webhook.Name}
+			cause.Summary += ", and nobody can remove it: webhook " + webhook.Name + " calls " + c.describeBackend(webhook.Backend())
+			cause.Steps = c.mendWebhook(webhook)
+		}
+	}
+	action := "Bring back the finalizer's owner, or see what it waits for"
+	if waitsForOthers(finalizer) {
+		action = "Free what the object waits for; the finalizer then goes by itself"
+	}
+	cause.Steps = append(cause.Steps, withKubectl(action, "kubectl -n %s describe %s", c.namespace.Name, first.reference()))
+	// The finalizer may guard something that a stuck pod still uses.
+	if !waitsForOthers(finalizer) && len(c.pods) == 0 {
+		cause.Steps = append(cause.Steps, removeFinalizer(c.namespace.Name, first.reference(), first.Finalizers, finalizer.Name))
+	}
+	return cause
+}
+
+// removeFinalizer tests before it removes, so that it cannot hit another
+// finalizer if the list has changed.
+func removeFinalizer(namespace, reference string, finalizers []Finalizer, name string) diagnosis.Step {
+	path := fmt.Sprintf("/metadata/finalizers/%d", slices.IndexFunc(finalizers, func(f Finalizer) bool { return f.Name == name }))
+	value, _ := json.Marshal(name) // a string always encodes
+	patch := fmt.Sprintf(`[{"op":"test","path":%q,"value":%s},{"op":"remove","path":%[1]q}]`, path, value)
+	return withKubectl("Only if its owner is gone for good, remove the finalizer; whatever cleanup it guards is skipped",
+		"kubectl -n %s patch %s --type=json -p %s", namespace, reference, patch)
+}
+
+func (c namespaceCase) awaitsController() bool {
+	finalizers := c.namespace.Spec.Finalizers
+	// An excerpt of a namespace may have lost its spec; then nothing else holds it.
+	return slices.Contains(finalizers, corev1.FinalizerKubernetes) || len(finalizers)+len(c.namespace.Finalizers) == 0
+}
+
+// ownFinalizers reports those on the namespace itself, once its content is gone.
+// Until then their owners may only be waiting for that.
+func (c namespaceCase) ownFinalizers() []Cause {
+	if c.awaitsController() {
+		return nil
+	}
+	finalizers := finalizersOf(&c.namespace.ObjectMeta)
+	for _, name := range c.namespace.Spec.Finalizers {
+		finalizers = append(finalizers, Finalizer{Name: string(name)})
+	}
+	return []Cause{{
+		Reason: diagnosis.APIServerFinalizerPending, Culprit: diagnosis.Culprit{Kind: diagnosis.CulpritFinalizer, Name: finalizers[0].Name},
+		Summary: "The namespace controller has finished, and finalizers hold the namespace itself: " + describeFinalizers(finalizers),
+		Steps: []diagnosis.Step{withKubectl("Bring back the finalizer's owner, or see what it waits for",
+			"kubectl get namespace %s -o yaml --show-managed-fields", c.namespace.Name)},
+	}}
+}
+
+func describeFinalizers(finalizers []Finalizer) string {
+	var described []string
+	for _, finalizer := range finalizers {
+		described = append(described, finalizer.Name+", likely owned by "+finalizer.owner())
+	}
+	return strings.Join(described, "; ")
+}

@@ -1,0 +1,78 @@
+package triage
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+// Problem is the stuck pods that share a cause. The first speaks for all: it is
+// one that an agent explained, if there is any.
+type Problem []PodFinding
+
+// causeKey is equal for pods that one repair would free.
+type causeKey struct {
+	reason       diagnosis.Reason
+	node, detail string
+}
+
+func keyOf(f PodFinding) causeKey {
+	switch f.Reason {
+	case diagnosis.KubeletDown, diagnosis.KubeletCrashLooping, diagnosis.KubeletUnresponsive, diagnosis.KubeletDisconnected, diagnosis.KubeletUnreachable:
+		// One dead kubelet, whether or not its agent has got round to every pod.
+		return causeKey{reason: diagnosis.KubeletUnreachable, node: f.Node}
+	case diagnosis.APIServerFinalizerPending, diagnosis.APIServerDeleteIncomplete:
+		return causeKey{reason: f.Reason, detail: f.Culprit.Name}
+	case diagnosis.APIServerRejectedDelete, diagnosis.APIServerRejectedStatus:
+		return causeKey{reason: f.Reason}
+	}
+	return causeKey{reason: f.Reason, node: f.Node}
+}
+
+// Problems groups the stuck pods by cause, largest group first.
+func Problems(pods []PodFinding) []Problem {
+	var problems []Problem
+	for _, group := range groupBy(filter(pods, PodFinding.Blocked), keyOf) {
+		fromAgent := filter(group, func(f PodFinding) bool { return f.Origin == diagnosis.OriginAgent })
+		fromAPI := filter(group, func(f PodFinding) bool { return f.Origin != diagnosis.OriginAgent })
+		problems = append(problems, slices.Concat(fromAgent, fromAPI))
+	}
+	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(len(b), len(a)) })
+	return problems
+}
+
+// Verdict returns the most cautious of the pods' verdicts.
+func (p Problem) Verdict() diagnosis.Verdict {
+	order := diagnosis.Verdicts()
+	return slices.MinFunc(p, func(a, b PodFinding) int {
+		return cmp.Compare(slices.Index(order, a.ForceDelete), slices.Index(order, b.ForceDelete))
+	}).ForceDelete
+}
+
+// Nodes lists the nodes that the pods are on.
+func (p Problem) Nodes() []string {
+	var nodes []string
+	for _, pod := range p {
+		if pod.Node != "" {
+			nodes = append(nodes, pod.Node)
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+// groupBy splits items by key, keeping their order.
+func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, known := index[k]; !known {
+			index[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}
