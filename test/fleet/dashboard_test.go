@@ -1,0 +1,73 @@
+//go:build e2e
+
+package fleet
+
+import (
+	"testing"
+
+	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/pastgrace/pastgrace/test/deploy"
+)
+
+// panels maps the key of a dashboard query to what it should return.
+type panels map[string]expectation
+
+func number(value model.SampleValue) expectation { return sampleOf(nil, value, value) }
+
+func whileStuck(pod stuckPod) panels {
+	return panels{
+		"$cluster":                        number(1),
+		"$namespace":                      sampleOf(pod.labels("namespace"), 1, 1),
+		"Stuck pods/A":                    number(1),
+		"Unsafe to force delete/A":        number(0),
+		"Containers without a pod/A":      number(0),
+		"Nodes without a working agent/A": number(0),
+		"By blocker/A":                    sampleOf(pod.labels("blocker"), 1, 1),
+		"By reason/A":                     sampleOf(pod.labels("reason"), 1, 1),
+		"Worst nodes/A":                   sampleOf(pod.labels("node"), 1, 1),
+		"Stuck pods and verdicts/A":       sampleOf(pod.labels("node", "namespace", "pod", "uid", "reason", "force_delete"), stuckAfter, testLength),
+		"Pods not listed/A":               number(0),
+		"Agents that cannot see/A":        nothing,
+		"Failed writes/A":                 sampleOf(model.LabelSet{"output": "condition"}, 0, 0),
+	}
+}
+
+func afterRemedy() panels {
+	// A quantile is only as exact as the buckets are narrow.
+	teardown := sampleOf(nil, stuckAfter, 4*testLength)
+	return panels{
+		"Stuck pods/A":              number(0),
+		"Worst nodes/A":             nothing,
+		"Stuck pods and verdicts/A": nothing,
+		"Teardown time/A":           sampleOf(nil, 0, 4*testLength),
+		"Teardown time/B":           teardown,
+		"Teardown time/C":           teardown,
+	}
+}
+
+// dashboard runs the queries of a dashboard file, and remembers which it has not run.
+type dashboard struct {
+	server  *prometheus
+	queries map[string]string
+	unrun   sets.Set[string]
+}
+
+func openDashboard(t *testing.T, server *prometheus, path string) *dashboard {
+	t.Helper()
+	queries, err := deploy.DashboardQueries(path, deploy.Selection{Cluster: ".*", Namespace: ".*"})
+	must(t, err)
+	return &dashboard{server, queries, sets.KeySet(queries)}
+}
+
+func (d *dashboard) await(t *testing.T, want panels) {
+	t.Helper()
+	for key, expected := range want {
+		if d.queries[key] == "" {
+			t.Fatalf("the dashboard has no query %q", key)
+		}
+		d.server.await(t, d.queries[key], expected)
+		d.unrun.Delete(key)
+	}
+}
