@@ -62,7 +62,7 @@ func Judge(snapshot *Snapshot, scope Scope) (*Report, error) {
 
 // narrow drops the findings that were worked out but not asked for.
 func (r *Report) narrow() {
-	if r.Scope.View == NamespaceView {
+	if r.Scope.View == NamespaceView && !slices.ContainsFunc(r.Unseen, func(u diagnosis.Unseen) bool { return u.Source == SourceNamespaces }) {
 		r.Pods = filter(r.Pods, func(pod PodFinding) bool {
 			return slices.ContainsFunc(r.Namespaces, func(ns NamespaceFinding) bool { return ns.Name == pod.Namespace })
 		})

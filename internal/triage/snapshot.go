@@ -111,8 +111,8 @@ type Content struct {
 type ListFailure struct {
 	Resource schema.GroupVersionResource
 	Error    string
-	// Overload marks a timeout or throttling, which alone proves no fault.
-	Overload bool
+	// Inconclusive marks an error, such as a timeout, that alone proves no fault.
+	Inconclusive bool
 }
 
 // Discovery is the outcome of asking the API server for its resources.

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/internal/triage"
+	"github.com/pastgrace/pastgrace/internal/triage/live"
+	"github.com/pastgrace/pastgrace/internal/version"
+)
+
+func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
+	o := &options{streams: streams, kube: genericclioptions.NewConfigFlags(true), format: output.Table}
+	o.kube.CacheDir = nil // discovery is never cached
+
+	root := &cobra.Command{
+		Use:         "kubectl-pastgrace",
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl pastgrace"},
+		Short:       "Explain why pods and namespaces are stuck Terminating",
+		Long: `Explain why pods and namespaces are stuck Terminating, and whether a force delete is safe.
+
+It only reads, and works with or without the pastgrace agents, live or on a dump.
+It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`,
+		Example: `  kubectl pastgrace -A                  # everything that is stuck, grouped by cause
+  kubectl pastgrace pod db-0 -n shop    # one pod in full
+  kubectl pastgrace namespace shop      # what holds a namespace, as a tree
+  kubectl pastgrace --node worker-1     # why a drain hangs
+  kubectl pastgrace -f must-gather/     # the same from a dump`,
+		Args:          cobra.NoArgs,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), triage.Overview, "") },
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+
+	root.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Look in every namespace, and at the namespaces themselves")
+	root.Flags().StringVarP(&o.selector, "selector", "l", "", "Look only at pods that match this label selector")
+	root.Flags().StringVar(&o.node, "node", "", "Look only at this node, in every namespace unless -n is given, and show what holds up its drain")
+	root.Flags().BoolVar(&o.moving, "all", false, "Also list the deletions that are not stuck")
+
+	shared := root.PersistentFlags()
+	shared.StringArrayVarP(&o.dumps, "filename", "f", nil, "Read a dump instead of the cluster: a file, a folder, or - for standard input; may be repeated")
+	shared.StringVar(&o.takenAt, "at", "", "When the dump was taken, such as 2025-03-01T10:05:00Z (default: as the dump tells, or else now)")
+	shared.DurationVar(&o.stuckAfter, "stuck-after", triage.DefaultStuckAfter, "How long past its deadline a deletion counts as stuck, where no agent speaks")
+	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(output.FormatNames(), ", "))
+	o.kube.AddFlags(shared)
+
+	root.AddCommand(&cobra.Command{
+		Use: "pod NAME", Aliases: []string{"pods", "po"}, Short: "Explain one pod in full",
+		Args: cobra.ExactArgs(1), ValidArgsFunction: firstArgument(o.complete(live.TerminatingPods)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return o.run(cmd.Context(), triage.PodView, strings.TrimPrefix(args[0], "pod/"))
+		},
+	}, &cobra.Command{
+		Use: "namespace [NAME]", Aliases: []string{"namespaces", "ns"}, Short: "Follow what holds a namespace, or every terminating one, to its root",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(o.complete(live.TerminatingNamespaces)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return o.run(cmd.Context(), triage.NamespaceView, strings.TrimPrefix(strings.Join(args, ""), "namespace/"))
+		},
+	}, &cobra.Command{
+		Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Fprintln(streams.Out, "kubectl-pastgrace", version.String())
+			return err
+		},
+	})
+	o.completeFlags(root)
+	return root
+}

@@ -1,0 +1,127 @@
+// Package dump reads a triage.Snapshot from saved API objects.
+package dump
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pastgrace/pastgrace/internal/triage"
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// Dump is where to read from.
+type Dump struct {
+	// Paths are files, folders and Stdin, read together as one dump.
+	Paths []string
+	Stdin io.Reader
+	// TakenAt, unless zero, overrides what the dump tells of its time.
+	TakenAt time.Time
+	// Now is the time at which a dump that tells nothing is judged.
+	Now      time.Time
+	Progress func(status string)
+}
+
+// Read fails on the first malformed file: what it lost might be the answer.
+func (d Dump) Read(scope triage.Scope) (*triage.Snapshot, error) {
+	c := newCollector(scope)
+	var names []string
+	for _, path := range d.Paths {
+		names = append(names, nameOf(path))
+		if err := d.readPath(c, path); err != nil {
+			return nil, err
+		}
+	}
+	snapshot := c.finish(triage.Some(names))
+	snapshot.Clock = c.times.clock(d.TakenAt, d.Now, snapshot.Nodes)
+	return snapshot, nil
+}
+
+func (d Dump) readPath(c *collector, path string) error {
+	if path == Stdin {
+		return inFile(nameOf(path), decode(d.Stdin, c.add))
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return d.readFolder(c, path)
+	}
+	return readFile(c, path)
+}
+
+func nameOf(path string) string {
+	if path == Stdin {
+		return "standard input"
+	}
+	return path
+}
+
+func inFile(name string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func readFile(c *collector, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err == nil && info.Size() > maxJSONSize {
+		return inFile(path, errTooLarge)
+	}
+	return inFile(path, decode(file, c.add))
+}
+
+// The folders of a must-gather that hold API objects. Its others hold logs and
+// whatever its collectors saved, some of it named like JSON or YAML.
+const (
+	gatheredNamespaces = "namespaces"
+	gatheredCluster    = "cluster-scoped-resources"
+	gatheredTime       = "timestamp"
+)
+
+func (d Dump) readFolder(c *collector, folder string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+	}
+	gathered := has(gatheredCluster) || has(gatheredNamespaces) && has(gatheredTime)
+	if filepath.Base(folder) == "nodes" && filepath.Base(filepath.Dir(filepath.Dir(folder))) == gatheredCluster {
+		c.allNodes = c.allNodes || len(entries) > 0
+	}
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(folder, entry.Name())
+		switch {
+		case name == gatheredTime && entry.Type().IsRegular():
+			err = c.times.readGatherTime(path)
+		case gathered && name != gatheredNamespaces && name != gatheredCluster, strings.HasPrefix(name, "."):
+		case entry.IsDir():
+			err = d.readFolder(c, path)
+		case entry.Type().IsRegular() && slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name))):
+			d.Progress("Reading " + path)
+			if err = readFile(c, path); errors.Is(err, errNoObjects) {
+				err = nil
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+// tone is an ANSI graphic rendition.
+type tone string
+
+const (
+	plain  tone = ""
+	bold   tone = "1"
+	faint  tone = "2"
+	red    tone = "1;31"
+	green  tone = "32"
+	yellow tone = "33"
+	cyan   tone = "36"
+)
+
+func toneOf(verdict diagnosis.Verdict) tone {
+	switch verdict {
+	case diagnosis.Unsafe:
+		return red
+	case diagnosis.Safe:
+		return green
+	}
+	return yellow
+}
+
+// page collects text. All of it passes through line, which cleans it first and
+// colours it afterwards, so the only escape sequences are the page's own.
+type page struct {
+	Options
+	text strings.Builder
+}
+
+// margin is what precedes a paragraph's first line, and its later ones.
+type margin struct{ first, rest string }
+
+func indent(depth int) margin {
+	spaces := strings.Repeat("  ", depth)
+	return margin{spaces, spaces}
+}
+
+// with adds a marker such as a bullet, and hangs the later lines under it.
+func (m margin) with(marker string) margin {
+	return margin{m.first + marker, m.rest + strings.Repeat(" ", utf8.RuneCountInString(marker))}
+}
+
+func (p *page) line(prefix string, t tone, text string) {
+	text = strings.TrimRight(diagnosis.Clean(text), " ")
+	if p.Color && t != plain {
+		text = "\x1b[" + string(t) + "m" + text + "\x1b[0m"
+	}
+	p.text.WriteString(prefix + text + "\n")
+}
+
+func (p *page) blank() {
+	if p.text.Len() > 0 && !strings.HasSuffix(p.text.String(), "\n\n") {
+		p.text.WriteString("\n")
+	}
+}
+
+// paragraph wraps text at the page's width, if it has one.
+func (p *page) paragraph(m margin, t tone, text string) {
+	prefix, line := m.first, ""
+	for word := range strings.FieldsSeq(text) {
+		if p.Width > 0 && line != "" && utf8.RuneCountInString(prefix+line+word) > p.Width {
+			p.line(prefix, t, line)
+			prefix, line = m.rest, ""
+		}
+		line += word + " "
+	}
+	p.line(prefix, t, line)
+}
+
+// table aligns rows under a header.
+func (p *page) table(m margin, rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	for number, row := range rows {
+		line, t := "", plain
+		for i, cell := range row {
+			line += fmt.Sprintf("%-*s   ", widths[i], cell)
+		}
+		if number == 0 {
+			t = faint
+		}
+		p.line(m.rest, t, line)
+	}
+}
+
+// steps numbers the next steps. A command stays on one line, to be pasted.
+func (p *page) steps(m margin, heading string, steps []diagnosis.Step) {
+	if len(steps) == 0 {
+		return
+	}
+	p.blank()
+	p.paragraph(m, bold, heading)
+	for i, step := range steps {
+		item := m.with(fmt.Sprintf("%d. ", i+1))
+		p.paragraph(item, plain, "["+string(step.Where)+"] "+sentence(step.Action))
+		if step.Command != "" {
+			p.line(item.rest+"  ", cyan, step.Command)
+		}
+	}
+}
+
+func (p *page) bullets(m margin, heading string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	p.blank()
+	p.paragraph(m, bold, heading)
+	for _, item := range items {
+		p.paragraph(m.with("- "), plain, item)
+	}
+}
+
+func sentence(text string) string {
+	if strings.HasSuffix(text, "”") {
+		return text
+	}
+	return strings.TrimSuffix(text, ".") + "."
+}
