@@ -87,6 +87,8 @@ func (c *ControlPlane) apiServerFlags() []string {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path(keyFile),
 		"--service-account-signing-key-file=" + c.path(keyFile),
+		"--kubelet-client-certificate=" + c.path(certFile),
+		"--kubelet-client-key=" + c.path(keyFile),
 		"--kubelet-preferred-address-types=InternalIP",
 		"--authorization-mode=Node,RBAC",
 		"--enable-admission-plugins=NodeRestriction",

@@ -42,20 +42,21 @@ func (a *authority) issueServer(addresses ...string) (keyPair, error) {
 	for _, address := range addresses {
 		template.IPAddresses = append(template.IPAddresses, net.ParseIP(address))
 	}
-	return a.issue(template, x509.ExtKeyUsageServerAuth)
+	// The API server also shows this certificate to kubelets, for logs and exec.
+	return a.issue(template, x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth)
 }
 
 func (a *authority) issueClient(user string, groups []string) (keyPair, error) {
 	return a.issue(&x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: groups}}, x509.ExtKeyUsageClientAuth)
 }
 
-func (a *authority) issue(template *x509.Certificate, usage x509.ExtKeyUsage) (keyPair, error) {
+func (a *authority) issue(template *x509.Certificate, usages ...x509.ExtKeyUsage) (keyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return keyPair{}, err
 	}
 	template.NotBefore, template.NotAfter = a.cert.NotBefore, a.cert.NotAfter
-	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{usage}
+	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, usages
 	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, key.Public(), a.key)
 	if err != nil {
 		return keyPair{}, err

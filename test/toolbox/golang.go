@@ -26,12 +26,12 @@ func Build(ctx context.Context, pkg, output string) error {
 	if err != nil {
 		return err
 	}
-	return Run(goCommand(ctx, root, "build", "-o", output, pkg))
+	return Run(goCommand(ctx, root, "build", "-ldflags=-s -w", "-o", output, pkg))
 }
 
 // BuildTools compiles the tool directives of the module test/tools/<module>
 // and returns the folder that holds the binaries.
-func BuildTools(ctx context.Context, module string, buildFlags ...string) (string, error) {
+func BuildTools(ctx context.Context, module string) (string, error) {
 	root, err := RepoRoot(ctx)
 	if err != nil {
 		return "", err
@@ -42,8 +42,7 @@ func BuildTools(ctx context.Context, module string, buildFlags ...string) (strin
 		return "", err
 	}
 	return Cached(ctx, module+"-"+fingerprint, func(dir string) error {
-		args := append([]string{"build", "-o", dir}, buildFlags...)
-		return Run(goCommand(ctx, source, append(args, "tool")...))
+		return Run(goCommand(ctx, source, "build", "-ldflags=-s -w", "-o", dir, "tool"))
 	})
 }
 

@@ -1,0 +1,135 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pastgrace/pastgrace/test/faults"
+	"github.com/pastgrace/pastgrace/test/lab"
+)
+
+// testAgent judges all that is said of a trial, from its fault being set until its pod has gone.
+func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial) {
+	result := row{fault: trial.Fault}
+	var evidence string
+	defer func() {
+		result.passed = !t.Failed()
+		s.table.add(result)
+		if t.Failed() && ctx.Err() == nil {
+			s.keepForReplay(ctx, t, trial, evidence)
+		}
+	}()
+
+	culprit, err := trial.Culprit(ctx)
+	must(t, err)
+	want := expectation{trial: trial, culprit: culprit}
+	if !trial.Fault.Silent() {
+		result.first, err = s.awaitFinding(ctx, want)
+		expect(t, err)
+		if err == nil {
+			result.delay = result.first.at.Sub(trial.Deleted)
+			t.Logf("after %s: %s", result.delay.Round(time.Second), result.first)
+		}
+		mustBeHeld(ctx, t, trial)
+		expect(t, s.verifyPlugin(ctx, want))
+	}
+	evidence, err = s.verifyCheck(ctx, want)
+	expect(t, err)
+	if *recordings && evidence != "" {
+		expect(t, s.record(trial, evidence))
+	}
+
+	mend(ctx, t, trial)
+	for _, said := range s.witness.about(trial) {
+		expect(t, want.tolerates(said))
+	}
+}
+
+// expectation is a fault's finding, with its culprit filled in.
+type expectation struct {
+	trial   *faults.Trial
+	culprit []string
+}
+
+// tolerates rejects a statement that is wrong, as opposed to one that only lacks the culprit so far.
+func (e expectation) tolerates(said statement) error {
+	want := e.trial.Fault.Want
+	switch {
+	case e.trial.Fault.Silent():
+		return fmt.Errorf("false alarm: %s", said)
+	case said.uid != "" && said.uid != e.trial.Pod.UID:
+		return fmt.Errorf("said of another pod, %s: %s", said.uid, said)
+	case said.reason != want.Reason || said.verdict != want.Verdict:
+		return fmt.Errorf("want %s and %s, got %s", want.Reason, want.Verdict, said)
+	}
+	return nil
+}
+
+// among returns the first statement from source that is right in full.
+func (e expectation) among(statements []statement, source source) (statement, error) {
+	err := fmt.Errorf("no %s with %s", source, e.trial.Fault.Want.Reason)
+	for _, said := range statements {
+		if said.source != source {
+			continue
+		}
+		if err = e.tolerates(said); err != nil {
+			continue
+		}
+		missing := slices.IndexFunc(e.culprit, func(text string) bool { return !strings.Contains(said.text, text) })
+		if missing < 0 {
+			return said, nil
+		}
+		err = fmt.Errorf("%q is not named in %s", e.culprit[missing], said)
+	}
+	return statement{}, err
+}
+
+var sourcesOf = map[faults.Outlet][]source{
+	faults.OnPod:        {podCondition, podEvent},
+	faults.OnPodAndNode: {podCondition, nodeEvent},
+	faults.OnNode:       {nodeEvent},
+	faults.InLog:        {agentLog},
+}
+
+// awaitFinding waits for the right finding in every place where it belongs, and returns it from the first.
+func (s *suite) awaitFinding(ctx context.Context, want expectation) (first statement, err error) {
+	outlet := want.trial.Fault.Want.Outlet
+	err = lab.Eventually(ctx, *findWithin, func() (err error) {
+		statements := s.witness.about(want.trial)
+		if outlet == faults.InLog {
+			if statements, err = s.logged(ctx, want.trial); err != nil {
+				return err
+			}
+		}
+		for _, source := range slices.Backward(sourcesOf[outlet]) {
+			var missing error
+			first, missing = want.among(statements, source)
+			err = errors.Join(missing, err)
+		}
+		if err == nil && outlet == faults.InLog {
+			return s.verifyMetrics(ctx, want.trial)
+		}
+		return err
+	})
+	return first, err
+}
+
+func (s *suite) verifyMetrics(ctx context.Context, trial *faults.Trial) error {
+	metrics, err := s.lab.AgentMetrics(ctx)
+	if err != nil {
+		return err
+	}
+	for series := range strings.Lines(metrics) {
+		if strings.Contains(series, fmt.Sprintf("uid=%q", trial.Pod.UID)) && strings.Contains(series, fmt.Sprintf("reason=%q", trial.Fault.Want.Reason)) {
+			return nil
+		}
+	}
+	return fmt.Errorf("no metric has the pod's UID and %s", trial.Fault.Want.Reason)
+}

@@ -1,0 +1,129 @@
+// Package faults holds the ways to make a pod stick on the lab's node, with the
+// finding that each deserves, and the look-alikes that deserve none.
+package faults
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pastgrace/pastgrace/test/lab"
+)
+
+// Fault is a recipe. Its pod is named after it.
+type Fault struct {
+	Name  string
+	Story string
+	Scope Scope
+	// Invented marks a fault thought up without the design's worked examples,
+	// to see whether the rules hold beyond them.
+	Invented bool
+	// Needs says what the lab lacks for this fault, or nothing.
+	Needs func(lab.Settings) string
+
+	// Make starts the pod. Break deletes it in a way that sticks. Mend lets
+	// it go, and must be harmless at any point. Afterwards runs once it has
+	// gone, and Tidy removes what Make left.
+	Make, Break, Mend, Afterwards, Tidy Steps
+
+	// Want is zero where the agent must stay silent.
+	Want Finding
+}
+
+// Scope says what else may run while a fault does.
+type Scope int
+
+const (
+	// OnePod faults run side by side.
+	OnePod Scope = iota
+	// WholeNode faults take turns.
+	WholeNode
+	// Crowd faults fill the node, and have it to themselves from the start.
+	Crowd
+)
+
+// Finding is what the agent should say. The values are spelled out, not
+// imported from the product, so that the tests also pin its contract.
+type Finding struct {
+	Reason  Reason
+	Verdict Verdict
+	// Culprit lists texts that the message must contain. Shell variables
+	// that the fault has remembered on the node are expanded.
+	Culprit []string
+	Outlet  Outlet
+}
+
+// Reason is the reason of a condition or an Event.
+type Reason string
+
+// Verdict says whether a force delete would do harm.
+type Verdict string
+
+// The verdicts that a fully visible node can earn.
+const (
+	Unsafe      Verdict = "unsafe"
+	Ineffective Verdict = "ineffective"
+	Leaky       Verdict = "leaky"
+	Safe        Verdict = "safe"
+)
+
+// Outlet is where a finding can be read.
+type Outlet int
+
+const (
+	// OnPod is the condition and an Event on the pod.
+	OnPod Outlet = iota
+	// OnPodAndNode is the condition, and an Event on the Node because the namespace takes none.
+	OnPodAndNode
+	// OnNode is only an Event on the Node, because the pod's object is gone.
+	OnNode
+	// InLog is only the agent's log and metrics, because the API server is out of reach.
+	InLog
+)
+
+// Step is one action of a recipe.
+type Step func(context.Context, *Trial) error
+
+// Steps run in order, until one fails.
+type Steps []Step
+
+// Silent reports whether the agent must say nothing.
+func (f Fault) Silent() bool { return f.Want.Reason == "" }
+
+// All lists every fault, in the order in which they run.
+func All() []Fault {
+	return slices.Concat(apiServerFaults, runtimeFaults, kubeletFaults, lookAlikes, nodeFaults)
+}
+
+// OnePerBlocker is a quick choice: the kubelet, the runtime and the API server each hold one pod.
+func OnePerBlocker() []Fault { return []Fault{busyVolume, blockedWrite, deleteDenied} }
+
+// Named looks up a fault.
+func Named(name string) (Fault, error) {
+	var names []string
+	for _, fault := range All() {
+		if fault.Name == name {
+			return fault, nil
+		}
+		names = append(names, fault.Name)
+	}
+	return Fault{}, fmt.Errorf("no fault is called %q: choose from %v", name, names)
+}
+
+func needsKubernetes(release, why string) func(lab.Settings) string {
+	return func(settings lab.Settings) string {
+		if settings.KubernetesAtLeast(release) {
+			return ""
+		}
+		return fmt.Sprintf("Kubernetes %s: %s", release, why)
+	}
+}
+
+func needsCgroup(v1 bool, why string) func(lab.Settings) string {
+	return func(settings lab.Settings) string {
+		if settings.CgroupV1 == v1 {
+			return ""
+		}
+		return why
+	}
+}

@@ -1,0 +1,33 @@
+package lab
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/pastgrace/pastgrace/test/toolbox"
+)
+
+// bootMachine starts the node on a throw-away overlay of the cached root disk.
+func bootMachine(ctx context.Context, dir stateDir, guest string, settings Settings) (*toolbox.Daemon, error) {
+	overlay := dir.path(nodeDiskFile)
+	if err := toolbox.Run(toolbox.Command(ctx, "qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", filepath.Join(guest, "root.img"), overlay)); err != nil {
+		return nil, err
+	}
+	// Emulated vector instructions are slower than the plain code they replace.
+	accelerator, cpu := "tcg,thread=multi", "Nehalem"
+	if settings.KVM {
+		accelerator, cpu = "kvm", "host"
+	}
+	kernelArgs := "root=/dev/vda rw init=/lab-init console=ttyS0 net.ifnames=0 mitigations=off panic=-1 quiet"
+	if settings.CgroupV1 {
+		kernelArgs += " systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
+	}
+	return toolbox.StartDaemon(ctx, dir.path("console.log"), "qemu-system-x86_64",
+		"-accel", accelerator, "-cpu", cpu, "-smp", "2", "-m", "4096",
+		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
+		"-kernel", filepath.Join(guest, "vmlinuz"), "-initrd", filepath.Join(guest, "initrd"), "-append", kernelArgs,
+		"-drive", "if=virtio,cache=unsafe,format=qcow2,file="+overlay,
+		"-drive", "if=virtio,cache=unsafe,format=raw,file="+dir.path(localDiskFile),
+		"-device", "virtio-rng-pci",
+		"-netdev", "tap,id=lab,script=no,downscript=no,ifname="+tapDevice, "-device", "virtio-net-pci,romfile=,netdev=lab")
+}

@@ -1,0 +1,26 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// AwaitNodeReady waits until the Node object says that it is Ready.
+func (l *Lab) AwaitNodeReady(ctx context.Context) error {
+	return Eventually(ctx, bootTimeout, func() error {
+		node, err := l.Core.Nodes().Get(ctx, NodeName, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(node.Status.Conditions, func(condition v1.NodeCondition) bool {
+			return condition.Type == v1.NodeReady && condition.Status == v1.ConditionTrue
+		}) {
+			return errors.New("the node is not Ready")
+		}
+		return nil
+	})
+}

@@ -1,0 +1,72 @@
+package lab
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/pastgrace/pastgrace/test/toolbox"
+)
+
+const (
+	containerdVariable = "PASTGRACE_CONTAINERD"
+	cgroupVariable     = "PASTGRACE_CGROUP"
+	kvmVariable        = "PASTGRACE_KVM"
+)
+
+// Settings say what the node is made of.
+type Settings struct {
+	Kubernetes  string
+	Containerd2 bool
+	CgroupV1    bool
+	KVM         bool
+}
+
+// SettingsFromEnvironment reads the PASTGRACE_ variables listed in docs/lab.md.
+func SettingsFromEnvironment() (Settings, error) {
+	var problems []error
+	// choice returns whether a variable holds the alternative to its default.
+	choice := func(variable, fallback, alternative string) bool {
+		value := cmp.Or(os.Getenv(variable), fallback)
+		if value != fallback && value != alternative {
+			problems = append(problems, fmt.Errorf("%s is %q: want %s or %s", variable, value, fallback, alternative))
+		}
+		return value == alternative
+	}
+	settings := Settings{
+		Kubernetes:  toolbox.KubernetesVersion(),
+		Containerd2: choice(containerdVariable, "1", "2"),
+		CgroupV1:    choice(cgroupVariable, "2", "1"),
+		KVM:         choice(kvmVariable, "0", "1"),
+	}
+	return settings, errors.Join(problems...)
+}
+
+// anySettingGiven tells a wish for the defaults from no wish at all.
+func anySettingGiven() bool {
+	return slices.ContainsFunc([]string{toolbox.KubernetesVariable, containerdVariable, cgroupVariable, kvmVariable},
+		func(variable string) bool { return os.Getenv(variable) != "" })
+}
+
+// KubernetesAtLeast compares the node's release with one such as "1.34".
+func (s Settings) KubernetesAtLeast(release string) bool {
+	return version.MustParseGeneric(s.Kubernetes).AtLeast(version.MustParseGeneric(release))
+}
+
+func (s Settings) String() string {
+	containerd, cgroup, cpu := "1.7", "v2", "software emulation"
+	if s.Containerd2 {
+		containerd = "2"
+	}
+	if s.CgroupV1 {
+		cgroup = "v1"
+	}
+	if s.KVM {
+		cpu = "KVM"
+	}
+	return fmt.Sprintf("Kubernetes %s, containerd %s, cgroup %s, %s", s.Kubernetes, containerd, cgroup, cpu)
+}
