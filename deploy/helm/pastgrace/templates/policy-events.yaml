@@ -27,11 +27,12 @@ spec:
     - message: pastgrace may write only Warnings
       reason: Forbidden
       expression: object.?type.orValue('') == 'Warning'
+    # Without dyn, the type checker of Kubernetes 1.30 trips over a field called namespace.
     - message: pastgrace may write Events only about a pod, in its namespace, or about its own Node, in kube-system
       reason: Forbidden
       expression: >-
         object.regarding.?kind.orValue('') == 'Pod' ?
-        object.regarding.?namespace.orValue('') == request.namespace :
+        dyn(object.regarding).?namespace.orValue('') == request.namespace :
         object.regarding.?kind.orValue('') == 'Node' &&
         object.regarding.?name.orValue('') == variables.node && request.namespace == 'kube-system'
     # Either could hold up the deletion of something else.
