@@ -103,7 +103,7 @@ func (c namespaceCase) failedLists() []Cause {
 			causes = append(causes, c.conversionFailure(name, conversion, fact))
 		case c.APIServices[APIServiceName(gv)].Backend().IsService():
 			causes = append(causes, c.apiFailure(gv, name+" cannot be listed", []Link{fact}))
-		case failure.Inconclusive && conversion == Backend{}:
+		case failure.Inconclusive:
 			// The reader has noted it as unseen.
 		default:
 			cause := Cause{

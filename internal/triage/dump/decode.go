@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	sigsyaml "sigs.k8s.io/yaml"
 )
 
 // The decoders themselves refuse documents nested deeper than 10,000 levels.
@@ -53,89 +55,121 @@ func (i item) isList() bool {
 
 // decode passes each list and each object of a stream of documents to visit.
 func decode(input io.Reader, visit func(item) error) error {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), maxJSONSize+1))
+	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())), sniffSize)
+	head, _ := text.Peek(sniffSize) // the next read meets any error again
+	limit, documents := maxYAMLSize, yamlDocuments
+	if yaml.IsJSONBuffer(head) {
+		limit, documents = maxJSONSize, jsonDocuments
+	}
+	all, err := io.ReadAll(io.LimitReader(text, int64(limit)+1))
 	if err != nil {
 		return err
 	}
-	if len(text) > maxJSONSize || len(text) > maxYAMLSize && !yaml.IsJSONBuffer(text) {
+	if len(all) > limit {
 		return errTooLarge
 	}
-	found := false
-	err = decodeDocuments(text, func(i item) error {
-		found = true
-		return visit(i)
-	})
-	if err == nil && !found {
-		err = errNoObjects
-	}
-	if err != nil {
-		return cmp.Or(recognizePaste(text), err)
+	if err := visitDocuments(documents(all), visit); err != nil {
+		return cmp.Or(recognizePaste(all), err)
 	}
 	return nil
 }
 
-func decodeDocuments(text []byte, visit func(item) error) error {
+// nextDocument returns a stream's next document as JSON, or io.EOF.
+type nextDocument func() (json.RawMessage, error)
+
+func jsonDocuments(text []byte) nextDocument {
 	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), sniffSize)
-	for number := 1; ; number++ {
-		var document json.RawMessage
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case errors.Is(err, io.ErrUnexpectedEOF):
+	return func() (document json.RawMessage, err error) {
+		if err = decoder.Decode(&document); errors.Is(err, io.ErrUnexpectedEOF) {
 			err = errors.New("the JSON is cut short")
-		case err == nil:
-			err = unpack(document, metav1.TypeMeta{}, 0, visit)
 		}
-		if err != nil && number > 1 {
+		return document, err
+	}
+}
+
+// yamlDocuments is strict about repeated keys. Outputs appended to one file read
+// as one document, in which each would silently replace the one before.
+func yamlDocuments(text []byte) nextDocument {
+	reader := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	return func() (json.RawMessage, error) {
+		document, err := reader.Read()
+		if err != nil {
+			return nil, err
+		}
+		converted, err := sigsyaml.YAMLToJSONStrict(document)
+		if err != nil && strings.Contains(err.Error(), "already set") {
+			err = fmt.Errorf("put a line of --- between outputs that share a file: %w", err)
+		}
+		return converted, err
+	}
+}
+
+func visitDocuments(next nextDocument, visit func(item) error) error {
+	outcome := errNoObjects
+	for number := 1; ; number++ {
+		document, err := next()
+		if errors.Is(err, io.EOF) {
+			return outcome
+		}
+		if err == nil {
+			err = unpack(document, item{}, 0, func(i item) error {
+				outcome = nil
+				return visit(i)
+			})
+		}
+		switch {
+		case err != nil && number > 1:
 			return fmt.Errorf("document %d: %w", number, err)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 	}
 }
 
-// unpack visits a value and, if it is a list, its items. Those of a typed list,
-// such as PodList, may leave their kind to it.
-func unpack(raw json.RawMessage, implied metav1.TypeMeta, depth int, visit func(item) error) error {
+// unpack visits a value and, if it is a list, its items. Outside a list, it
+// passes over what is not a Kubernetes object.
+func unpack(raw json.RawMessage, list item, depth int, visit func(item) error) error {
 	if depth > maxListDepth {
 		return fmt.Errorf("lists are nested more than %d deep", maxListDepth)
 	}
-	i := item{TypeMeta: implied, raw: raw}
-	switch {
-	case bytes.HasPrefix(raw, []byte("[")): // as jq leaves .items
-		if err := utiljson.Unmarshal(raw, &i.Items); err != nil {
-			return err
-		}
-	case !bytes.HasPrefix(raw, []byte("{")):
-		return nil
-	default:
-		if err := utiljson.Unmarshal(raw, &i); err != nil && (i.Kind != "" || i.APIVersion != "") {
-			return err
-		}
-		switch {
-		case i.Kind == "" && i.APIVersion != "":
-			// kubectl writes a list's kind after its items.
-			return errors.New("an object has an apiVersion and no kind; the file may be cut short")
-		case i.Kind == "":
-			return nil
-		case i.APIVersion == "":
-			return fmt.Errorf("a %s has no apiVersion; the start of the file may be missing", i.Kind)
-		}
-		if err := visit(i); err != nil || !i.isList() {
-			return err
-		}
+	i, err := parse(raw, list)
+	if err == nil && i.Kind != "" {
+		err = visit(i)
 	}
-	implied = metav1.TypeMeta{}
-	if kind := strings.TrimSuffix(i.Kind, "List"); kind != "" {
-		implied = metav1.TypeMeta{APIVersion: i.APIVersion, Kind: kind}
+	if err != nil || i.Kind != "" && !i.isList() {
+		return err
 	}
 	for index, element := range i.Items {
-		if err := unpack(element, implied, depth+1, visit); err != nil {
+		if err := unpack(element, i, depth+1, visit); err != nil {
 			return fmt.Errorf("item %d: %w", index+1, err)
 		}
 	}
 	return nil
+}
+
+func parse(raw json.RawMessage, list item) (item, error) {
+	i := item{raw: raw}
+	// The items of a typed list, such as PodList, may leave their kind to it.
+	if kind := strings.TrimSuffix(list.Kind, "List"); kind != "" {
+		i.TypeMeta = metav1.TypeMeta{APIVersion: list.APIVersion, Kind: kind}
+	}
+	if bytes.HasPrefix(raw, []byte("[")) { // as jq leaves .items
+		err := utiljson.Unmarshal(raw, &i.Items)
+		return i, err
+	}
+	err := utiljson.Unmarshal(raw, &i)
+	switch {
+	case i.TypeMeta == metav1.TypeMeta{} && list.Kind == "":
+		return item{}, nil
+	case i.Kind == "":
+		// kubectl writes a list's kind after its items.
+		return i, errors.New("an object has no kind; the file may be cut short")
+	case i.APIVersion == "":
+		return i, fmt.Errorf("a %s has no apiVersion; the start of the file may be missing", i.Kind)
+	case i.Metadata.Name != "":
+		return i, nil // a named object's items are its own affair
+	}
+	return i, err
 }
 
 var pastes = []struct {

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"flag"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+const cluster = "-f testdata/cluster.yaml "
+
+func execute(t *testing.T, line string) (stdout, stderr string, exit int) {
+	t.Setenv("KUBECONFIG", os.DevNull)
+	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
+	exit = run(t.Context(), strings.Fields(line), streams)
+	return out.String(), errOut.String(), exit
+}
+
+func TestGoldenOutput(t *testing.T) {
+	for name, line := range map[string]string{
+		"overview.txt":   "",
+		"wide.txt":       "-n mail -o wide",
+		"drain.txt":      "--node rack-1",
+		"pod-agent.txt":  "pod export",
+		"pod-api.txt":    "pod relay-0 -n mail",
+		"namespaces.txt": "namespace",
+		"drain.json":     "--node rack-1 -o json",
+		"namespace.yaml": "namespace queues -o yaml",
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, stderr, exit := execute(t, cluster+line)
+			if exit != exitBlocked {
+				t.Fatalf("exit %d: %s", exit, stderr)
+			}
+			if strings.ContainsAny(got, "\x1b\u009b\u202e") {
+				t.Errorf("a control character got through: %q", got)
+			}
+			path := filepath.Join("testdata", "golden", name)
+			if *update {
+				if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(string(want), got); diff != "" {
+				t.Errorf("output differs; -update accepts it (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestNothingStuck(t *testing.T) {
+	for line, want := range map[string]string{
+		"-l app=cache":                           "No pod is stuck (1 looked at)",
+		"-l app=cache -o json":                   `"findings": []`,
+		"pod cache-0":                            "is not being deleted",
+		"pod render":                             "is not stuck: WithinGracePeriod",
+		"namespace web":                          "is not being deleted",
+		"-n web --at 2024-07-09T15:56:10Z":       "5 deletions, which --all lists",
+		"-n web --at 2024-07-09T15:56:10Z --all": "web/front-5",
+		"-n web --stuck-after 1h --node rack-2":  "Terminating and not stuck: 5 pods",
+		"__complete -o y":                        "yaml",
+		"--help":                                 "kubectl pastgrace [command]",
+		"version":                                "kubectl-pastgrace ",
+	} {
+		if stdout, stderr, exit := execute(t, cluster+line); exit != exitClear || !strings.Contains(stdout, want) {
+			t.Errorf("%s: want exit 0 and %q, got %d\n%s%s", line, want, exit, stdout, stderr)
+		}
+	}
+}
+
+func TestFailures(t *testing.T) {
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "go \x1b[2Jaway\nnow", http.StatusForbidden)
+	}))
+	defer refusing.Close()
+	stopped := httptest.NewServer(nil)
+	stopped.Close()
+
+	for line, want := range map[string]string{
+		"-A --server " + stopped.URL:   "cannot list pods: Get \"" + stopped.URL,
+		"-A --server " + refusing.URL:  "cannot list pods: go [2Jaway now",
+		"--kubeconfig testdata/absent": "testdata/absent",
+		"-f testdata/absent":           "testdata/absent",
+		"-f testdata/golden/drain.txt": "testdata/golden/drain.txt: ",
+		"-f -":                         "standard input: no Kubernetes objects",
+		"--at 2024-07-09T16:00:00Z":    "needs -f",
+		cluster + "--at noon":          "invalid --at",
+		cluster + "-o xml":             "want table, wide, json or yaml",
+		cluster + "-l a=(b":            "invalid --selector",
+		cluster + "--stuck-after -1s":  "cannot be negative",
+		cluster + "relay-0":            `unknown command "relay-0"`,
+		cluster + "pod":                "accepts 1 arg",
+		cluster + "pod relay-9":        `pod "relay-9" not found`,
+		cluster + "-n mial":            "holds no pods in namespace mial",
+		cluster + "namespace mial":     "holds no Namespace mial",
+		cluster + "--node rack-9":      "neither node rack-9 nor a pod on it",
+	} {
+		stdout, stderr, exit := execute(t, line)
+		if exit != exitFailed || stdout != "" || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {
+			t.Errorf("%s: want exit 2 and one line with %q, got %d\n%s%s", line, want, exit, stdout, stderr)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package render
+
+import (
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/internal/triage"
+)
+
+// The golden files of cmd/kubectl-pastgrace cover the layout off a terminal.
+
+func TestOnATerminal(t *testing.T) {
+	command := "kubectl get pods " + strings.Repeat("--long-flag ", 10) + "-A"
+	report := &triage.Report{Scope: triage.Scope{View: triage.PodView}, Pods: []triage.PodFinding{{Finding: diagnosis.Finding{
+		Reason: diagnosis.Undetermined, ForceDelete: diagnosis.Unsafe, Summary: strings.Repeat("word ", 40) + "\x1b]0;title\a",
+		NextSteps: []diagnosis.Step{{Where: diagnosis.OnWorkstation, Action: "Look", Command: command}},
+	}}}}
+	write := func(options Options) string {
+		var text strings.Builder
+		options.Format = output.Table
+		if err := Write(&text, report, options); err != nil {
+			t.Fatal(err)
+		}
+		return text.String()
+	}
+
+	if text := write(Options{Color: true}); !strings.Contains(text, "\x1b[1;31mForce delete: unsafe") || strings.Contains(text, "\x1b]") {
+		t.Errorf("want our colours and no other sequence in %q", text)
+	}
+	text := write(Options{Width: 60})
+	if strings.Contains(text, "\x1b") || !strings.Contains(text, command) {
+		t.Errorf("want no colour and a whole command in %q", text)
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		if utf8.RuneCountInString(line) > 60 && !strings.Contains(line, command) {
+			t.Errorf("not wrapped: %q", line)
+		}
+	}
+}
+
+func TestProgressShowsOnlyOnALongScan(t *testing.T) {
+	for terminal, want := range map[bool]string{false: "at 1s\nat 7s\n", true: "\rat 1s\r\rat 2s\r\rat 7s\r\r\r"} {
+		var text strings.Builder
+		var elapsed time.Duration
+		progress := NewProgress(&text, terminal, func() time.Time { return time.Time{}.Add(elapsed) })
+		for _, elapsed = range []time.Duration{0, time.Second, 2 * time.Second, 7 * time.Second} {
+			progress.Update("at " + elapsed.String())
+		}
+		progress.Done()
+		if got := text.String(); strings.ReplaceAll(got, " ", "") != strings.ReplaceAll(want, " ", "") {
+			t.Errorf("terminal=%t: got %q, want %q", terminal, got, want)
+		}
+	}
+}

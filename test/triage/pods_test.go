@@ -1,0 +1,171 @@
+//go:build integration
+
+package triage
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+func testNodeGoesSilent(c cluster) {
+	silence := c.createLiveNode("dying", 0)
+	silence()
+	c.createNamespace("dying")
+	c.deletePod(c.runPod("dying", "db-0", "dying"), 30)
+	c.deletePod(c.runPod("dying", "db-1", "dying"), 1)
+	c.await("-n dying", "db-1", diagnosis.Undetermined)
+
+	c.expect("kubectl wait node/dying --for=condition=Ready=Unknown --timeout="+patience.String(), 0)
+	finding := c.await("-n dying", "db-0", diagnosis.KubeletUnreachable)
+	if finding.ForceDelete != diagnosis.Unsafe || finding.Culprit.Name != "dying" {
+		c.Errorf("want unsafe behind node dying, got %+v", finding)
+	}
+	c.expect(pastgrace+"-n dying", 1, "KubeletUnreachable: 2 pods on dying (from the API alone)", "fenced", "out-of-service")
+
+	// What the steps say of the two flags is what they do.
+	c.expect("kubectl -n dying delete pod db-0 --grace-period=0 --wait=false", 0)
+	c.expect("kubectl -n dying get pod db-0 -o jsonpath='grace={.metadata.deletionGracePeriodSeconds}.'", 0, "grace=1.")
+	c.follow(finding, "--force")
+	c.expect(pastgrace+"pod db-0 -n dying", 2, `pod "db-0" not found`)
+	c.follow(finding, "taint")
+}
+
+func agentMessage(verdict diagnosis.Verdict, summary string) string {
+	return diagnosis.Finding{ForceDelete: verdict, Summary: summary, NextSteps: []diagnosis.Step{
+		{Where: diagnosis.OnNode, Action: "Resume the stopped process", Command: "kill -CONT 4242"},
+	}}.Message()
+}
+
+func testAgentConditions(c cluster) {
+	c.createNamespace("agents")
+	for _, test := range []struct {
+		pod, node  string
+		age        time.Duration
+		verdict    diagnosis.Verdict
+		wantReason diagnosis.Reason
+		wantOrigin diagnosis.Origin
+	}{
+		{"fresh", liveNode, time.Minute, diagnosis.Unsafe, diagnosis.RuntimeShimUnresponsive, diagnosis.OriginAgent},
+		{"stale", liveNode, 16 * time.Minute, diagnosis.Safe, diagnosis.Undetermined, diagnosis.OriginAPI},
+		{"leaky-on-silent", silentNode, time.Minute, diagnosis.Leaky, diagnosis.KubeletUnreachable, diagnosis.OriginAPI},
+	} {
+		written := metav1.NewTime(time.Now().Add(-test.age))
+		c.deletePod(c.runPod("agents", test.pod, test.node, corev1.PodCondition{
+			Type: diagnosis.ConditionType, Status: corev1.ConditionTrue, Reason: string(diagnosis.RuntimeShimUnresponsive),
+			Message: agentMessage(test.verdict, "The shim (PID 4242) is stopped"), LastProbeTime: written, LastTransitionTime: written,
+		}), 1)
+		if got := c.await("-n agents -l app="+test.pod, test.pod, test.wantReason); got.Origin != test.wantOrigin || got.ForceDelete != diagnosis.Unsafe {
+			c.Errorf("%s: want unsafe from %s, got %+v", test.pod, test.wantOrigin, got)
+		}
+	}
+	c.expect("kubectl pastgrace pod fresh -n agents", 1, "from the node's agent", "The shim (PID 4242) is stopped", "kill -CONT 4242")
+	c.expect(pastgrace+"pod stale -n agents", 1, "from the API alone", "because it is stale")
+}
+
+func testAgentEvents(c cluster) {
+	c.createNamespace("ghosts")
+	c.runPod("ghosts", "db-0", liveNode) // the replacement
+	_, err := c.admin.EventsV1().Events(diagnosis.NodeEventNamespace).Create(c.Context(), &eventsv1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: "ghost"}, EventTime: metav1.NowMicro(), Type: corev1.EventTypeWarning,
+		ReportingController: diagnosis.EventController, ReportingInstance: liveNode, Action: "Diagnose",
+		Reason: string(diagnosis.ContainersOutlivePod), Note: agentMessage(diagnosis.Unsafe, "Container app of ghosts/db-0 still runs"),
+		Regarding: corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: liveNode},
+		Related:   &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: "ghosts", Name: "db-0", UID: "the-first-db-0"},
+	}, metav1.CreateOptions{})
+	check(c, err)
+
+	for _, args := range []string{"-n ghosts", "--node " + liveNode} {
+		if got := c.await(args, "db-0", diagnosis.ContainersOutlivePod); got.UID != "the-first-db-0" || got.Node != liveNode {
+			c.Errorf("%s: want the first pod on %s, got %+v", args, liveNode, got)
+		}
+	}
+	c.expect(pastgrace+"pod db-0 -n ghosts", 1, "is not being deleted", "Container app of ghosts/db-0 still runs")
+	c.expect(pastgrace+"-n default", 0, "No pod is stuck in namespace default")
+}
+
+func testDrain(c cluster) {
+	c.createLiveNode("draining", 0)
+	c.createNamespace("drain")
+	c.runPod("drain", "quorum", "draining")
+	c.runPod("drain", "spare", "draining")
+	c.deletePod(c.runPod("drain", "batch", "draining"), 3600)
+	c.expect("kubectl -n drain create pdb quorum --selector app=quorum --min-available 1 && kubectl -n drain create pdb spare --selector app=spare --min-available 0", 0)
+	c.expect("kubectl -n drain wait pdb --all --for=jsonpath={.status.currentHealthy}=1 --timeout="+patience.String(), 0)
+
+	c.expect(pastgrace+"--node draining", 0, "drain/batch", "WithinGracePeriod", "(in ", "is not cordoned")
+	c.expect("kubectl cordon draining", 0)
+	if got := c.expect(pastgrace+"--node draining", 0, "allow no eviction", "drain/quorum"); strings.Contains(got.stdout, "spare") {
+		c.Errorf("a budget that allows an eviction is listed: %s", got)
+	}
+	c.expect(pastgrace+"--node drainign", 2, `node "drainign" not found`)
+}
+
+func testRestrictedUser(c cluster) {
+	c.createNamespace("team")
+	c.deletePod(c.runPod("team", "web", silentNode), 1)
+	c.expect("kubectl -n team create role pods --verb list --resource pods && kubectl -n team create rolebinding pods --role pods --user tenant", 0)
+	tenant := c.as("tenant")
+
+	// The Node is out of sight, so its silence must not be claimed.
+	if got := tenant.await("-n team", "web", diagnosis.Undetermined); got.ForceDelete != diagnosis.Unsafe || len(got.Unseen) == 0 {
+		c.Errorf("want unsafe with sources unseen, got %+v", got)
+	}
+	tenant.expect(pastgrace+"-n team", 1, "team/web", "Could not be read", `nodes "silent" is forbidden`, "events is forbidden")
+	tenant.expect(pastgrace+"-A -n team", 1, "team/web", "only team was read")
+	tenant.expect(pastgrace+"namespace team", 1, "team/web", `namespaces "team" is forbidden`)
+	for _, args := range []string{"-A", "-n default", "-A -n team -l app=absent", "namespace"} {
+		if got := tenant.expect(pastgrace+args, 2, "is forbidden"); got.stdout != "" {
+			c.Errorf("%s: a refused list printed an answer: %s", args, got)
+		}
+	}
+}
+
+// testRequests reads in the audit log what an overview costs the API server.
+func testRequests(c cluster) {
+	c.as("audited", "system:masters").expect(pastgrace+"-A", 1, "Stuck: ", "Namespace denied: APIServerRejectedDelete")
+	events, err := c.plane.AuditEvents()
+	check(c, err)
+	nodeReads := map[string]int{}
+	for _, event := range events {
+		switch {
+		case event.User.Username != "audited":
+		case event.Verb != "get" && event.Verb != "list":
+			c.Errorf("not a read: %s %s", event.Verb, event.RequestURI)
+		case event.Verb == "list" && !strings.Contains(event.RequestURI, "limit="):
+			c.Errorf("not paged: %s", event.RequestURI)
+		case event.Object.Resource == "nodes":
+			nodeReads[event.Object.Name]++
+		}
+	}
+	if nodeReads[silentNode] != 1 || nodeReads[liveNode] != 1 {
+		c.Errorf("want one read of each node, got %v", nodeReads)
+	}
+}
+
+// testDumps reads what the real kubectl saves.
+func testDumps(c cluster) {
+	for _, format := range []string{"json", "yaml"} {
+		c.expect("kubectl get namespaces,nodes,pods,events,leases -A -o "+format+" | "+pastgrace+"-f - -n agents",
+			1, "RuntimeShimUnresponsive: 1 pod", "KubeletUnreachable: 1 pod", "Undetermined: 1 pod", "the dump's newest node Lease")
+	}
+	folder := c.TempDir()
+	c.expect(fmt.Sprintf("kubectl cluster-info dump --namespaces agents,kube-system --output-directory %q", folder), 0)
+	c.expect(fmt.Sprintf(pastgrace+"-f %q", folder), 1, "RuntimeShimUnresponsive: 1 pod", "ContainersOutlivePod: 1 pod", "the dump's newest heartbeat")
+
+	c.expect("kubectl describe pod -n agents | "+pastgrace+"-f -", 2, "standard input", "`kubectl describe`")
+	c.expect("kubectl get pods -A | "+pastgrace+"-f -", 2, "standard input", "a table")
+	c.expect("kubectl cluster-info dump --namespaces agents | "+pastgrace+"-f -", 2, "--output-directory")
+}
+
+func testCompletion(c cluster) {
+	c.expect("kubectl-pastgrace __complete pod -n agents st", 0, "stale\n")
+	c.expect("kubectl-pastgrace __complete namespace den", 0, "denied\n")
+	c.expect(`plugin=$(command -v kubectl-pastgrace) && ln -s "$plugin" "${plugin%/*}/kubectl_complete-pastgrace" && kubectl __complete pastgrace --node sil`, 0, "silent\n")
+}

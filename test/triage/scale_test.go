@@ -1,0 +1,146 @@
+//go:build integration && linux
+
+package triage
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/test/controlplane"
+)
+
+const (
+	scalePods       = 50_000
+	scaleStuck      = 500
+	scaleNodes      = 500
+	scaleNamespaces = 100
+)
+
+// BenchmarkOverview compares `kubectl pastgrace -A` with `kubectl get pods -A -o json`.
+// Each stuck pod is on a node of its own, which is the most requests they can cost.
+func BenchmarkOverview(b *testing.B) {
+	plugin, kubectl := buildPlugin(b), kubectlPath(b)
+	plane := controlplane.StartForTest(b, controlplane.Options{})
+	loadCluster(b, plane)
+
+	var ours, theirs cost
+	for b.Loop() {
+		var report bytes.Buffer
+		ours.measure(b, &report, 1, plugin, "--kubeconfig", plane.Kubeconfig, "-A", "-o", "json")
+		theirs.measure(b, io.Discard, 0, kubectl, "--kubeconfig", plane.Kubeconfig, "--cache-dir", b.TempDir(), "get", "pods", "-A", "-o", "json")
+
+		var document output.Document
+		check(b, json.Unmarshal(report.Bytes(), &document))
+		unreachable := 0
+		for _, finding := range document.Findings {
+			if finding.Reason == diagnosis.KubeletUnreachable {
+				unreachable++
+			}
+		}
+		if unreachable != scaleStuck || len(document.Findings) != scaleStuck {
+			b.Fatalf("got %d findings, %d of them KubeletUnreachable; want %d", len(document.Findings), unreachable, scaleStuck)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	ours.report(b, "plugin")
+	theirs.report(b, "kubectl")
+	b.ReportMetric(ours.wall.Seconds()/theirs.wall.Seconds(), "time-ratio")
+	b.ReportMetric(float64(ours.peakKiB)/float64(theirs.peakKiB), "memory-ratio")
+}
+
+// cost adds up the runs of one program.
+type cost struct {
+	wall, cpu time.Duration
+	peakKiB   int64
+}
+
+func (c *cost) measure(b *testing.B, stdout io.Writer, wantExit int, program string, args ...string) {
+	var stderr bytes.Buffer
+	command := exec.CommandContext(b.Context(), program, args...)
+	command.Stdout, command.Stderr = stdout, &stderr
+	start := time.Now()
+	err := command.Run()
+	c.wall += time.Since(start)
+	state := command.ProcessState
+	if state.ExitCode() != wantExit {
+		b.Fatalf("%s: %v, want exit %d\n%s", program, err, wantExit, &stderr)
+	}
+	c.cpu += state.UserTime() + state.SystemTime()
+	c.peakKiB = max(c.peakKiB, state.SysUsage().(*syscall.Rusage).Maxrss)
+}
+
+func (c *cost) report(b *testing.B, name string) {
+	b.ReportMetric(c.wall.Seconds()/float64(b.N), name+"-wall-s")
+	b.ReportMetric(c.cpu.Seconds()/float64(b.N), name+"-cpu-s")
+	b.ReportMetric(float64(c.peakKiB)/1024, name+"-peak-MiB")
+}
+
+// loadCluster copies a pod that went through the API server, and so has its
+// defaults and managed fields, straight into etcd.
+func loadCluster(b *testing.B, plane *controlplane.ControlPlane) {
+	ctx, client := b.Context(), kubernetes.NewForConfigOrDie(plane.Config)
+	for i := range scaleNodes {
+		_, err := client.CoreV1().Nodes().Create(ctx, &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("node-%d", i)},
+			Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}},
+		}, metav1.CreateOptions{})
+		check(b, err)
+	}
+	model := modelPod(b, client)
+
+	plane.StopAPIServer()
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(2) // as many connections as the default client keeps open
+	for i := range scalePods {
+		pod := model.DeepCopy()
+		pod.Namespace, pod.Name, pod.UID = fmt.Sprintf("team-%d", i%scaleNamespaces), fmt.Sprintf("web-%d", i), uuid.NewUUID()
+		const podsPerNode = scalePods / scaleNodes
+		pod.Spec.NodeName = fmt.Sprintf("node-%d", i/podsPerNode)
+		if i%(scalePods/scaleStuck) == 0 {
+			pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(metav1.NewTime(time.Now().Add(-time.Hour))), new(int64(30))
+		}
+		group.Go(func() error { return plane.PutRaw(groupCtx, "/registry/pods/"+pod.Namespace+"/"+pod.Name, pod) })
+	}
+	check(b, group.Wait())
+	check(b, plane.StartAPIServer(ctx))
+
+	// A list at version 0 is refused until the watch cache is full. Neither
+	// program should pay for the API server's start.
+	eventually(b, 10*time.Minute, func() error {
+		_, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: "absent"})
+		return err
+	})
+}
+
+func modelPod(b *testing.B, client kubernetes.Interface) *corev1.Pod {
+	text, err := os.ReadFile("testdata/model-pod.yaml")
+	check(b, err)
+	var wanted corev1.Pod
+	check(b, yaml.UnmarshalStrict(text, &wanted))
+
+	ctx, pods := b.Context(), client.CoreV1().Pods(metav1.NamespaceDefault)
+	pod, err := pods.Create(ctx, &wanted, metav1.CreateOptions{FieldManager: "kube-controller-manager"})
+	check(b, err)
+	pod.Status = wanted.Status
+	pod, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{FieldManager: "kubelet"})
+	check(b, err)
+	check(b, pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)))
+	pod.TypeMeta, pod.ResourceVersion = wanted.TypeMeta, ""
+	return pod
+}
