@@ -39,14 +39,15 @@ func wordOfEvent(event Event) agentWord {
 }
 
 // agentWord prefers the condition. An Event counts when it is newer, as it is
-// for a pod that the agent must not, or may not, patch.
+// for a pod that the agent must not, or may not, patch. An Event on the Node is
+// also renewed for other pods, so it never overrules a fresh condition.
 func (c podCase) agentWord() (word agentWord, spoke bool) {
 	if condition := podCondition(c.pod, diagnosis.ConditionType); condition.Type != "" {
 		word, spoke = wordOfCondition(condition), true
 	}
 	for _, event := range c.events[c.pod.UID] {
-		// A condition's times are whole seconds.
-		if event.FromAgent && event.Last.Truncate(time.Second).After(word.last) {
+		newer := event.Last.Truncate(time.Second).After(word.last) // a condition has whole seconds
+		if event.FromAgent && newer && (event.Node == "" || !spoke || word.stale(c.Clock)) {
 			return wordOfEvent(event), true
 		}
 	}

@@ -148,13 +148,15 @@ func (c namespaceCase) stuckPods() []Cause {
 	}
 	var reasons []string
 	for _, problem := range problems {
-		reasons = append(reasons, fmt.Sprintf("%d %s", len(problem), problem[0].Reason))
+		if reason := string(problem[0].Reason); !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
 	}
 	first := problems[0][0]
 	cause := Cause{
 		Reason: diagnosis.NamespaceWaitingForPods, Pods: c.pods, Steps: slices.Clone(first.NextSteps),
 		Culprit: cmp.Or(first.Culprit, diagnosis.Culprit{Kind: diagnosis.CulpritPod, Name: first.Name}),
-		Summary: fmt.Sprintf("Waiting for %s: %s", Count(len(c.pods), "pod"), Some(reasons)),
+		Summary: fmt.Sprintf("Waiting for %s (%s)", Count(len(c.pods), "pod"), Some(reasons)),
 	}
 	if len(problems) > 1 {
 		cause.Steps = append(cause.Steps, withKubectl("See the steps for the other pods", "kubectl pastgrace -n %s", c.namespace.Name))

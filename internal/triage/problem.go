@@ -8,7 +8,7 @@ import (
 )
 
 // Problem is the stuck pods that share a cause. The first speaks for all: it is
-// one that an agent explained, if there is any.
+// one that an agent explained, if there is any, and the riskiest to force.
 type Problem []PodFinding
 
 // causeKey is equal for pods that one repair would free.
@@ -34,6 +34,7 @@ func keyOf(f PodFinding) causeKey {
 func Problems(pods []PodFinding) []Problem {
 	var problems []Problem
 	for _, group := range groupBy(filter(pods, PodFinding.Blocked), keyOf) {
+		slices.SortStableFunc(group, riskiestFirst)
 		fromAgent := filter(group, func(f PodFinding) bool { return f.Origin == diagnosis.OriginAgent })
 		fromAPI := filter(group, func(f PodFinding) bool { return f.Origin != diagnosis.OriginAgent })
 		problems = append(problems, slices.Concat(fromAgent, fromAPI))
@@ -43,11 +44,11 @@ func Problems(pods []PodFinding) []Problem {
 }
 
 // Verdict returns the most cautious of the pods' verdicts.
-func (p Problem) Verdict() diagnosis.Verdict {
+func (p Problem) Verdict() diagnosis.Verdict { return slices.MinFunc(p, riskiestFirst).ForceDelete }
+
+func riskiestFirst(a, b PodFinding) int {
 	order := diagnosis.Verdicts()
-	return slices.MinFunc(p, func(a, b PodFinding) int {
-		return cmp.Compare(slices.Index(order, a.ForceDelete), slices.Index(order, b.ForceDelete))
-	}).ForceDelete
+	return cmp.Compare(slices.Index(order, a.ForceDelete), slices.Index(order, b.ForceDelete))
 }
 
 // Nodes lists the nodes that the pods are on.

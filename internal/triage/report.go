@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/internal/diagnosis"
@@ -20,6 +21,8 @@ type Report struct {
 	Namespaces []NamespaceFinding
 	Moving     int
 	PodsSeen   int
+	// NamespacesListed is set when every namespace of the cluster was judged.
+	NamespacesListed bool
 	// Drain is set when the scope names a node.
 	Drain *Drain
 	// NotDeleting is set when the pod or namespace asked for by name exists,
@@ -47,7 +50,7 @@ func Judge(snapshot *Snapshot, scope Scope) (*Report, error) {
 
 	report := &Report{Scope: scope, Clock: snapshot.Clock, PodsSeen: snapshot.PodsSeen, Pods: j.pods(), Drain: j.drain()}
 	report.Namespaces = j.namespaces(report.Pods)
-	report.NotDeleting = j.notDeleting()
+	report.NamespacesListed, report.NotDeleting = snapshot.AllNamespaces, j.notDeleting()
 	report.Unseen = slices.SortedFunc(slices.Values(snapshot.Unseen), func(a, b diagnosis.Unseen) int { return cmp.Compare(a.Source, b.Source) })
 	cleanUnseen(report.Unseen)
 	report.narrow()
@@ -62,7 +65,8 @@ func Judge(snapshot *Snapshot, scope Scope) (*Report, error) {
 
 // narrow drops the findings that were worked out but not asked for.
 func (r *Report) narrow() {
-	if r.Scope.View == NamespaceView && !slices.ContainsFunc(r.Unseen, func(u diagnosis.Unseen) bool { return u.Source == SourceNamespaces }) {
+	// A user who may not read the namespace still gets its pods.
+	if r.Scope.View == NamespaceView && !r.Lacks(SourceNamespaces) {
 		r.Pods = filter(r.Pods, func(pod PodFinding) bool {
 			return slices.ContainsFunc(r.Namespaces, func(ns NamespaceFinding) bool { return ns.Name == pod.Namespace })
 		})
@@ -87,13 +91,18 @@ func (r *Report) Findings() []diagnosis.Finding {
 	return findings
 }
 
+// Lacks reports whether a source could not be read.
+func (r *Report) Lacks(source diagnosis.Source) bool {
+	return slices.ContainsFunc(r.Unseen, func(u diagnosis.Unseen) bool { return u.Source == source })
+}
+
 // Blocked reports whether anything is stuck.
 func (r *Report) Blocked() bool { return slices.ContainsFunc(r.Findings(), diagnosis.Finding.Blocked) }
 
 func (j judge) notDeleting() bool {
 	switch {
 	case j.scope.View == PodView:
-		return len(j.Pods) == 1 && j.Pods[0].DeletionTimestamp == nil
+		return len(j.Pods) > 0 && !slices.ContainsFunc(j.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	case j.scope.View == NamespaceView && j.scope.Namespace != "":
 		return len(j.Namespaces) == 1 && j.Namespaces[0].DeletionTimestamp == nil
 	}

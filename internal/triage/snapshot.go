@@ -27,7 +27,9 @@ type Snapshot struct {
 	Budgets  []*policyv1.PodDisruptionBudget
 
 	Namespaces []*corev1.Namespace
-	Contents   map[string]*Content
+	// AllNamespaces is set when no terminating namespace is missing from Namespaces.
+	AllNamespaces bool
+	Contents      map[string]*Content
 	// Discovery is nil unless discovery itself was asked.
 	Discovery   *Discovery
 	APIServices map[string]APIService

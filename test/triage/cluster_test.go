@@ -41,11 +41,7 @@ type cluster struct {
 
 func startCluster(t *testing.T) cluster {
 	path := strings.Join([]string{filepath.Dir(buildPlugin(t)), filepath.Dir(kubectlPath(t)), os.Getenv("PATH")}, string(os.PathListSeparator))
-	plane := controlplane.StartForTest(t, controlplane.Options{
-		ControllerManager: true, Audit: true,
-		// Otherwise the API server dials the cluster IP of a Service with no endpoints.
-		APIServerFlags: []string{"--enable-aggregator-routing"},
-	})
+	plane := controlplane.StartForTest(t, controlplane.Options{ControllerManager: true, Audit: true})
 	return cluster{t, plane, kubernetes.NewForConfigOrDie(plane.Config), plane.Kubeconfig, path, t.TempDir(), t.Cleanup}
 }
 

@@ -28,7 +28,7 @@ func testNamespaceHeldByPod(c cluster) {
 		c.Errorf("want the pod's blocker, got %+v", finding)
 	}
 	c.await("namespace by-pod", "worker", diagnosis.KubeletUnreachable)
-	c.expect(pastgrace+"namespace by-pod", 1, "└─ pod/worker: KubeletUnreachable", "strand in etcd", "pods (1)")
+	c.expect(pastgrace+"namespace by-pod", 1, "├─ pod/worker: KubeletUnreachable", "strand in etcd", "pods (1)")
 	c.follow(finding, "--force")
 	c.awaitNamespaceGone("by-pod")
 }
@@ -73,8 +73,8 @@ webhooks:
 
 const (
 	configMap = `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: settings, finalizers: [%s]}}`
-	// idleService selects no pod, and so has no endpoints.
-	idleService = `{apiVersion: v1, kind: Service, metadata: {namespace: default, name: %s}, spec: {selector: {app: absent}, ports: [{port: 443}]}}`
+	// idleService has no endpoints, and no cluster IP for the API server to dial.
+	idleService = `{apiVersion: v1, kind: Service, metadata: {namespace: default, name: %s}, spec: {clusterIP: None, selector: {app: absent}, ports: [{port: 443}]}}`
 )
 
 // awaitRefusal waits until new admission configuration has taken effect.
@@ -190,7 +190,7 @@ func testBrokenAPIServices(c cluster) {
 	finding := c.await("namespace by-discovery", "by-discovery", diagnosis.APIServerDiscoveryFailed)
 	c.expect(pastgrace+"namespace by-discovery", 1,
 		"API group liar.example.com/v1 fails discovery", "APIService v1.liar.example.com reads Available", "Service default/liar\n",
-		"APIService v1.metrics.example.com is not Available", "Service default/metrics, which has no ready endpoints")
+		"unable to handle the request", "APIService v1.metrics.example.com is not Available", "Service default/metrics, which has no ready endpoints")
 	c.expect("kubectl get namespace/by-discovery apiservice/v1.metrics.example.com -o yaml | "+pastgrace+"-f -", 1,
 		"API group liar.example.com/v1 fails discovery", "its APIService points at Service default/metrics")
 

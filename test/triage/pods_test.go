@@ -35,6 +35,7 @@ func testNodeGoesSilent(c cluster) {
 	c.follow(finding, "--force")
 	c.expect(pastgrace+"pod db-0 -n dying", 2, `pod "db-0" not found`)
 	c.follow(finding, "taint")
+	c.expect("kubectl -n dying wait pod/db-1 --for=delete --timeout="+patience.String(), 0)
 }
 
 func agentMessage(verdict diagnosis.Verdict, summary string) string {

@@ -14,6 +14,9 @@ import (
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
+// missedBeat is a node's longest pause between status updates, with some slack.
+const missedBeat = 6 * time.Minute
+
 // times collects what a dump tells of when it was taken.
 type times struct {
 	gathered time.Time
@@ -73,6 +76,8 @@ func (t *times) clock(given, now time.Time, nodes map[string]triage.Node) triage
 			lease, heartbeat = triage.Latest(lease, t.leases[name]), triage.Latest(heartbeat, ready.LastHeartbeatTime.Time)
 		}
 	}
+	// A beat that is much older than the dump's other times had stopped.
+	ticking := func(beat time.Time) bool { return !beat.IsZero() && t.newest.Sub(beat) <= missedBeat }
 	at := func(moment time.Time, basis string) triage.Clock {
 		return triage.Clock{Now: moment.UTC().Truncate(time.Second), Basis: basis}
 	}
@@ -81,10 +86,10 @@ func (t *times) clock(given, now time.Time, nodes map[string]triage.Node) triage
 		return at(given, "the time given with --at")
 	case !t.gathered.IsZero():
 		return at(t.gathered, "the must-gather's timestamp")
-	case !lease.IsZero():
+	case ticking(lease):
 		return at(triage.Latest(lease, heartbeat, t.newest), "the dump's newest node Lease")
-	case !heartbeat.IsZero():
-		return at(triage.Latest(heartbeat, t.newest), "the dump's newest heartbeat or change; it may be up to 5 minutes younger, and --at sets the time")
+	case ticking(heartbeat):
+		return at(triage.Latest(heartbeat, t.newest), "the dump's newest heartbeat or change, which can lag by 5 minutes; --at sets the time")
 	}
-	return at(now, "the present, since the dump does not tell when it was taken; --at sets the time")
+	return at(now, "this machine's clock, since the dump does not tell when it was taken; --at sets the time")
 }

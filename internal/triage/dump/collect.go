@@ -142,9 +142,10 @@ func (c *collector) addPod(i item) error {
 		return err
 	}
 	// Without its spec, a pod would pass for one that never had a node, and so
-	// for safe to force. kubectl writes the status after the spec.
-	if pod.Name == "" || pod.Spec.NodeName == "" && pod.DeletionTimestamp != nil && pod.Status.Phase == "" {
-		return errors.New("its name, or its spec and status, are missing; the file may be cut short")
+	// for safe to force.
+	neverRan := pod.Status.Phase != "" && pod.Status.Phase != corev1.PodRunning && len(pod.Status.ContainerStatuses) == 0
+	if pod.Name == "" || pod.DeletionTimestamp != nil && pod.Spec.NodeName == "" && !neverRan {
+		return errors.New("its name or its spec.nodeName is missing; the file may be cut short")
 	}
 	if cmp.Or(c.scope.Namespace, pod.Namespace) == pod.Namespace {
 		c.podsInPlace++

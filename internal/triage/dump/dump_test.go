@@ -95,6 +95,7 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		"other YAML":      {"replicas: 3", "no Kubernetes objects"},
 		"YAML cut short":  {strings.TrimSuffix(whole, "kind: List\n"), "cut short"},
 		"pod cut short":   {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n  deletionTimestamp: 2024-07-09T16:00:00Z\n", "cut short"},
+		"spec left out":   {strings.Replace(whole, "spec: {nodeName: rack-2}, ", "", 1), "spec.nodeName is missing"},
 		"JSON cut short":  {toJSON(whole)[:100], "cut short"},
 		"bad syntax":      {whole + "---\na: [", "document 2"},
 		"bad time":        {strings.Replace(whole, "2024-07-09T16:00:00Z", "yesterday", 1), `item 1: Pod "relay-0": parsing time`},
@@ -165,6 +166,7 @@ func TestTimeOfTheDump(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
 		"nothing ticks":         {list(pod, event), triage.Timestamp(present)},
 		"a silent node's Lease": {list(pod, silentNode, fmt.Sprintf(lease, "rack-2")), triage.Timestamp(present)},
+		"a stopped heartbeat":   {list(pod, strings.Replace(readyNode, "16:03", "15:03", 1)), triage.Timestamp(present)},
 		"heartbeat":             {list(pod, silentNode, readyNode), "2024-07-09T16:03:00Z"},
 		"heartbeat, then Event": {list(pod, readyNode, event), "2024-07-09T16:04:00Z"},
 		"Lease":                 {list(pod, readyNode, fmt.Sprintf(lease, "rack-1")), "2024-07-09T16:06:00Z"},

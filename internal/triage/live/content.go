@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +19,9 @@ import (
 	"github.com/pastgrace/pastgrace/internal/diagnosis"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
+
+// groupTimeout is short, since the group is known to fail and may hang.
+const groupTimeout = 5 * time.Second
 
 // listing is one resource in one namespace, and what listing it gave.
 type listing struct {
@@ -61,13 +66,14 @@ func (r *reader) discover(ctx context.Context) []listing {
 		return nil
 	}
 	r.snapshot.Discovery = &triage.Discovery{Failures: map[schema.GroupVersion]string{}}
-	for gv, err := range failed {
-		if denied(err) {
-			r.saw(triage.SourceDiscovery, err)
-		} else {
-			r.snapshot.Discovery.Failures[gv] = err.Error()
+	inParallel(r, "failing API groups", slices.Collect(maps.Keys(failed)), func(gv schema.GroupVersion) {
+		if denied(failed[gv]) {
+			r.saw(triage.SourceDiscovery, failed[gv])
+			return
 		}
-	}
+		cause := cmp.Or(r.askGroup(ctx, gv), failed[gv])
+		r.update(func(s *triage.Snapshot) { s.Discovery.Failures[gv] = cause.Error() })
+	})
 
 	var resources []listing
 	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists) {
@@ -82,6 +88,14 @@ func (r *reader) discover(ctx context.Context) []listing {
 	}
 	slices.SortFunc(resources, func(a, b listing) int { return cmp.Compare(a.resource.String(), b.resource.String()) })
 	return resources
+}
+
+// askGroup returns a group's own error. Aggregated discovery says only "stale".
+func (r *reader) askGroup(ctx context.Context, gv schema.GroupVersion) error {
+	ctx, cancel := context.WithTimeout(ctx, groupTimeout)
+	defer cancel()
+	_, err := r.client.discovery.ServerResourcesForGroupVersionWithContext(ctx, gv.String())
+	return err
 }
 
 func (r *reader) readListing(ctx context.Context, l *listing) {

@@ -71,5 +71,6 @@ func (r *reader) readNamespaces(ctx context.Context) error {
 	if err := list(ctx, r.client, namespaces, "", options, keep); err != nil {
 		return fmt.Errorf("cannot list namespaces: %w", err)
 	}
+	r.snapshot.AllNamespaces = true
 	return nil
 }

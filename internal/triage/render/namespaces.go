@@ -59,9 +59,6 @@ func (p *printer) podLinks(pods []triage.PodFinding) []triage.Link {
 	var links []triage.Link
 	for _, problem := range triage.Problems(pods) {
 		branch := triage.Link{Fact: title(problem)}
-		if p.Scope.View == triage.NamespaceView {
-			branch.Fact += ". " + sentence(problem[0].Summary)
-		}
 		branch.Behind = p.eachPod(problem, func(pod triage.PodFinding) string {
 			fact := fmt.Sprintf("%s for %s, force delete %s", pod.Reason, p.Clock.Age(pod.Since), pod.ForceDelete)
 			if pod.Summary != problem[0].Summary && p.Scope.View == triage.NamespaceView {
@@ -69,6 +66,10 @@ func (p *printer) podLinks(pods []triage.PodFinding) []triage.Link {
 			}
 			return fact
 		})
+		// In the overview, the problem is explained above.
+		if p.Scope.View == triage.NamespaceView {
+			branch.Behind = append(branch.Behind, triage.Link{Fact: "Why: " + sentence(problem[0].Summary)})
+		}
 		links = append(links, branch)
 	}
 	moving := slices.DeleteFunc(slices.Clone(pods), triage.PodFinding.Blocked)

@@ -14,6 +14,7 @@ import (
 const (
 	podsShown      = 5
 	problemsInFull = 3
+	problemsShown  = 20
 	whyLimit       = 300
 )
 
@@ -143,7 +144,7 @@ func (p *printer) drain() {
 		}
 		p.table(indent(1), rows)
 		p.paragraph(indent(1), plain, "The drain goes on once more of a budget's pods are healthy than it requires: add a replica on another node, or relax the budget.")
-	case !slices.ContainsFunc(p.Unseen, func(u diagnosis.Unseen) bool { return u.Source == triage.SourceBudgets }):
+	case !p.Lacks(triage.SourceBudgets):
 		p.paragraph(indent(0), plain, "Node "+drain.Node+" is cordoned, and no disruption budget holds these pods.")
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	quietFor = time.Second
+	quietFor = 2 * time.Second
 	// A terminal's one line is redrawn often; a log gets few lines.
 	redrawEvery = 100 * time.Millisecond
 	logEvery    = 5 * time.Second

@@ -56,9 +56,15 @@ func (p *printer) wide() bool { return p.Format == output.Wide }
 func (p *printer) overview() {
 	problems := triage.Problems(p.Pods)
 	p.headline(problems)
-	for _, problem := range problems {
-		p.problem(problem, len(problems))
+	var titles []string
+	for i, problem := range problems {
+		if p.wide() || i < problemsShown {
+			p.problem(problem, len(problems))
+		} else {
+			titles = append(titles, title(problem)+", force delete "+string(problem.Verdict()))
+		}
 	}
+	p.bullets(indent(0), "Further problems, which -o wide explains:", titles)
 	for _, namespace := range p.Namespaces {
 		p.namespace(namespace, p.wide() || len(p.Namespaces)+len(problems) <= problemsInFull)
 	}
@@ -79,13 +85,16 @@ func (p *printer) headline(problems []triage.Problem) {
 		return
 	}
 	text := "No pod is stuck"
+	if p.NamespacesListed {
+		text = "No pod or namespace is stuck"
+	}
 	if p.Scope.Namespace != "" {
 		text += " in namespace " + p.Scope.Namespace
 	}
 	if p.Scope.Node != "" {
 		text += " on node " + p.Scope.Node
 	}
-	p.paragraph(indent(0), green, fmt.Sprintf("%s (%d looked at).", text, p.PodsSeen))
+	p.paragraph(indent(0), green, text+" ("+triage.Count(p.PodsSeen, "pod")+" looked at).")
 }
 
 func (p *printer) stuckNamespaces() int {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -42,12 +43,28 @@ func TestOnATerminal(t *testing.T) {
 	}
 }
 
+func TestManyProblemsAreAllNamed(t *testing.T) {
+	report := &triage.Report{}
+	for i := range problemsShown + 2 {
+		report.Pods = append(report.Pods, triage.PodFinding{Finding: diagnosis.Finding{Reason: diagnosis.KubeletUnreachable, Node: strconv.Itoa(i)}})
+	}
+	for format, wantTables := range map[output.Format]int{output.Table: problemsShown, output.Wide: len(report.Pods)} {
+		var text strings.Builder
+		if err := Write(&text, report, Options{Format: format}); err != nil {
+			t.Fatal(err)
+		}
+		if got := text.String(); strings.Count(got, "KubeletUnreachable: 1 pod") != len(report.Pods) || strings.Count(got, "FORCE DELETE") != wantTables {
+			t.Errorf("%s: want every problem named and %d explained, got\n%s", format, wantTables, got)
+		}
+	}
+}
+
 func TestProgressShowsOnlyOnALongScan(t *testing.T) {
-	for terminal, want := range map[bool]string{false: "at 1s\nat 7s\n", true: "\rat 1s\r\rat 2s\r\rat 7s\r\r\r"} {
+	for terminal, want := range map[bool]string{false: "at 2s\nat 7s\n", true: "\rat 2s\r\rat 3s\r\rat 7s\r\r\r"} {
 		var text strings.Builder
 		var elapsed time.Duration
 		progress := NewProgress(&text, terminal, func() time.Time { return time.Time{}.Add(elapsed) })
-		for _, elapsed = range []time.Duration{0, time.Second, 2 * time.Second, 7 * time.Second} {
+		for _, elapsed = range []time.Duration{time.Second, 2 * time.Second, 3 * time.Second, 7 * time.Second} {
 			progress.Update("at " + elapsed.String())
 		}
 		progress.Done()

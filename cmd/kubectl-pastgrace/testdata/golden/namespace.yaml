@@ -41,8 +41,8 @@ findings:
   - source: namespace content
     why: a dump holds only the kinds that were saved
 judgedAt:
-  basis: the dump's newest heartbeat or change; it may be up to 5 minutes younger,
-    and --at sets the time
+  basis: the dump's newest heartbeat or change, which can lag by 5 minutes; --at sets
+    the time
   time: "2024-07-09T16:20:00Z"
 schemaVersion: 1
 unseen:
