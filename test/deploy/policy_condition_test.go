@@ -74,8 +74,9 @@ func patchStatus(t *testing.T, as *rest.Config, pod *corev1.Pod, patch string) (
 }
 
 func conditionPatch(pod *corev1.Pod, status corev1.ConditionStatus) string {
-	return fmt.Sprintf(`{"metadata": {"uid": %q}, "status": {"conditions": [{"type": %q, "status": %q, "reason": %q, "lastProbeTime": %q}]}}`,
-		pod.UID, diagnosis.ConditionType, status, diagnosis.KubeletDown, time.Now().Format(time.RFC3339))
+	return fmt.Sprintf(`{"metadata": {"uid": %q, "resourceVersion": %q},
+		"status": {"conditions": [{"type": %q, "status": %q, "reason": %q, "lastProbeTime": %q}]}}`,
+		pod.UID, pod.ResourceVersion, diagnosis.ConditionType, status, diagnosis.KubeletDown, time.Now().Format(time.RFC3339))
 }
 
 func (c *cluster) testOwnCondition(t *testing.T) {
@@ -93,6 +94,7 @@ func (c *cluster) testOwnCondition(t *testing.T) {
 			}) {
 				t.Errorf("a pod %s did not turn %s: %v", name, status, patched.Status.Conditions)
 			}
+			pod = patched
 		}
 	}
 }
