@@ -58,8 +58,7 @@ func findingsOf(cmd *exec.Cmd, source source, wantExit int) ([]statement, error)
 
 // verifyCheck runs pastgrace check on the node, and returns the evidence that it saved.
 func (s *suite) verifyCheck(ctx context.Context, want expectation) (evidence string, err error) {
-	s.checks <- struct{}{}
-	defer func() { <-s.checks }()
+	defer s.checks.enter()()
 
 	trial := want.trial
 	file := "/run/faults/" + trial.Fault.Name + ".json"

@@ -34,8 +34,16 @@ type suite struct {
 	plugin  string
 	witness *witness
 	table   table
-	// checks bounds how many run at once on the emulated CPUs.
-	checks chan struct{}
+	// Too many at once on emulated CPUs all run into their deadlines.
+	starts, checks limit
+}
+
+// limit admits as many callers at once as its capacity.
+type limit chan struct{}
+
+func (l limit) enter() (leave func()) {
+	l <- struct{}{}
+	return func() { <-l }
 }
 
 func TestFaults(t *testing.T) {
@@ -74,7 +82,7 @@ func newSuite(ctx context.Context, t *testing.T) *suite {
 	l, err := lab.Attach()
 	must(t, err)
 	t.Log(l.Settings)
-	s := &suite{lab: l, checks: make(chan struct{}, 2)}
+	s := &suite{lab: l, starts: make(limit, 4), checks: make(limit, 2)}
 	s.root, err = toolbox.RepoRoot(ctx)
 	must(t, err)
 	must(t, faults.Sweep(ctx, l))
@@ -122,7 +130,7 @@ func (s *suite) runFault(ctx context.Context, t *testing.T, fault faults.Fault, 
 	trial := faults.NewTrial(s.lab, fault)
 	defer func() { expect(t, trial.Close(ctx)) }()
 
-	must(t, trial.Make(ctx))
+	must(t, s.start(ctx, trial))
 	place.started()
 	place.await()
 	if fault.Scope == faults.OnePod {
@@ -137,6 +145,11 @@ func (s *suite) runFault(ctx context.Context, t *testing.T, fault faults.Fault, 
 		return
 	}
 	s.testAgent(ctx, t, trial)
+}
+
+func (s *suite) start(ctx context.Context, trial *faults.Trial) error {
+	defer s.starts.enter()()
+	return trial.Make(ctx)
 }
 
 func testRecipe(ctx context.Context, t *testing.T, trial *faults.Trial) {

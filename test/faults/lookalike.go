@@ -97,7 +97,7 @@ var lookAlikes = []Fault{
 		Name:  "crowded-namespace",
 		Story: "A namespace of 50 healthy pods is deleted at once",
 		Scope: Crowd,
-		Make:  Steps{createCrowd, awaitPods(crowdSize, v1.PodRunning)},
+		Make:  Steps{startCrowd, awaitPods(crowdSize, v1.PodRunning)},
 		Break: Steps{deleteNamespace, outlastStuckAfter},
 		Mend:  Steps{deleteNamespace, awaitNoPods},
 	},
@@ -111,9 +111,13 @@ func writeStaticPod(ctx context.Context, t *Trial) error {
 	return onNode(fmt.Sprintf("cat >%s <<'POD'\n%s\nPOD", staticManifest, pod))(ctx, t)
 }
 
-func createCrowd(ctx context.Context, t *Trial) error {
+// startCrowd keeps only a few pods starting at once, or an emulated node would time out on them all.
+// They use the host network, which spares it three CNI plugins each.
+func startCrowd(ctx context.Context, t *Trial) error {
+	const starting = 5
 	for i := range crowdSize {
-		if err := createPod(func(pod *v1.Pod) { pod.Name = fmt.Sprint(pod.Name, "-", i) })(ctx, t); err != nil {
+		numbered := func(pod *v1.Pod) { pod.Name = fmt.Sprint(pod.Name, "-", i) }
+		if err := t.run(ctx, "add to", Steps{createPod(numbered, onHostNetwork), awaitPods(i+2-starting, v1.PodRunning)}); err != nil {
 			return err
 		}
 	}

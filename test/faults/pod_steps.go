@@ -45,7 +45,7 @@ func startPod(options ...podOption) Step {
 // awaitPods waits for count of the fault's pods to reach phase, and takes one as the victim.
 func awaitPods(count int, phase v1.PodPhase) Step {
 	return func(ctx context.Context, t *Trial) error {
-		return lab.Eventually(ctx, patience+time.Duration(count)*10*time.Second, func() error {
+		return lab.Eventually(ctx, patience, func() error {
 			options := t.ownPods()
 			options.FieldSelector = "status.phase=" + string(phase)
 			pods, err := t.pods().List(ctx, options)
@@ -55,7 +55,7 @@ func awaitPods(count int, phase v1.PodPhase) Step {
 			if len(pods.Items) < count {
 				return fmt.Errorf("%d of %d pods are %s", len(pods.Items), count, phase)
 			}
-			if t.Deleted.IsZero() {
+			if t.Deleted.IsZero() && count > 0 {
 				t.Pod = pods.Items[0]
 			}
 			return nil

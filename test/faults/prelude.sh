@@ -18,9 +18,9 @@ remember() {
 
 # eventually COMMAND... retries for a few minutes.
 eventually() {
-	for _ in {1..240}; do
+	for _ in {1..150}; do
 		"$@" && return
-		sleep 1
+		sleep 2
 	done
 	echo "never succeeded: $*" >&2
 	return 1

@@ -1,14 +1,14 @@
-# Builds the part of the node that no setting changes. Runs as root.
-# Usage: guest.sh FOLDER MIRROR OWNER
+# Builds the part of the node that is the same from run to run. Runs as root.
+# Usage: guest.sh FOLDER MIRROR OWNER KERNEL_SUITE
 cd "$1"
 
 # The tree lives in memory, so that nothing owned by root is left in the cache.
 mkdir rootfs
 mount -t tmpfs -o mode=755 rootfs rootfs
 mmdebstrap --mode=root --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
-	--include=systemd,systemd-sysv,dbus,udev,kmod,linux-image-cloud-amd64,apparmor,mount,e2fsprogs \
+	--include=systemd,systemd-sysv,dbus,udev,kmod,linux-image-cloud-amd64/"$4",apparmor,mount,e2fsprogs \
 	--include=containerd,runc,containernetworking-plugins,iptables,iproute2,procps,openssh-server,busybox-static \
-	trixie rootfs "$2"
+	trixie rootfs "deb $2 trixie main" "deb $2 $4 main"
 
 cat >rootfs/lab-init <<'INIT'
 #!/bin/sh

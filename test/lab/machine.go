@@ -7,6 +7,10 @@ import (
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
+// emulatorTuning spares the emulator from zeroing memory, and from translating
+// a program again because it was loaded at a new address.
+const emulatorTuning = "mitigations=off norandmaps transparent_hugepage=never init_on_alloc=0 audit=0 ipv6.disable=1"
+
 // bootMachine starts the node on a throw-away overlay of the cached root disk.
 func bootMachine(ctx context.Context, dir stateDir, guest string, settings Settings) (*toolbox.Daemon, error) {
 	overlay := dir.path(nodeDiskFile)
@@ -18,7 +22,7 @@ func bootMachine(ctx context.Context, dir stateDir, guest string, settings Setti
 	if settings.KVM {
 		accelerator, cpu = "kvm", "host"
 	}
-	kernelArgs := "root=/dev/vda rw init=/lab-init console=ttyS0 net.ifnames=0 mitigations=off panic=-1 quiet"
+	kernelArgs := "root=/dev/vda rw init=/lab-init console=ttyS0 net.ifnames=0 panic=-1 quiet " + emulatorTuning
 	if settings.CgroupV1 {
 		kernelArgs += " systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
 	}

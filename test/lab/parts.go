@@ -43,7 +43,7 @@ func gatherParts(ctx context.Context, settings Settings) (p parts, err error) {
 	if err := toolbox.InstallPackages(ctx, hostPackages...); err != nil {
 		return p, err
 	}
-	if p.guest, err = buildGuest(ctx); err != nil {
+	if p.guest, err = buildGuest(ctx, settings); err != nil {
 		return p, err
 	}
 	for _, tool := range []toolbox.Tool{toolbox.Etcd, toolbox.KubeAPIServer, toolbox.KubeControllerManager, toolbox.KubeScheduler, toolbox.Kubectl} {
@@ -70,14 +70,19 @@ func gatherParts(ctx context.Context, settings Settings) (p parts, err error) {
 	return p, nil
 }
 
-func buildGuest(ctx context.Context) (string, error) {
-	return toolbox.Cached(ctx, fmt.Sprintf("guest-%.6x", sha256.Sum256([]byte(guestScript))), func(dir string) error {
+func buildGuest(ctx context.Context, settings Settings) (string, error) {
+	kernelSuite := "trixie"
+	if settings.CgroupV1 {
+		// Later kernels are built without the v1 memory and cpuset controllers.
+		kernelSuite = "bookworm"
+	}
+	return toolbox.Cached(ctx, fmt.Sprintf("guest-%s-%.6x", kernelSuite, sha256.Sum256([]byte(guestScript))), func(dir string) error {
 		mirror, err := toolbox.DebianMirror(ctx)
 		if err != nil {
 			return err
 		}
 		owner := strconv.Itoa(os.Getuid()) + ":" + strconv.Itoa(os.Getgid())
 		// A mount namespace of its own keeps an interrupted build's mounts off the machine.
-		return toolbox.Run(toolbox.AsRoot(ctx, "unshare", "--mount", "sh", "-ec", guestScript, "guest.sh", dir, mirror, owner))
+		return toolbox.Run(toolbox.AsRoot(ctx, "unshare", "--mount", "sh", "-ec", guestScript, "guest.sh", dir, mirror, owner, kernelSuite))
 	})
 }

@@ -17,6 +17,7 @@ var roles = map[string]func(ctx context.Context, argument string) error{
 	"hung-fuse":         serveHungFUSE,
 	"write-in-thread":   writeInThread,
 	"foreign-container": startForeignContainer,
+	"seal":              holdSealedCopy,
 }
 
 func main() {
