@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/pastgrace/pastgrace/agent"
+	"github.com/pastgrace/pastgrace/internal/kube"
+)
+
+func agentCommand() *cobra.Command {
+	var (
+		node      nodeFlags
+		options   agent.Options
+		logFormat string
+		verbosity uint8
+	)
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Watch this node's pods, and write on each stuck one why it is stuck",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err = node.validate(); err != nil {
+				return err
+			}
+			if options.Log, err = newLogger(cmd.ErrOrStderr(), logFormat, verbosity); err != nil {
+				return err
+			}
+			if _, _, err = net.SplitHostPort(options.ListenAddress); err != nil && options.ListenAddress != "" {
+				return fmt.Errorf("--listen-address: %w", err)
+			}
+			if options.API, err = kube.LoadConfig(node.kubeconfig); err != nil {
+				return err
+			}
+			options.NodeName, options.StuckAfter, options.HostRoot = node.node, node.stuckAfter, node.HostRoot
+			options.CRIEndpoint, options.KubeletRoot = node.Layout.CRIEndpoint, node.Layout.KubeletRoot
+			options.KubeletUnit, options.RuntimeUnit = node.Layout.KubeletUnit, node.Layout.RuntimeUnit
+			options.Log = options.Log.With("node", node.node)
+			klog.SetSlogLogger(options.Log)
+			return agent.Run(cmd.Context(), options)
+		},
+	}
+	node.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&options.ListenAddress, "listen-address", ":9757", "where to serve /metrics, /healthz and /readyz; empty for nowhere")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "write only the log and metrics, and nothing to the cluster")
+	flags.StringVar(&logFormat, "log-format", "json", "json or text")
+	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "1 or more also logs each pass")
+	return cmd
+}
+
+// newLogger goes no deeper than Debug: below that, client-go would log whole pods.
+func newLogger(w io.Writer, format string, verbosity uint8) (*slog.Logger, error) {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	if verbosity > 0 {
+		options.Level = slog.LevelDebug
+	}
+	switch format {
+	case "json":
+		return slog.New(slog.NewJSONHandler(w, options)), nil
+	case "text":
+		return slog.New(slog.NewTextHandler(w, options)), nil
+	}
+	return nil, fmt.Errorf("--log-format must be json or text, not %q", format)
+}

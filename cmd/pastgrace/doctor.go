@@ -1,0 +1,44 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pastgrace/pastgrace/internal/collect"
+	"github.com/pastgrace/pastgrace/internal/doctor"
+	"github.com/pastgrace/pastgrace/internal/output"
+)
+
+func doctorCommand() *cobra.Command {
+	var (
+		node   nodeFlags
+		format output.Format
+	)
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Show what was discovered, which sources and permissions work, and how to mend the rest",
+		Long:  "Show what was discovered, which sources and permissions work, and how to mend the rest.\n\nExits 1 if a source fails or a permission is missing.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cluster, err := node.connectOnce(cmd.Context())
+			if err != nil {
+				return err
+			}
+			report, err := doctor.Examine(cmd.Context(), node.node, collect.New(node.Options, cluster), cluster)
+			if err != nil {
+				return err
+			}
+			if format.Structured() {
+				err = output.Encode(cmd.OutOrStdout(), format, report)
+			} else {
+				err = report.WriteText(cmd.OutOrStdout(), format == output.Wide)
+			}
+			if err == nil && !report.Healthy() {
+				return errFound
+			}
+			return err
+		},
+	}
+	node.register(cmd)
+	registerFormat(cmd, &format)
+	return cmd
+}

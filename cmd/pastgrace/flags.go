@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/pastgrace/pastgrace/internal/collect"
+	"github.com/pastgrace/pastgrace/internal/kube"
+	"github.com/pastgrace/pastgrace/internal/output"
+)
+
+// nodeFlags are shared by the commands that look at a node.
+type nodeFlags struct {
+	node, kubeconfig string
+	stuckAfter       time.Duration
+	collect.Options
+}
+
+func (f *nodeFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.node, "node-name", os.Getenv("NODE_NAME"), "this node's name in the cluster (default $NODE_NAME)")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the pod's service account)")
+	flags.DurationVar(&f.stuckAfter, "stuck-after", 30*time.Second, "how long a teardown may stand still before it counts as stuck")
+	flags.StringVar(&f.HostRoot, "host-root", "/proc/1/root", "where the host's root directory is; the paths below are inside it")
+	flags.StringVar(&f.Layout.CRIEndpoint, "cri-endpoint", "", "the runtime's socket, such as unix:///run/containerd/containerd.sock (default: discovered)")
+	flags.StringVar(&f.Layout.KubeletUnit, "kubelet-unit", "", "the kubelet's systemd unit (default: discovered)")
+	flags.StringVar(&f.Layout.RuntimeUnit, "runtime-unit", "", "the runtime's systemd unit (default: discovered)")
+	flags.StringVar(&f.Layout.KubeletRoot, "kubelet-root", "", "the kubelet's --root-dir (default: discovered)")
+}
+
+// validate also completes what may be given in short.
+func (f *nodeFlags) validate() (err error) {
+	layout := &f.Layout
+	switch {
+	case f.node == "":
+		return errors.New("no node name: set --node-name or $NODE_NAME")
+	case len(validation.IsDNS1123Subdomain(f.node)) > 0:
+		return fmt.Errorf("--node-name %q is not a valid node name", f.node)
+	case f.stuckAfter <= 0:
+		return fmt.Errorf("--stuck-after must be more than 0, not %s", f.stuckAfter)
+	case layout.CRIEndpoint != "" && !filepath.IsAbs(strings.TrimPrefix(layout.CRIEndpoint, "unix://")):
+		return fmt.Errorf("--cri-endpoint %q is not a socket such as unix:///run/containerd/containerd.sock", layout.CRIEndpoint)
+	case layout.KubeletRoot != "" && !filepath.IsAbs(layout.KubeletRoot):
+		return fmt.Errorf("--kubelet-root %q is not an absolute path", layout.KubeletRoot)
+	}
+	// A root that is denied is evidence, and doctor explains it. One that is not there is a typo.
+	if _, err := os.Stat(f.HostRoot); os.IsNotExist(err) {
+		return fmt.Errorf("--host-root: %w", err)
+	}
+	for _, unit := range []*string{&layout.KubeletUnit, &layout.RuntimeUnit} {
+		if *unit != "" && !strings.HasSuffix(*unit, ".service") {
+			*unit += ".service"
+		}
+	}
+	f.HostRoot, err = filepath.Abs(f.HostRoot)
+	return err
+}
+
+// connectOnce lists the node's pods for a one-shot command, which goes on
+// without them if it must. It fails only for bad input.
+func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
+	const timeout = 10 * time.Second
+	if hostname, err := os.Hostname(); f.node == "" && err == nil {
+		f.node = strings.ToLower(hostname) // as the kubelet does
+	}
+	if err := f.validate(); err != nil {
+		return collect.Cluster{}, err
+	}
+	config, err := kube.LoadConfig(f.kubeconfig)
+	if err != nil && f.kubeconfig == "" {
+		return collect.Cluster{Err: errors.New("no --kubeconfig was given, and this is not a pod")}, nil
+	}
+	if err != nil {
+		return collect.Cluster{}, err
+	}
+	client, err := kube.NewClient(config, f.node)
+	if err != nil {
+		return collect.Cluster{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	cluster := collect.Cluster{Client: client, Pods: kube.NewPods(client)}
+	cluster.Err = cluster.Pods.List(ctx)
+	// Under a wrong name there would be no pods, and so nothing stuck.
+	if cluster.Err == nil && cluster.Pods.Len() == 0 {
+		if _, err := kube.NewNodeReader(client).Ready(ctx); apierrors.IsNotFound(err) {
+			return cluster, fmt.Errorf("the cluster has no node named %q: set --node-name or $NODE_NAME", f.node)
+		}
+	}
+	return cluster, nil
+}
+
+func registerFormat(cmd *cobra.Command, format *output.Format) {
+	*format = output.Table
+	cmd.Flags().VarP(format, "output", "o", "table, wide, json or yaml")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(output.FormatNames(), cobra.ShellCompDirectiveNoFileComp)))
+}

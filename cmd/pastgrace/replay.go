@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+func replayCommand() *cobra.Command {
+	var view reportFlags
+	cmd := &cobra.Command{
+		Use:   "replay FILE",
+		Short: "Diagnose evidence that check --save has kept",
+		Long:  "Diagnose evidence that check --save has kept. FILE may be - for standard input.\n\n" + exitCodes,
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			input := cmd.InOrStdin()
+			if args[0] != "-" {
+				file, err := os.Open(args[0])
+				if err != nil {
+					return err
+				}
+				defer file.Close()
+				input = file
+			}
+			evidence, err := readEvidence(input)
+			if err != nil {
+				return fmt.Errorf("%s: %w", args[0], err)
+			}
+			return view.print(cmd.OutOrStdout(), evidence)
+		},
+	}
+	view.register(cmd)
+	return cmd
+}
+
+func readEvidence(input io.Reader) (diagnosis.Evidence, error) {
+	// A file that has been through a ticket on Windows has a byte-order mark, or is UTF-16.
+	text := transform.NewReader(input, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(text, diagnosis.SavedSizeLimit+1))
+	switch {
+	case err != nil:
+		return diagnosis.Evidence{}, err
+	case len(data) > diagnosis.SavedSizeLimit:
+		return diagnosis.Evidence{}, fmt.Errorf("the file is larger than the limit of %d MiB", diagnosis.SavedSizeLimit>>20)
+	}
+	return diagnosis.Unmarshal(data)
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/reporter"
+)
+
+const exitCodes = "Exits 1 if a pod is blocked, otherwise 2 if the pods could not be listed, otherwise 0."
+
+// reportFlags are shared by check and replay, which print alike.
+type reportFlags struct {
+	format output.Format
+	all    bool
+}
+
+func (f *reportFlags) register(cmd *cobra.Command) {
+	registerFormat(cmd, &f.format)
+	cmd.Flags().BoolVar(&f.all, "all", false, "also show pods that are terminating but not stuck")
+}
+
+type nodeDocument struct {
+	output.Document
+	NodeProblem string `json:"nodeProblem,omitempty"`
+}
+
+// print diagnoses the evidence and prints the report. Its error is the command's outcome.
+func (f *reportFlags) print(w io.Writer, evidence diagnosis.Evidence) error {
+	report := diagnosis.Diagnose(evidence)
+	blocked := slices.DeleteFunc(slices.Clone(report.Findings), func(f diagnosis.Finding) bool { return !f.Blocked() })
+	shown := blocked
+	if f.all {
+		shown = report.Findings
+	}
+	document := nodeDocument{output.NewDocument(shown, diagnosis.CleanUnseen(evidence.Current.Unseen)), report.NodeProblem}
+	var err error
+	if f.format.Structured() {
+		err = output.Encode(w, f.format, document)
+	} else {
+		err = f.printText(w, document, headline(evidence, len(blocked), len(report.Findings)-len(blocked)))
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(blocked) > 0:
+		return errFound
+	case evidence.Current.PodsListed:
+		return nil
+	}
+	for _, unseen := range document.Unseen {
+		if unseen.Source == diagnosis.SourceAPIServer {
+			return errors.New("could not list the node's pods: " + unseen.Why)
+		}
+	}
+	return errors.New("could not list the node's pods")
+}
+
+func headline(evidence diagnosis.Evidence, blocked, moving int) string {
+	node := diagnosis.Clean(evidence.Node)
+	if !evidence.Current.PodsListed {
+		return fmt.Sprintf("Node %s: which pods are terminating is not known; the runtime alone shows %d that cannot be stopped.", node, blocked)
+	}
+	return fmt.Sprintf("Node %s: %d stuck, %d terminating normally.", node, blocked, moving)
+}
+
+func (f *reportFlags) printText(w io.Writer, document nodeDocument, headline string) error {
+	fmt.Fprintln(w, headline)
+	if document.NodeProblem != "" {
+		fmt.Fprintf(w, "%s.\n", document.NodeProblem)
+	}
+	if len(document.Findings) == 0 {
+		for _, unseen := range document.Unseen {
+			fmt.Fprintf(w, "Not seen: %s: %s\n", unseen.Source, unseen.Why)
+		}
+	}
+	for _, finding := range document.Findings {
+		fmt.Fprintln(w)
+		if err := reporter.WriteText(w, finding, f.format == output.Wide); err != nil {
+			return err
+		}
+	}
+	return nil
+}

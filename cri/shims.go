@@ -1,0 +1,54 @@
+package cri
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+// shimTimeout is longer than the 4 s that containerd itself waits for a shim.
+const shimTimeout = 5 * time.Second
+
+// ProbeShims sets ShimSilent on each sandbox whose shim does not answer. Lists
+// come from the daemon's memory; containerd's verbose status is the one
+// read-only call that goes through the shim.
+func ProbeShims(ctx context.Context, socket string, sandboxes []*diagnosis.Sandbox) {
+	conn, err := connect(ctx, socket)
+	if err != nil {
+		return // the next snapshot will say why
+	}
+	defer conn.close()
+	began := time.Now()
+	var calls errgroup.Group
+	calls.SetLimit(parallelCalls)
+	for _, sandbox := range sandboxes {
+		calls.Go(func() error {
+			if time.Since(began) < shimTimeout/2 { // so many silent shims cost one wait, not one each
+				sandbox.ShimSilent = conn.shimSilent(ctx, sandbox.ID)
+			}
+			return nil
+		})
+	}
+	_ = calls.Wait()
+}
+
+func (c *connection) shimSilent(ctx context.Context, id diagnosis.ContainerID) bool {
+	call, cancel := context.WithTimeout(ctx, shimTimeout)
+	defer cancel()
+	reply, err := c.PodSandboxStatus(call, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: string(id), Verbose: true})
+	if err != nil {
+		return status.Code(err) == codes.DeadlineExceeded && ctx.Err() == nil
+	}
+	// The reply holds the pod's annotations and spec. One field is read, and nothing kept.
+	var info struct {
+		ProcessStatus string `json:"processStatus"`
+	}
+	return json.Unmarshal([]byte(reply.GetInfo()["info"]), &info) == nil && info.ProcessStatus == "unknown"
+}

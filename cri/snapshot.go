@@ -1,0 +1,159 @@
+package cri
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+const (
+	podUIDLabel      = "io.kubernetes.pod.uid"
+	sourceAnnotation = "kubernetes.io/config.source"
+)
+
+// Query says what Snapshot should return.
+type Query struct {
+	// Socket is a path that this process can dial.
+	Socket string
+	// Keep chooses among the runtime's pods.
+	Keep func(types.UID, diagnosis.RuntimePod) bool
+	// Earlier spares asking again for what cannot change.
+	Earlier map[types.UID]diagnosis.RuntimePod
+}
+
+// Snapshot lists the runtime's pods, and returns the PID behind its socket
+// where that could be had. A runtime that is down or hung is an answer; an
+// error means that the agent could not look.
+func Snapshot(ctx context.Context, query Query) (*diagnosis.Runtime, diagnosis.PID, error) {
+	conn, err := connect(ctx, query.Socket)
+	if err != nil {
+		return failed(0, err)
+	}
+	defer conn.close()
+	runtime, err := conn.list(ctx)
+	if err != nil {
+		return failed(conn.peer, err)
+	}
+	maps.DeleteFunc(runtime.Pods, func(uid types.UID, pod diagnosis.RuntimePod) bool { return !query.Keep(uid, pod) })
+	conn.addDetails(ctx, runtime.Pods, query.Earlier)
+	return runtime, conn.peer, nil
+}
+
+func failed(peer diagnosis.PID, err error) (*diagnosis.Runtime, diagnosis.PID, error) {
+	answer := answerTo(err)
+	if answer == "" {
+		return nil, peer, err
+	}
+	return &diagnosis.Runtime{Answer: answer, Error: diagnosis.Excerpt(err.Error())}, peer, nil
+}
+
+func (c *connection) list(ctx context.Context) (*diagnosis.Runtime, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	version, err := c.Version(ctx, &runtimeapi.VersionRequest{})
+	if err != nil {
+		return nil, err
+	}
+	pods := map[types.UID]diagnosis.RuntimePod{}
+	owners, err := c.listSandboxes(ctx, pods)
+	if err == nil {
+		err = c.listContainers(ctx, pods, owners)
+	}
+	return &diagnosis.Runtime{Answer: diagnosis.Answered, Name: diagnosis.RuntimeName(diagnosis.Excerpt(version.GetRuntimeName())), Pods: pods}, err
+}
+
+func (c *connection) listSandboxes(ctx context.Context, pods map[types.UID]diagnosis.RuntimePod) (owners map[string]types.UID, err error) {
+	reply, err := c.ListPodSandbox(ctx, &runtimeapi.ListPodSandboxRequest{})
+	sandboxes := reply.GetItems()
+	// Runtimes list in no fixed order, and a culprit must not change with it.
+	slices.SortFunc(sandboxes, func(a, b *runtimeapi.PodSandbox) int { return cmp.Compare(a.GetId(), b.GetId()) })
+	owners = make(map[string]types.UID, len(sandboxes))
+	for _, sandbox := range sandboxes {
+		uid := types.UID(cmp.Or(sandbox.GetLabels()[podUIDLabel], sandbox.GetMetadata().GetUid()))
+		pod := pods[uid]
+		pod.Namespace, pod.Name = sandbox.GetMetadata().GetNamespace(), sandbox.GetMetadata().GetName()
+		pod.FromAPI = sandbox.GetAnnotations()[sourceAnnotation] == "api"
+		pod.Sandboxes = append(pod.Sandboxes, diagnosis.Sandbox{
+			ID:      diagnosis.ContainerID(sandbox.GetId()),
+			Ready:   sandbox.GetState() == runtimeapi.PodSandboxState_SANDBOX_READY,
+			Handler: sandbox.GetRuntimeHandler(),
+		})
+		pods[uid], owners[sandbox.GetId()] = pod, uid
+	}
+	return owners, err
+}
+
+func (c *connection) listContainers(ctx context.Context, pods map[types.UID]diagnosis.RuntimePod, owners map[string]types.UID) error {
+	reply, err := c.ListContainers(ctx, &runtimeapi.ListContainersRequest{})
+	containers := reply.GetContainers()
+	slices.SortFunc(containers, func(a, b *runtimeapi.Container) int {
+		return cmp.Or(cmp.Compare(a.GetMetadata().GetName(), b.GetMetadata().GetName()), cmp.Compare(a.GetId(), b.GetId()))
+	})
+	for _, container := range containers {
+		uid := cmp.Or(types.UID(container.GetLabels()[podUIDLabel]), owners[container.GetPodSandboxId()])
+		state := container.GetState()
+		pod := pods[uid]
+		pod.Containers = append(pod.Containers, diagnosis.Container{
+			ID:      diagnosis.ContainerID(container.GetId()),
+			Name:    container.GetMetadata().GetName(),
+			Running: state != runtimeapi.ContainerState_CONTAINER_EXITED && state != runtimeapi.ContainerState_CONTAINER_CREATED,
+			Created: nanos(container.GetCreatedAt()),
+		})
+		pods[uid] = pod
+	}
+	return err
+}
+
+// addDetails asks for exit times and leftover IPs. A call that fails costs only its own field.
+func (c *connection) addDetails(ctx context.Context, pods, earlier map[types.UID]diagnosis.RuntimePod) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var calls errgroup.Group
+	calls.SetLimit(parallelCalls)
+	for uid, pod := range pods {
+		for i := range pod.Containers {
+			container := &pod.Containers[i]
+			if at := slices.IndexFunc(earlier[uid].Containers, func(old diagnosis.Container) bool { return old.ID == container.ID }); at >= 0 {
+				container.Finished = earlier[uid].Containers[at].Finished
+			}
+			if !container.Running && container.Finished.IsZero() {
+				calls.Go(func() error { return c.addExitTime(ctx, container) })
+			}
+		}
+		for i := range pod.Sandboxes {
+			if sandbox := &pod.Sandboxes[i]; !sandbox.Ready {
+				calls.Go(func() error { return c.addIP(ctx, sandbox) })
+			}
+		}
+	}
+	_ = calls.Wait()
+}
+
+func (c *connection) addExitTime(ctx context.Context, container *diagnosis.Container) error {
+	reply, err := c.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: string(container.ID)})
+	container.Finished = nanos(reply.GetStatus().GetFinishedAt())
+	return err
+}
+
+func (c *connection) addIP(ctx context.Context, sandbox *diagnosis.Sandbox) error {
+	reply, err := c.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: string(sandbox.ID)})
+	if err == nil {
+		sandbox.HasIP = new(reply.GetStatus().GetNetwork().GetIp() != "")
+	}
+	return err
+}
+
+func nanos(sinceEpoch int64) time.Time {
+	if sinceEpoch <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, sinceEpoch)
+}

@@ -1,0 +1,228 @@
+// Package collect asks each source in turn and assembles the evidence. A source
+// that hangs or is denied costs only its own part, and is listed as unseen.
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/host"
+	"github.com/pastgrace/pastgrace/internal/kube"
+	"github.com/pastgrace/pastgrace/internal/systemd"
+)
+
+// Options says where to look.
+type Options struct {
+	HostRoot string
+	// Layout overrides what would be discovered.
+	Layout diagnosis.Layout
+	// Only limits the samples to some pods. Nil means all.
+	Only func(namespace, name string) bool
+}
+
+// Cluster is the API server's side. Where there are no credentials, only Err is set.
+type Cluster struct {
+	Client *kube.Client
+	Pods   *kube.Pods
+	// Err is why the pods could not be listed, for a caller that will not try again.
+	Err error
+}
+
+// Collector samples one node. Its methods must be called one at a time.
+type Collector struct {
+	options Options
+	cluster Cluster
+	host    *host.Host
+	systemd *systemd.Systemd
+	node    *kube.NodeReader
+	events  *kube.EventReader
+
+	discovery  host.Discovery
+	runtimePID diagnosis.PID
+	last       diagnosis.Sample
+	journal    journalMemory
+	// departed holds force-deleted pods until the runtime shows that they have stopped.
+	departed map[types.UID]time.Time
+
+	mu     sync.Mutex
+	probes map[diagnosis.Source]diagnosis.Probe
+}
+
+// New returns a collector. It reads nothing yet.
+func New(options Options, cluster Cluster) *Collector {
+	h := host.New(options.HostRoot)
+	if options.Only == nil {
+		options.Only = func(string, string) bool { return true }
+	}
+	return &Collector{
+		options:  options,
+		cluster:  cluster,
+		host:     h,
+		systemd:  systemd.New(options.HostRoot, h.Resolve),
+		node:     kube.NewNodeReader(cluster.Client),
+		events:   kube.NewEventReader(cluster.Client),
+		departed: map[types.UID]time.Time{},
+		probes:   map[diagnosis.Source]diagnosis.Probe{},
+	}
+}
+
+// Sample takes a quick look at the node: nothing that runs a program, searches
+// the process table while the kubelet lives, or may wait on a shim.
+func (c *Collector) Sample(ctx context.Context) diagnosis.Sample {
+	s := diagnosis.Sample{Time: time.Now()}
+	var api *diagnosis.API
+	var heartbeat sync.WaitGroup
+	heartbeat.Go(func() { api = c.readHeartbeat(ctx) })
+
+	discoveryErr := c.discover(ctx)
+	s.Units = c.readUnits(ctx)
+	s.Runtime = c.readRuntime(ctx, s.Units, discoveryErr)
+	s.Layout = c.discovery.Layout
+	s.Daemons = c.readDaemons(ctx, discoveryErr)
+	heartbeat.Wait() // the pods' deadlines need the API server's clock
+	s.API = api
+	s.Pods, s.PodsListed = c.choosePods(ctx, s.Runtime, api)
+	c.readPodsOnHost(ctx, &s, discoveryErr)
+	if c.journal.readAt.IsZero() {
+		c.probe(ctx, diagnosis.SourceJournal, func(context.Context) error { return cmp.Or(c.journalExpected(), c.systemd.JournalReadable()) })
+	}
+	if len(s.Pods) == 0 {
+		c.journal = journalMemory{}
+	}
+	s.Unseen = c.unseen(&s)
+	c.last = s
+	return s
+}
+
+func (c *Collector) readHeartbeat(ctx context.Context) *diagnosis.API {
+	var api *diagnosis.API
+	c.probe(ctx, diagnosis.SourceAPIServer, func(ctx context.Context) error {
+		if c.cluster.Client == nil {
+			return c.cluster.Err
+		}
+		state, err := c.node.Heartbeat(ctx)
+		state.LastFinished = c.cluster.Pods.LastFinished()
+		api = &state
+		if _, listed := c.cluster.Pods.Terminating(); !listed {
+			return cmp.Or(c.cluster.Err, err, errors.New("the node's pods have not been listed yet"))
+		}
+		return err
+	})
+	return api
+}
+
+func (c *Collector) discover(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeouts[diagnosis.SourceProcesses])
+	defer cancel()
+	c.discovery, err = c.host.Discover(ctx, c.options.Layout, c.discovery)
+	return err
+}
+
+// Discovery returns what was last found out about the node's layout.
+func (c *Collector) Discovery() host.Discovery { return c.discovery }
+
+func (c *Collector) readUnits(ctx context.Context) (units *diagnosis.Units) {
+	c.probe(ctx, diagnosis.SourceSystemd, func(ctx context.Context) (err error) {
+		units, err = c.systemd.Units(ctx, c.discovery.Layout)
+		return err
+	})
+	return units
+}
+
+func (c *Collector) readDaemons(ctx context.Context, discoveryErr error) (daemons *diagnosis.Daemons) {
+	c.probe(ctx, diagnosis.SourceProcesses, func(ctx context.Context) error {
+		if discoveryErr != nil {
+			return discoveryErr
+		}
+		kubelet, kubeletErr := c.host.Daemon(ctx, c.discovery.Kubelet)
+		runtime, runtimeErr := c.host.Daemon(ctx, c.runtimePID)
+		if err := cmp.Or(kubeletErr, runtimeErr); err != nil {
+			return err
+		}
+		daemons = &diagnosis.Daemons{Kubelet: kubelet, Runtime: runtime}
+		return nil
+	})
+	return daemons
+}
+
+func (c *Collector) readPodsOnHost(ctx context.Context, s *diagnosis.Sample, discoveryErr error) {
+	var uids []types.UID
+	for _, pod := range s.Pods {
+		uids = append(uids, pod.NodeUID())
+	}
+	c.probe(ctx, diagnosis.SourceCgroups, func(ctx context.Context) (err error) {
+		s.Cgroups, err = c.host.Cgroups(ctx, uids)
+		return err
+	})
+	c.probe(ctx, diagnosis.SourceMounts, func(context.Context) (err error) {
+		if err = discoveryErr; err == nil { // or the table may be a container's
+			s.Mounts, err = c.host.Mounts(uids, c.discovery.Kubelet, c.runtimePID)
+		}
+		return err
+	})
+	c.probe(ctx, diagnosis.SourceKubeletRoot, func(ctx context.Context) (err error) {
+		if err = discoveryErr; c.discovery.KubeletRoot != "" {
+			s.Folders, err = c.host.Folders(ctx, c.discovery.KubeletRoot, uids, s.Mounts)
+		}
+		return err
+	})
+}
+
+// timeouts bound each source's share of a pass.
+var timeouts = map[diagnosis.Source]time.Duration{
+	diagnosis.SourceAPIServer:   4 * time.Second,
+	diagnosis.SourceCRI:         10 * time.Second,
+	diagnosis.SourceSystemd:     5 * time.Second,
+	diagnosis.SourceJournal:     10 * time.Second,
+	diagnosis.SourceProcesses:   15 * time.Second,
+	diagnosis.SourceCgroups:     10 * time.Second,
+	diagnosis.SourceMounts:      10 * time.Second,
+	diagnosis.SourceKubeletRoot: 5 * time.Second,
+}
+
+// probe reads one source and records how that went.
+func (c *Collector) probe(ctx context.Context, source diagnosis.Source, read func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(ctx, timeouts[source])
+	defer cancel()
+	began := time.Now()
+	err := read(ctx)
+	result := diagnosis.Probe{Source: source, Duration: time.Since(began)}
+	if err != nil {
+		result.Failure = diagnosis.Excerpt(err.Error())
+		result.Absent = errors.Is(err, systemd.ErrAbsent) || errors.Is(err, errLogsToFile)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.probes[source] = result
+}
+
+// Probes returns the latest attempt at each source.
+func (c *Collector) Probes() []diagnosis.Probe {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var probes []diagnosis.Probe
+	for _, source := range diagnosis.Sources() {
+		if probe, ok := c.probes[source]; ok {
+			probes = append(probes, probe)
+		}
+	}
+	return probes
+}
+
+func (c *Collector) unseen(s *diagnosis.Sample) []diagnosis.Unseen {
+	var unseen []diagnosis.Unseen
+	for _, probe := range slices.DeleteFunc(c.Probes(), func(p diagnosis.Probe) bool { return p.Failure == "" }) {
+		// A runtime that is seen to be down has been seen.
+		if probe.Source != diagnosis.SourceCRI || s.Runtime == nil {
+			unseen = append(unseen, diagnosis.Unseen{Source: probe.Source, Why: probe.Failure})
+		}
+	}
+	return unseen
+}

@@ -1,0 +1,218 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+func cgroupFrozen(t *teardown) *cause {
+	group := find(orEmpty(t.cgroup).Groups, func(g Group) bool { return g.Freezer != "" })
+	if group == nil {
+		return nil
+	}
+	return &cause{
+		reason:  RuntimeCgroupFrozen,
+		culprit: Culprit{Kind: CulpritCgroup, Name: group.Freezer},
+		summary: fmt.Sprintf("The cgroup v1 freezer holds the pod's processes, so they cannot die: %s reads FROZEN", group.Freezer),
+		params:  params{paramFreezer: group.Freezer},
+		firm:    true,
+	}
+}
+
+func processUnkillable(t *teardown) *cause {
+	var found *cause
+	for _, group := range orEmpty(t.cgroup).Groups {
+		// What is in no container's cgroup holds up a later stage.
+		if group.Container == "" || group.Monitor {
+			continue
+		}
+		thread, motionless := t.outlivesKill(group.Threads)
+		if thread == nil || found != nil && (found.firm || !motionless) {
+			continue
+		}
+		found = &cause{
+			reason:  RuntimeProcessUnkillable,
+			culprit: thread.culprit(),
+			summary: fmt.Sprintf("%s of %s is blocked %s with SIGKILL pending, and can still write when it wakes", thread, t.containerName(group.Container), thread.where()),
+			facts:   []string{thread.fact() + ", in both samples"},
+			params:  params{paramPID: thread.PID.String(), paramBlockedTID: thread.TID.String()},
+			firm:    motionless,
+		}
+	}
+	return found
+}
+
+// outlivesKill returns a thread that was dying in both samples, and whether it
+// has not run between them. A namespace's init only waits for the others.
+func (t *teardown) outlivesKill(threads []Thread) (found *Thread, motionless bool) {
+	earlier := t.earlierThreads()
+	for _, thread := range threads {
+		before := thread.sameIn(earlier)
+		if !thread.Dying || before == nil || !before.Dying || thread.State == StateRunning || strings.HasPrefix(thread.Wchan, "zap_pid_ns") {
+			continue
+		}
+		if before.Switches == thread.Switches {
+			return &thread, true
+		}
+		found = &thread
+	}
+	return found, false
+}
+
+func shimSuspended(t *teardown) *cause {
+	shim := find(orEmpty(t.helpers).Shims, func(s Shim) bool { return s.suspension() != "" })
+	if shim == nil {
+		return nil
+	}
+	found := shimCause(shim.Thread, shim.suspension())
+	found.firm = true
+	return found
+}
+
+func shimCause(shim Thread, problem string) *cause {
+	return &cause{
+		reason:  RuntimeShimUnresponsive,
+		culprit: shim.culprit(),
+		summary: fmt.Sprintf("The runtime answers, but the pod's shim, %s, %s", shim, problem),
+		params:  shim.params(),
+	}
+}
+
+// A call to runc takes milliseconds, and the shim waits for it.
+func ociRuntimeHangs(t *teardown) *cause {
+	for _, shim := range orEmpty(t.helpers).Shims {
+		call := find(shim.Children, func(child Thread) bool {
+			return isOCIRuntime(child.Command) && t.sinceDelete(child.Started) && t.lingers(child)
+		})
+		if call != nil {
+			found := shimCause(shim.Thread, fmt.Sprintf("waits for the OCI runtime, %s, which has not returned", call))
+			found.culprit, found.firm = call.culprit(), true
+			found.facts = []string{call.fact()}
+			found.params[paramHolderPID] = call.PID.String()
+			return found
+		}
+	}
+	return nil
+}
+
+// lingers reports whether a process that should be over in moments has been there for long.
+func (t *teardown) lingers(process Thread) bool {
+	return !process.Started.IsZero() && t.now.Sub(process.Started) >= t.StuckAfter.Duration*2/3
+}
+
+func killRefused(t *teardown) *cause {
+	// Timeouts and a runtime that was away say nothing about the signal.
+	refusal := t.said(TopicStopContainer, func(r Remark) bool { return t.current(r) && !r.timedOut() })
+	alive := t.alive()
+	if refusal == nil || len(alive) == 0 || t.cgroup == nil || t.runtime == nil {
+		return nil
+	}
+	container := &alive[0]
+	if named := find(alive, func(c Container) bool { return strings.Contains(refusal.Error, string(c.ID)) }); named != nil {
+		container = named
+	}
+	threads := threadsOf(filter(t.workload(), func(g Group) bool { return g.Container == container.ID }))
+	if len(threads) == 0 || threads[0].Dying {
+		return nil
+	}
+	return &cause{
+		reason:  RuntimeKillRefused,
+		culprit: Culprit{CulpritContainer, container.Name, threads[0].PID},
+		summary: fmt.Sprintf("The runtime fails to signal container %s, %s: %s", container.Name, threads[0], refusal.Error),
+		params:  params{paramPID: threads[0].PID.String()},
+		firm:    true,
+	}
+}
+
+func rootfsBusy(t *teardown) *cause {
+	holder := find(orEmpty(t.helpers).Holders, func(h Holder) bool { return h.Rootfs != "" && t.awaitsUnmount(h.Rootfs) })
+	if holder == nil {
+		return nil
+	}
+	return &cause{
+		reason:  RuntimeRootfsBusy,
+		culprit: holder.culprit(),
+		summary: fmt.Sprintf("%s holds the root filesystem of %s (through its %s), so the runtime cannot unmount it", holder.Thread, t.containerName(holder.Rootfs), holder.Through),
+		params:  params{paramHolderPID: holder.PID.String()},
+		firm:    true,
+	}
+}
+
+// awaitsUnmount reports whether a container or sandbox has no process left and still counts as running.
+func (t *teardown) awaitsUnmount(id ContainerID) bool {
+	if container := find(t.running(), func(c Container) bool { return c.ID == id }); container != nil {
+		return t.hollow(*container)
+	}
+	return t.cgroup != nil && slices.ContainsFunc(t.openSandboxes(), func(s Sandbox) bool { return s.ID == id && s.Ready }) &&
+		!slices.ContainsFunc(t.cgroup.Groups, func(g Group) bool { return g.Container == id })
+}
+
+func shimSilent(t *teardown) *cause {
+	sandbox := find(t.openSandboxes(), func(s Sandbox) bool { return s.ShimSilent })
+	if sandbox == nil {
+		return nil
+	}
+	if shims := orEmpty(t.helpers).Shims; len(shims) > 0 {
+		found := shimCause(shims[0].Thread, "does not")
+		found.facts = []string{shims[0].fact()}
+		return found
+	}
+	name := "shim of sandbox " + sandbox.ID.short()
+	return &cause{
+		reason:  RuntimeShimUnresponsive,
+		culprit: Culprit{Kind: CulpritComponent, Name: name},
+		summary: fmt.Sprintf("The runtime answers, but the %s does not", name),
+	}
+}
+
+func originalGraceRunning(t *teardown) *cause {
+	first, alive := t.originalDelete(), t.alive()
+	switch {
+	case len(alive) == 0 || first.GraceSeconds <= t.pod.Delete.GraceSeconds || !t.now.Before(first.Deadline):
+		return nil
+	case t.stage == StageAcknowledge || !t.kubeletHealthy() || t.kubeletStarted().After(first.Requested()):
+		return nil // it has not begun under the first grace period, or has begun again under the second
+	case t.runtime == nil || t.cgroup == nil || t.helpers == nil || slices.ContainsFunc(threadsOf(t.workload()), func(thread Thread) bool { return thread.Dying }):
+		return nil
+	}
+	return &cause{
+		reason:  KubeletOriginalGraceRunning,
+		culprit: Culprit{Kind: CulpritContainer, Name: alive[0].Name},
+		summary: fmt.Sprintf("Container %s is still within the %s of grace of an earlier delete, which ends at about %s; a shorter delete does not interrupt it",
+			alive[0].Name, first.Grace(), t.stamp(first.Deadline)),
+		params: params{paramContainerID: alive[0].ID.short()},
+		firm:   true,
+	}
+}
+
+// originalDelete is the first delete. Where that was not witnessed, it is
+// taken to have had the spec's grace, from when the kubelet began to stop the pod.
+func (t *teardown) originalDelete() Delete {
+	first := t.firstDelete()
+	if t.pod.FirstDeleteCertain || first.GraceSeconds >= t.pod.SpecGraceSeconds {
+		return first
+	}
+	grace := time.Duration(t.pod.SpecGraceSeconds) * time.Second
+	began := first.Requested()
+	if killing := t.said(TopicKilling, func(r Remark) bool { return r.At.Before(began) && began.Sub(r.At) < grace }); killing != nil {
+		began = killing.At
+	}
+	return Delete{Deadline: began.Add(grace), GraceSeconds: t.pod.SpecGraceSeconds}
+}
+
+func staleState(t *teardown) *cause {
+	container := find(t.running(), t.hollow)
+	earlier := lookup(t.Earlier.Cgroups, t.pod.NodeUID())
+	if container == nil || earlier == nil || t.helpers == nil ||
+		slices.ContainsFunc(earlier.Groups, func(g Group) bool { return g.Container == container.ID }) {
+		return nil
+	}
+	summary := fmt.Sprintf("The runtime says that container %s runs, but no thread is left in its cgroup", container.Name)
+	return &cause{
+		reason:  RuntimeStaleState,
+		culprit: Culprit{Kind: CulpritContainer, Name: container.Name},
+		summary: quoting(summary, orEmpty(t.failure(TopicStopContainer)).Error),
+	}
+}

@@ -1,0 +1,248 @@
+package diagnosis
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+func runtimeDown(n *node) *fault {
+	runtime, unit := n.Current.Runtime, n.units.Runtime
+	if runtime == nil || runtime.Answer == Answered || n.sharedUnitIsDown() {
+		return nil
+	}
+	found := &fault{kind: faultRuntime, cause: cause{reason: RuntimeDown, culprit: n.runtimeCulprit()}}
+	name := found.culprit.Name
+	switch {
+	case unit.Stopped():
+		found.since = unit.Since
+		found.summary = fmt.Sprintf("The container runtime's unit %s is %s", name, unit.State)
+		if unit.State == "failed" {
+			found.summary = quoting(found.summary, n.journal.RuntimeExit.Error)
+		}
+	case n.looping(unit):
+		found.summary = quoting(fmt.Sprintf("The container runtime's unit %s keeps restarting (%d times)", name, unit.Restarts), n.journal.RuntimeExit.Error)
+	case runtime.Answer == CallFailed, n.socketInDoubt():
+		return nil
+	default:
+		found.notBefore = orEmpty(unit).Since
+		found.summary = quoting(fmt.Sprintf("The container runtime (%s) does not accept connections", name), runtime.Error)
+	}
+	return found
+}
+
+// socketInDoubt reports whether a dead socket may just not be the one that the
+// kubelet uses: it was a guess, or the daemon runs and the kubelet is content.
+func (n *node) socketInDoubt() bool {
+	ready := orEmpty(n.api.Ready).Status == corev1.ConditionTrue
+	return n.Current.Layout.EndpointGuessed || n.daemons.Runtime != nil && ready && n.leaseFresh()
+}
+
+// sharedUnitIsDown is true where, as in k3s, the runtime went down with the kubelet's unit.
+func (n *node) sharedUnitIsDown() bool {
+	return n.oneUnitHoldsBoth() && (n.units.Kubelet.Stopped() || n.looping(n.units.Kubelet))
+}
+
+func runtimeUnresponsive(n *node) *fault {
+	runtime := n.Current.Runtime
+	if runtime == nil || runtime.Answer != CallFailed || n.sharedUnitIsDown() {
+		return nil
+	}
+	found := &fault{kind: faultRuntime, cause: cause{reason: RuntimeUnresponsive, culprit: n.runtimeCulprit()}}
+	found.summary = fmt.Sprintf("The container runtime (%s) does not answer", found.culprit.Name)
+	daemon := orEmpty(n.daemons.Runtime)
+	if daemon.PID != 0 {
+		found.params = daemon.params()
+	}
+	if suspension := daemon.suspension(); suspension != "" {
+		found.summary += fmt.Sprintf(": %s %s", daemon.Thread, suspension)
+		return found
+	}
+	// A runtime that has just started, or that finishes other pods, is only slow.
+	found.notBefore = latest(daemon.Started, n.advanced)
+	found.summary = quoting(found.summary, runtime.Error)
+	for _, thread := range daemon.Blocked {
+		found.facts = append(found.facts, thread.fact())
+	}
+	return found
+}
+
+func (n *node) runtimeCulprit() Culprit {
+	daemon := orEmpty(n.daemons.Runtime)
+	if unit := n.units.Runtime; unit != nil {
+		return Culprit{CulpritUnit, unit.Name, daemon.PID}
+	}
+	return Culprit{CulpritComponent, cmp.Or(daemon.Command, n.Current.Layout.CRIEndpoint), daemon.PID}
+}
+
+// looping catches a crash loop also in the moments when its unit reads active.
+func (n *node) looping(unit *Unit) bool {
+	const (
+		enoughRestarts = 2
+		justStarted    = 15 * time.Second
+	)
+	if unit == nil || unit.Stopped() || unit.Restarts < enoughRestarts {
+		return false
+	}
+	return unit.awaitsRestart() || n.now.Sub(unit.Since) < justStarted
+}
+
+func (u *Unit) awaitsRestart() bool { return u != nil && strings.HasPrefix(u.SubState, "auto-restart") }
+
+func kubeletCrashLooping(n *node) *fault {
+	unit := n.units.Kubelet
+	if !n.looping(unit) {
+		return nil
+	}
+	culprit := n.kubeletCulprit()
+	culprit.PID = 0
+	return &fault{kind: faultKubeletStopped, since: n.leaseLapse(), cause: cause{
+		reason:  KubeletCrashLooping,
+		culprit: culprit,
+		summary: quoting(fmt.Sprintf("The kubelet's unit %s keeps restarting (%d times)", unit.Name, unit.Restarts), n.journal.KubeletExit.Error),
+	}}
+}
+
+func kubeletDown(n *node) *fault {
+	if n.daemons.Kubelet != nil {
+		return nil
+	}
+	found := &fault{kind: faultKubeletStopped, cause: cause{reason: KubeletDown, culprit: n.kubeletCulprit()}}
+	// A heartbeat that outlasts the unit or the process comes from a kubelet
+	// that the agent does not recognise.
+	switch unit := n.units.Kubelet; {
+	case (unit.Stopped() || unit.awaitsRestart()) && !(n.leaseFresh() && n.api.Lease.Renewed.After(unit.Since)):
+		found.since = unit.Since
+		found.summary = fmt.Sprintf("The kubelet's unit %s is %s (%s)", unit.Name, unit.State, unit.SubState)
+		if unit.State != "inactive" {
+			found.summary = quoting(found.summary, n.journal.KubeletExit.Error)
+		}
+	case n.Current.Daemons != nil && !n.leaseFresh():
+		found.since = n.leaseLapse()
+		found.summary = fmt.Sprintf("The kubelet (%s) has no process", found.culprit.Name)
+	default:
+		return nil
+	}
+	return found
+}
+
+func kubeletSuspended(n *node) *fault {
+	daemon := n.daemons.Kubelet
+	if daemon == nil || daemon.suspension() == "" {
+		return nil
+	}
+	found := n.kubeletUnresponsive(faultKubeletSuspended, daemon.suspension())
+	found.notBefore = orEmpty(n.api.Lease).Renewed
+	return found
+}
+
+func (n *node) kubeletUnresponsive(kind faultKind, why string) *fault {
+	culprit := n.kubeletCulprit()
+	return &fault{kind: kind, since: n.leaseLapse(), cause: cause{
+		reason:  KubeletUnresponsive,
+		culprit: culprit,
+		summary: fmt.Sprintf("The kubelet (%s, PID %d) %s", culprit.Name, culprit.PID, why),
+		params:  n.daemons.Kubelet.params(),
+	}}
+}
+
+func (n *node) kubeletCulprit() Culprit {
+	pid := orEmpty(n.daemons.Kubelet).PID
+	if unit := n.units.Kubelet; unit != nil {
+		return Culprit{CulpritUnit, unit.Name, pid}
+	}
+	return Culprit{CulpritComponent, "kubelet", pid}
+}
+
+// The agent's own trouble proves little: it usually goes through a Service
+// address that the kubelet does not use.
+func apiServerUnreachable(n *node) *fault {
+	if n.api.Outage == "" || n.connectionError() == "" {
+		return nil
+	}
+	return &fault{kind: faultAPIServer, since: n.api.OutageSince, cause: cause{
+		reason:  APIServerUnreachable,
+		culprit: Culprit{Kind: CulpritComponent, Name: "API server"},
+		summary: "Neither the agent nor the kubelet gets through to the API server: " + n.connectionError(),
+		facts:   []string{"the agent's own error: " + n.api.Outage},
+	}}
+}
+
+// kubeletSilent explains a heartbeat that has lapsed while the API server is there.
+func kubeletSilent(n *node) *fault {
+	if n.leaseLapse().IsZero() {
+		return nil
+	}
+	var found *fault
+	switch starved, stalled := n.kubeletStarvation(), n.kubeletStall(); {
+	case starved != "": // its requests time out too, which would read as a broken network
+		found = n.kubeletUnresponsive(faultKubeletSilent, starved)
+	case n.connectionError() != "":
+		found = n.kubeletDisconnected()
+	case stalled != "":
+		found = n.kubeletUnresponsive(faultKubeletSilent, stalled)
+	case n.Current.Journal == nil && n.kubeletRan() > 0:
+		found = n.kubeletDisconnected()
+	default:
+		found = &fault{kind: faultKubeletSilent, since: n.leaseLapse(), cause: cause{
+			reason:  Undetermined,
+			summary: "The kubelet has stopped renewing its Lease, and nothing that was seen says why",
+		}}
+	}
+	// It needs a moment to reconnect after its own start, or after an outage.
+	found.notBefore = latest(n.kubeletStarted(), n.History.Recovered, n.api.Returned)
+	return found
+}
+
+func (n *node) kubeletDisconnected() *fault {
+	culprit := n.kubeletCulprit()
+	return &fault{kind: faultKubeletSilent, since: n.leaseLapse(), cause: cause{
+		reason:  KubeletDisconnected,
+		culprit: culprit,
+		summary: quoting(fmt.Sprintf("The kubelet (%s) runs, but does not get through to the API server, which the agent reaches", culprit.Name), n.connectionError()),
+	}}
+}
+
+// kubeletSamples returns the same kubelet process in both samples.
+func (n *node) kubeletSamples() (earlier, current Daemon, ok bool) {
+	earlier, current = orEmpty(orEmpty(n.Earlier.Daemons).Kubelet), orEmpty(n.daemons.Kubelet)
+	return earlier, current, current.PID != 0 && current.PID == earlier.PID
+}
+
+// kubeletRan is the CPU time that the kubelet got between the samples.
+func (n *node) kubeletRan() time.Duration {
+	if earlier, current, ok := n.kubeletSamples(); ok {
+		return current.Ran - earlier.Ran
+	}
+	return 0
+}
+
+func (n *node) kubeletStarvation() string {
+	const waitPerRun = 20
+	earlier, current, ok := n.kubeletSamples()
+	waited := current.Waited - earlier.Waited
+	if !ok || waited < n.now.Sub(n.Earlier.Time) || waited < waitPerRun*n.kubeletRan() {
+		return ""
+	}
+	return fmt.Sprintf("is starved of CPU: its threads waited %s to run for %s", waited.Round(time.Millisecond), n.kubeletRan().Round(time.Millisecond))
+}
+
+func (n *node) kubeletStall() string {
+	earlier, current, ok := n.kubeletSamples()
+	if !ok {
+		return ""
+	}
+	for _, thread := range current.Blocked {
+		if thread.sameIn(earlier.Blocked) != nil {
+			return "is blocked " + thread.where()
+		}
+	}
+	// A working kubelet lists its containers every second.
+	if current.Ran > 0 && n.kubeletRan() == 0 {
+		return "does not run at all"
+	}
+	return ""
+}

@@ -1,0 +1,34 @@
+package diagnosis
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// find returns the first item that matches, or nil.
+func find[T any](items []T, match func(T) bool) *T {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return &items[i]
+	}
+	return nil
+}
+
+// join words a list, leaving off all but the first few items.
+func join[T any](items []T, word func(T) string) string {
+	const shown = 5
+	var words []string
+	for _, item := range items[:min(len(items), shown)] {
+		words = append(words, word(item))
+	}
+	if len(items) > shown {
+		words = append(words, ellipsis)
+	}
+	return strings.Join(words, ", ")
+}
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

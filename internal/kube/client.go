@@ -1,0 +1,72 @@
+// Package kube holds the agent's reads from the API server.
+//
+// It uses one plain REST client on a scheme of its own: the generated clientset
+// would cost every node about 10 MiB of memory.
+package kube
+
+import (
+	"fmt"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/pastgrace/pastgrace/internal/version"
+)
+
+// Client is the API server, as one node's agent sees it.
+type Client struct {
+	rest   *rest.RESTClient
+	server string
+	node   string
+	link   *link
+}
+
+// LoadConfig reads a kubeconfig, or the pod's service account if the path is empty.
+func LoadConfig(kubeconfig string) (*rest.Config, error) {
+	if kubeconfig == "" {
+		config, err := rest.InClusterConfig()
+		if err != nil {
+			return nil, fmt.Errorf("no --kubeconfig was given, and this is not a pod: %w", err)
+		}
+		return config, nil
+	}
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig %s: %w", kubeconfig, err)
+	}
+	return config, nil
+}
+
+// NewClient makes a client. It does not connect.
+func NewClient(config *rest.Config, node string) (*Client, error) {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, coordinationv1.AddToScheme, authorizationv1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	c := &Client{server: config.Host, node: node, link: &link{}}
+	config = rest.CopyConfig(config)
+	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.UserAgent = "pastgrace/" + version.Version()
+	config.QPS = -1 // reads are few by design, and the reporter paces the writes
+	config.Wrap(c.link.observe)
+	var err error
+	if c.rest, err = rest.RESTClientFor(config); err != nil {
+		return nil, fmt.Errorf("API client: %w", err)
+	}
+	return c, nil
+}
+
+// REST returns the underlying client, for the reporter's writes.
+func (c *Client) REST() rest.Interface { return c.rest }
+
+// get leaves retrying to the next pass, where client-go would try ten times.
+func (c *Client) get() *rest.Request { return c.rest.Get().MaxRetries(0) }

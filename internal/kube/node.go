@@ -1,0 +1,90 @@
+package kube
+
+import (
+	"context"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+// NodeReader reads the node's Lease and Node, as seldom as their meaning allows.
+type NodeReader struct {
+	client    *Client
+	lease     *diagnosis.Lease
+	leaseRead time.Time
+	ready     *diagnosis.NodeReady
+	readyRead time.Time
+}
+
+// NewNodeReader returns a reader with nothing remembered.
+func NewNodeReader(client *Client) *NodeReader { return &NodeReader{client: client} }
+
+// Heartbeat returns the state of the API server and the kubelet's Lease. The
+// state is valid even with an error.
+func (r *NodeReader) Heartbeat(ctx context.Context) (diagnosis.API, error) {
+	const readyLifetime = 2 * time.Minute
+	var err error
+	if !r.leaseStillTells() {
+		err = r.readLease(ctx)
+	}
+	api := r.client.link.current()
+	api.Server, api.Lease = diagnosis.Excerpt(r.client.server), r.lease
+	if time.Since(r.readyRead) < readyLifetime {
+		api.Ready = r.ready
+	}
+	return api, err
+}
+
+// leaseStillTells reports whether reading the Lease again could not show it lapsed.
+func (r *NodeReader) leaseStillTells() bool {
+	const retryMissing = 10 * time.Second
+	switch {
+	case !r.client.link.current().Reached:
+		return false
+	case r.lease == nil:
+		return time.Since(r.leaseRead) < retryMissing
+	}
+	// The second test is for a Lease that was written by a clock that ran ahead.
+	return time.Since(r.lease.Renewed) < 2*r.lease.Period() && time.Since(r.leaseRead) < 2*r.lease.Period()
+}
+
+func (r *NodeReader) readLease(ctx context.Context) error {
+	const defaultSeconds = 40
+	var lease coordinationv1.Lease
+	r.lease, r.leaseRead = nil, time.Time{}
+	err := r.client.get().AbsPath("/apis/coordination.k8s.io/v1").Namespace(corev1.NamespaceNodeLease).Resource("leases").Name(r.client.node).Do(ctx).Into(&lease)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	r.leaseRead = time.Now()
+	if lease.Spec.RenewTime != nil {
+		r.lease = &diagnosis.Lease{Renewed: lease.Spec.RenewTime.Time, Seconds: ptr.Deref(lease.Spec.LeaseDurationSeconds, defaultSeconds)}
+	}
+	return nil
+}
+
+// Ready returns the Node's Ready condition, or nil if it has none.
+func (r *NodeReader) Ready(ctx context.Context) (*diagnosis.NodeReady, error) {
+	const kubeletReportsEvery = 10 * time.Second
+	if time.Since(r.readyRead) < kubeletReportsEvery {
+		return r.ready, nil
+	}
+	var node corev1.Node
+	r.ready = nil
+	// Version 0 is served from the API server's cache rather than from etcd.
+	if err := r.client.get().Resource("nodes").Name(r.client.node).Param("resourceVersion", "0").Do(ctx).Into(&node); err != nil {
+		return nil, err
+	}
+	r.readyRead = time.Now()
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			r.ready = &diagnosis.NodeReady{Status: condition.Status, Message: diagnosis.Excerpt(condition.Message)}
+		}
+	}
+	return r.ready, nil
+}

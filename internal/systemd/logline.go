@@ -1,0 +1,92 @@
+package systemd
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+// logLine is a message of the kubelet's, taken apart.
+type logLine struct{ message, err, pod string }
+
+var (
+	// k0s passes the kubelet's lines on inside its own, and k3s mixes in its own.
+	messageStart = regexp.MustCompile(`^(?:[IWEF]\d{4} |\{"|time=")`)
+	wrappedLine  = regexp.MustCompile(`^time="[^"]*" level=\w+ msg=("(?:[^"\\]|\\.)*")`)
+	klogHeader   = regexp.MustCompile(`^[IWEF]\d{4} [^\]]*\] `)
+	// klog quotes a value, or sets it between < and > if it has several lines.
+	errValue = regexp.MustCompile(`(?s) err=(?:("(?:[^"\\]|\\.)*")|<\n(.*?)\n ?>)`)
+	podValue = regexp.MustCompile(` pod="([^"]+)"`)
+)
+
+func beginsMessage(line string) bool { return messageStart.MatchString(line) }
+
+// parseLogLine reads klog's text format and the kubelet's JSON format.
+func parseLogLine(text string) logLine {
+	if strings.HasPrefix(text, "{") {
+		var structured struct {
+			Msg, Err string
+			Pod      struct{ Namespace, Name string }
+		}
+		_ = json.NewDecoder(strings.NewReader(text)).Decode(&structured) // what did decode is still of use
+		return logLine{structured.Msg, structured.Err, structured.Pod.Namespace + "/" + structured.Pod.Name}
+	}
+	if match := wrappedLine.FindStringSubmatch(text); match != nil {
+		text = unquote(match[1])
+	}
+	text = strings.TrimPrefix(text, klogHeader.FindString(text))
+	line := logLine{message: text}
+	if quoted, err := strconv.QuotedPrefix(text); err == nil {
+		line.message = unquote(quoted)
+	}
+	if match := errValue.FindStringSubmatch(text); match != nil {
+		line.err = strings.Join(strings.Fields(unquote(match[1])+match[2]), " ")
+	}
+	if match := podValue.FindStringSubmatch(text); match != nil {
+		line.pod = match[1]
+	}
+	return line
+}
+
+func unquote(quoted string) string {
+	if text, err := strconv.Unquote(quoted); err == nil {
+		return text
+	}
+	return quoted
+}
+
+// lastWords finds, reading backwards, why a daemon's latest finished run ended.
+type lastWords struct {
+	pid   diagnosis.PID
+	found diagnosis.Remark
+	fatal bool
+}
+
+var fatalLine = regexp.MustCompile(`^(?:F\d{4} |panic: |fatal error: |Error: |containerd: )|"command failed"|level=fatal|Failed at step `)
+
+func (w *lastWords) consider(e entry, live diagnosis.PID) {
+	if w.fatal || e.PID == live || w.pid != 0 && e.PID != w.pid {
+		return
+	}
+	// An ordinary error counts only as the very last line, and never if it is one
+	// of those that print a container's specification.
+	final := w.pid == 0 && strings.HasPrefix(e.Message, "E") && beginsMessage(e.Message) && !strings.Contains(e.Message, "Container{")
+	w.pid, w.fatal = e.PID, fatalLine.MatchString(e.Message)
+	if !w.fatal && !final {
+		return
+	}
+	line := parseLogLine(e.Message)
+	if line.err != "" {
+		line.message += ": " + line.err
+	}
+	w.found = diagnosis.Remark{At: e.time(), Topic: diagnosis.TopicExit, Error: diagnosis.Excerpt(line.message)}
+}
+
+func (w *lastWords) update(known *diagnosis.Remark) {
+	if w.found.At.After(known.At) {
+		*known = w.found
+	}
+}

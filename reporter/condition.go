@@ -1,0 +1,133 @@
+package reporter
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+const (
+	resumedReason  = "TeardownResumed"
+	resumedMessage = "The deletion is moving again."
+)
+
+// conditions writes the pod condition.
+type conditions struct {
+	*Reporter
+	last map[types.UID]written
+	// inherited is when an earlier agent's condition was first found to differ.
+	inherited map[types.UID]time.Time
+}
+
+func newConditions(r *Reporter) *conditions {
+	return &conditions{r, map[types.UID]written{}, map[types.UID]time.Time{}}
+}
+
+func (p *Pod) saysBlocked() bool {
+	return p != nil && p.Condition != nil && p.Condition.Status == corev1.ConditionTrue
+}
+
+// takesWrites is false for a pod with no grace and no finalizer: the API server
+// removes such a pod on any write, and that would be a force delete.
+func (p *Pod) takesWrites() bool {
+	return p != nil && (ptr.Deref(p.DeletionGracePeriodSeconds, 0) > 0 || len(p.Finalizers) > 0)
+}
+
+func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (time.Duration, error) {
+	f, known := c.finding(uid)
+	pod := c.options.Cached(uid)
+	if !known || !pod.takesWrites() {
+		delete(c.last, uid)
+		delete(c.inherited, uid)
+		return 0, nil
+	}
+	last := c.lastWritten(pod, f)
+	if !f.Blocked() && last.gist == (gist{}) {
+		return 0, nil
+	}
+	if wait := max(last.wait(gistOf(f), c.options.Now()), c.settling(last, f)); wait > 0 {
+		return wait, nil
+	}
+	err := c.patch(ctx, w, pod, f)
+	// A re-created pod answers Invalid, since the patch would change its UID.
+	if apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
+		fetch, cancel := context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
+		if pod, err = c.options.Fetch(fetch, f.Namespace, f.Name, uid); err != nil || !pod.takesWrites() {
+			return 0, err
+		}
+		err = c.patch(ctx, w, pod, f)
+	}
+	switch {
+	case apierrors.IsNotFound(err):
+		return 0, nil
+	case err != nil:
+		return 0, err
+	}
+	c.last[uid] = written{gistOf(f), c.options.Now()}
+	return diagnosis.RefreshEvery, nil
+}
+
+// lastWritten falls back on the pod's own condition, so that a restart writes nothing anew.
+func (c *conditions) lastWritten(pod *Pod, f diagnosis.Finding) written {
+	if last, ok := c.last[pod.UID]; ok || !pod.saysBlocked() {
+		return last
+	}
+	message, _ := diagnosis.ParseMessage(pod.Condition.Message)
+	last := written{gist{diagnosis.Reason(pod.Condition.Reason), message.Verdict, "?"}, pod.Condition.LastProbeTime.Time}
+	if strings.Contains(message.Summary, f.Culprit.Name) {
+		last.culprit = f.Culprit.Name
+	}
+	if last.gist == gistOf(f) {
+		c.last[pod.UID] = last
+	}
+	return last
+}
+
+// settling holds back a new agent from overruling its predecessor, whose history it lacks.
+func (c *conditions) settling(last written, f diagnosis.Finding) time.Duration {
+	if _, own := c.last[f.UID]; own || last.at.IsZero() || f.Blocked() && f.Reason != diagnosis.Undetermined || gistOf(f).graverThan(last.gist) {
+		return 0
+	}
+	if c.inherited[f.UID].IsZero() {
+		c.inherited[f.UID] = time.Now()
+	}
+	return c.options.Settle - time.Since(c.inherited[f.UID])
+}
+
+// patch names the resourceVersion, so that it cannot land on a pod that has lost
+// its grace since takesWrites was asked.
+func (c *conditions) patch(ctx context.Context, w *writer, pod *Pod, f diagnosis.Finding) error {
+	now := metav1.NewTime(c.options.Now())
+	condition := corev1.PodCondition{
+		Type: diagnosis.ConditionType, Status: corev1.ConditionFalse, Reason: resumedReason, Message: resumedMessage,
+		LastProbeTime: now, LastTransitionTime: now,
+	}
+	if f.Blocked() {
+		condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, string(f.Reason), f.Message()
+	}
+	if pod.Condition != nil && pod.Condition.Status == condition.Status {
+		condition.LastTransitionTime = pod.Condition.LastTransitionTime
+	}
+	body, err := json.Marshal(struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Status   corev1.PodStatus  `json:"status"`
+	}{
+		metav1.ObjectMeta{UID: pod.UID, ResourceVersion: pod.ResourceVersion},
+		corev1.PodStatus{Conditions: []corev1.PodCondition{condition}},
+	})
+	if err != nil {
+		return err
+	}
+	return w.send(ctx, c.options.API.Patch(types.StrategicMergePatchType).
+		Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("status").Body(body))
+}

@@ -1,0 +1,126 @@
+package reporter
+
+import (
+	"net/http"
+	"runtime"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/version"
+)
+
+// podSeriesLimit caps the pods that get series of their own; the longest stuck do.
+const podSeriesLimit = 100
+
+var (
+	stuckPodsDesc = prometheus.NewDesc("pastgrace_stuck_pods",
+		"Pods on this node whose deletion is blocked.", []string{"blocker", "reason"}, nil)
+	podInfoDesc = prometheus.NewDesc("pastgrace_pod_stuck_info",
+		"Exists while a pod is stuck, with its finding.", []string{"namespace", "pod", "uid", "blocker", "reason", "force_delete"}, nil)
+	podSinceDesc = prometheus.NewDesc("pastgrace_pod_stuck_since_timestamp_seconds",
+		"When a stuck pod's clock started.", []string{"namespace", "pod", "uid"}, nil)
+	omittedDesc = prometheus.NewDesc("pastgrace_pod_series_omitted",
+		"Stuck pods that have no series of their own, because of the cap.", nil, nil)
+)
+
+type metrics struct {
+	registry       *prometheus.Registry
+	blocked        func() []diagnosis.Finding
+	outliving      prometheus.Gauge
+	teardowns      prometheus.Histogram
+	sourceSuccess  *prometheus.GaugeVec
+	sourceDuration *prometheus.GaugeVec
+	writeFailures  *prometheus.CounterVec
+	failing        map[diagnosis.Source]bool
+}
+
+func newMetrics(node string, blocked func() []diagnosis.Finding) *metrics {
+	m := &metrics{
+		registry: prometheus.NewRegistry(),
+		blocked:  blocked,
+		failing:  map[diagnosis.Source]bool{},
+		outliving: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "pastgrace_outliving_containers", Help: "Containers that still run although their pod's object is gone.",
+		}),
+		teardowns: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "pastgrace_teardown_duration_seconds", Help: "Time from a pod's first delete to the removal of its object.",
+			Buckets: []float64{1, 2.5, 5, 10, 20, 35, 60, 120, 300, 900, 3600, 14400},
+		}),
+		sourceSuccess: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "pastgrace_source_success", Help: "Whether the last read of a source of evidence succeeded.",
+		}, []string{"source"}),
+		sourceDuration: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "pastgrace_source_duration_seconds", Help: "How long the last read of a source of evidence took.",
+		}, []string{"source"}),
+		writeFailures: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "pastgrace_write_failures_total", Help: "Writes to the API server that failed.",
+		}, []string{"output"}),
+	}
+	build := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "pastgrace_build_info", Help: "The agent's build.",
+		ConstLabels: prometheus.Labels{"version": version.Version(), "commit": version.Commit(), "goversion": runtime.Version()},
+	})
+	build.Set(1)
+	m.writeFailures.WithLabelValues(string(outputCondition))
+	m.writeFailures.WithLabelValues(string(outputEvent))
+	prometheus.WrapRegistererWith(prometheus.Labels{"node": node}, m.registry).
+		MustRegister(m, m.outliving, m.teardowns, m.sourceSuccess, m.sourceDuration, m.writeFailures, build)
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func (m *metrics) handler() http.Handler {
+	// A compressor holds a megabyte, to save a few kilobytes a scrape.
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 4})
+}
+
+// recordProbe reports whether the source has begun or ceased to fail.
+func (m *metrics) recordProbe(probe diagnosis.Probe) (changed bool) {
+	source, failing := string(probe.Source), probe.Failure != "" && !probe.Absent
+	changed, m.failing[probe.Source] = m.failing[probe.Source] != failing, failing
+	if probe.Absent {
+		m.sourceSuccess.DeleteLabelValues(source)
+		m.sourceDuration.DeleteLabelValues(source)
+		return false
+	}
+	success := 1.0
+	if failing {
+		success = 0
+	}
+	m.sourceSuccess.WithLabelValues(source).Set(success)
+	m.sourceDuration.WithLabelValues(source).Set(probe.Duration.Seconds())
+	return changed
+}
+
+// Describe implements prometheus.Collector.
+func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{stuckPodsDesc, podInfoDesc, podSinceDesc, omittedDesc} {
+		descs <- desc
+	}
+}
+
+// Collect implements prometheus.Collector. Series are made from the findings at
+// each scrape, so none can outlive its pod.
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	findings := m.blocked()
+	counts := map[diagnosis.Reason]float64{}
+	for i, f := range findings {
+		counts[f.Reason]++
+		if i < podSeriesLimit {
+			gauge(podInfoDesc, 1, f.Namespace, f.Name, string(f.UID), string(f.Blocker), string(f.Reason), string(f.ForceDelete))
+			gauge(podSinceDesc, float64(f.Since.Unix()), f.Namespace, f.Name, string(f.UID))
+		}
+	}
+	gauge(omittedDesc, float64(max(0, len(findings)-podSeriesLimit)))
+	for _, entry := range diagnosis.Catalogue() {
+		if !entry.PluginOnly && entry.Blocker != diagnosis.BlockerNone {
+			gauge(stuckPodsDesc, counts[entry.Reason], string(entry.Blocker), string(entry.Reason))
+		}
+	}
+}

@@ -1,0 +1,197 @@
+// Package reporter publishes an agent's findings, one file per output: the pod
+// condition, the Event, metrics, the log, and the report for a terminal. No
+// output waits on another.
+package reporter
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+// Options connects a Reporter to the cluster.
+type Options struct {
+	Node string
+	Log  *slog.Logger
+	// API takes the writes. If it is nil, only the log and metrics are written.
+	API rest.Interface
+	// Now is the time on the API server's clock.
+	Now func() time.Time
+	// Cached returns a pod from the watch, and Fetch from the API server. Both
+	// return nil for one that is gone.
+	Cached func(types.UID) *Pod
+	Fetch  func(ctx context.Context, namespace, name string, uid types.UID) (*Pod, error)
+	// Settle is how long a new agent needs to see what its predecessor saw.
+	Settle time.Duration
+}
+
+// Pod is what a write needs to know of its pod.
+type Pod struct {
+	metav1.ObjectMeta
+	// Condition is the agent's own, if the pod has it.
+	Condition *corev1.PodCondition
+}
+
+// Reporter holds the current findings and keeps each output in step with them.
+type Reporter struct {
+	options Options
+	metrics *metrics
+	writers []*writer
+
+	mu sync.Mutex
+	// findings holds the pods that are blocked, or have been and are still there.
+	findings map[types.UID]diagnosis.Finding
+	// stuckSince outlasts a change of cause, which a finding's own clock does not.
+	stuckSince map[types.UID]time.Time
+}
+
+// New returns a Reporter. It writes to the cluster only while Run runs.
+func New(options Options) *Reporter {
+	r := &Reporter{options: options, findings: map[types.UID]diagnosis.Finding{}, stuckSince: map[types.UID]time.Time{}}
+	r.metrics = newMetrics(options.Node, r.blocked)
+	if options.API != nil {
+		r.writers = []*writer{r.newWriter(outputCondition, newConditions(r)), r.newWriter(outputEvent, newEvents(r))}
+	}
+	return r
+}
+
+// Run writes conditions and Events until ctx ends.
+func (r *Reporter) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, w := range r.writers {
+		running.Go(func() { w.run(ctx) })
+	}
+	running.Wait()
+}
+
+// Metrics serves the metrics.
+func (r *Reporter) Metrics() http.Handler { return r.metrics.handler() }
+
+// Probed records how the sources fared.
+func (r *Reporter) Probed(probes []diagnosis.Probe) {
+	for _, probe := range probes {
+		if r.metrics.recordProbe(probe) {
+			r.logProbe(probe)
+		}
+	}
+}
+
+// Outliving records how many containers outlive their pods.
+func (r *Reporter) Outliving(containers int) { r.metrics.outliving.Set(float64(containers)) }
+
+// Report takes a pod's latest finding, blocked or not. It never waits, and
+// returns whether the finding has changed.
+func (r *Reporter) Report(f diagnosis.Finding) bool {
+	before, known := r.finding(f.UID)
+	if !known && !f.Blocked() && !r.options.Cached(f.UID).saysBlocked() {
+		return false
+	}
+	changed := !known || gistOf(before) != gistOf(f)
+	r.mu.Lock()
+	r.findings[f.UID] = f
+	if _, stuck := r.stuckSince[f.UID]; f.Blocked() && !stuck {
+		r.stuckSince[f.UID] = f.Since
+	}
+	r.mu.Unlock()
+	if !changed {
+		return false
+	}
+	if f.Blocked() {
+		r.logFinding(f)
+	} else {
+		r.close(before, outcomeResumed)
+	}
+	r.enqueue(f.UID)
+	return true
+}
+
+// Blocked reports whether the pod's current finding is that it is blocked.
+func (r *Reporter) Blocked(uid types.UID) bool {
+	f, known := r.finding(uid)
+	return known && f.Blocked()
+}
+
+// Removed tells that a pod's object is gone. took is how long its deletion
+// lasted, if known, and forced that the kubelet had not finished with it.
+func (r *Reporter) Removed(uid types.UID, took time.Duration, forced bool) {
+	if took > 0 {
+		r.metrics.teardowns.Observe(took.Seconds())
+	}
+	if forced {
+		r.forget(uid, outcomeForced)
+	} else {
+		r.forget(uid, outcomeDeleted)
+	}
+}
+
+// Retain closes the findings of containers that outlived their pods, unless keep says that they still do.
+func (r *Reporter) Retain(keep func(types.UID) bool) {
+	for _, f := range r.blocked() {
+		if f.Reason == diagnosis.ContainersOutlivePod && !keep(f.UID) {
+			r.forget(f.UID, outcomeStopped)
+		}
+	}
+}
+
+func (r *Reporter) forget(uid types.UID, how outcome) {
+	f, known := r.finding(uid)
+	if !known {
+		return
+	}
+	r.close(f, how)
+	r.mu.Lock()
+	delete(r.findings, uid)
+	r.mu.Unlock()
+	r.enqueue(uid)
+}
+
+// close ends the time for which a pod was stuck, if it was.
+func (r *Reporter) close(last diagnosis.Finding, how outcome) {
+	r.mu.Lock()
+	since, stuck := r.stuckSince[last.UID]
+	delete(r.stuckSince, last.UID)
+	r.mu.Unlock()
+	if stuck {
+		r.logResolved(last, how, r.options.Now().Sub(since))
+	}
+}
+
+func (r *Reporter) enqueue(uid types.UID) {
+	for _, w := range r.writers {
+		w.queue.Add(uid)
+	}
+}
+
+func (r *Reporter) finding(uid types.UID) (diagnosis.Finding, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f, ok := r.findings[uid]
+	return f, ok
+}
+
+// blocked returns the blocked findings, longest stuck first, each with the time
+// at which its pod became stuck.
+func (r *Reporter) blocked() []diagnosis.Finding {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	findings := slices.DeleteFunc(slices.Collect(maps.Values(r.findings)), func(f diagnosis.Finding) bool { return !f.Blocked() })
+	for i := range findings {
+		if since, ok := r.stuckSince[findings[i].UID]; ok {
+			findings[i].Since = since
+		}
+	}
+	slices.SortFunc(findings, func(a, b diagnosis.Finding) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID)) })
+	return findings
+}

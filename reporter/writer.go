@@ -1,0 +1,129 @@
+package reporter
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+)
+
+// These bound what one output sends: a burst, then a steady rate, and one
+// attempt per backoff while the API server fails, however many pods are stuck.
+const (
+	writeBurst     = 30
+	writesPerSec   = 10
+	firstBackoff   = time.Second
+	longestBackoff = time.Minute
+	writeTimeout   = 15 * time.Second
+)
+
+type outputName string
+
+const (
+	outputCondition outputName = "condition"
+	outputEvent     outputName = "event"
+)
+
+// An output brings one pod's record in the cluster up to date, and returns when
+// to do so again, or zero for never. It sends its requests through w.
+type output interface {
+	reconcile(ctx context.Context, w *writer, uid types.UID) (time.Duration, error)
+}
+
+// writer drives one output.
+type writer struct {
+	*Reporter
+	name    outputName
+	output  output
+	queue   workqueue.TypedRateLimitingInterface[types.UID]
+	limiter flowcontrol.RateLimiter
+	// backoff grows while the API server as a whole is in trouble.
+	backoff time.Duration
+}
+
+func (r *Reporter) newWriter(name outputName, o output) *writer {
+	return &writer{
+		Reporter: r,
+		name:     name,
+		output:   o,
+		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstBackoff, diagnosis.RefreshEvery/2)),
+		limiter:  flowcontrol.NewTokenBucketRateLimiter(writesPerSec, writeBurst),
+	}
+}
+
+func (w *writer) run(ctx context.Context) {
+	context.AfterFunc(ctx, w.queue.ShutDown)
+	for {
+		uid, shutDown := w.queue.Get()
+		if shutDown || ctx.Err() != nil {
+			return
+		}
+		w.handle(ctx, uid)
+		w.queue.Done(uid)
+	}
+}
+
+func (w *writer) handle(ctx context.Context, uid types.UID) {
+	again, err := w.output.reconcile(ctx, w, uid)
+	if err == nil {
+		w.queue.Forget(uid)
+		if again > 0 {
+			// Pods that stuck together must not be refreshed together for ever.
+			w.queue.AddAfter(uid, again+rand.N(again/20+1))
+		}
+		return
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	w.metrics.writeFailures.WithLabelValues(string(w.name)).Inc()
+	w.options.Log.Warn("write failed", "output", w.name, "uid", uid, "error", diagnosis.Excerpt(err.Error()))
+	if !serverTrouble(err) {
+		w.queue.AddRateLimited(uid)
+		return
+	}
+	w.queue.Add(uid)
+	w.backoff = min(max(2*w.backoff, firstBackoff), longestBackoff)
+	retryAfter, _ := apierrors.SuggestsClientDelay(err)
+	// Full jitter spreads a fleet's retries over the whole backoff.
+	pause := min(time.Duration(retryAfter)*time.Second, longestBackoff) + firstBackoff/2 + rand.N(w.backoff)
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+}
+
+// send makes one request, with none of client-go's own retries.
+func (w *writer) send(ctx context.Context, request *rest.Request) error {
+	if err := w.limiter.Wait(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	err := request.MaxRetries(0).Do(ctx).Error()
+	if err == nil {
+		w.backoff = 0
+	}
+	return err
+}
+
+// serverTrouble tells what would fail for every pod from what one pod's policy or webhook refuses.
+func serverTrouble(err error) bool {
+	var reply apierrors.APIStatus
+	if !errors.As(err, &reply) {
+		return true
+	}
+	code := reply.Status().Code
+	return code == http.StatusUnauthorized || code == http.StatusTooManyRequests ||
+		code >= http.StatusInternalServerError && !strings.Contains(reply.Status().Message, "webhook")
+}
