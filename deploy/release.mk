@@ -62,4 +62,4 @@ dist: ## Write the release files to dist/
 
 e2e-fleet: ## Install, upgrade and monitor a release on the lab
 	$(MAKE) dist PLATFORMS=linux/amd64 IMAGE=pastgrace
-	go test -tags e2e -count=1 -timeout 30m -v ./test/fleet
+	go run ./test/cmd/lab with go test -tags e2e -count=1 -timeout 30m -v ./test/fleet
