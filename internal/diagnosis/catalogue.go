@@ -86,6 +86,7 @@ var (
 	restartRuntime = onNode("Restart the runtime; containers keep running", "systemctl restart <runtime-unit>")
 	resumeProcess  = onNode("Resume the stopped process", "kill -CONT <stopped-pid>")
 	endHolder      = onNode("End the process that holds it, or make it let go", "kill <holder-pid>")
+	endOCIRuntime  = onNode("Find out why the OCI runtime hangs; ending the call makes the kubelet try again", "kill -KILL <holder-pid>")
 	showLease      = withKubectl("See when the kubelet last renewed its Lease", "kubectl -n kube-node-lease get lease <node> -o jsonpath='{.spec.renewTime}'")
 	showPod        = withKubectl("See the pod as the API server has it", "kubectl -n <namespace> get pod <pod> -o yaml")
 
@@ -194,7 +195,7 @@ var catalogue = []Entry{
 		Confirm: []Step{showProcess, listContainers},
 		Remedy: []Step{
 			resumeProcess,
-			onNode("End the helper that the shim waits for; the kubelet then tries again", "kill -KILL <holder-pid>"),
+			endOCIRuntime,
 			onNode("Kill the shim; the runtime then cleans up its containers", "kill -KILL <pid>"),
 		},
 	},
@@ -221,9 +222,12 @@ var catalogue = []Entry{
 	},
 	{
 		Reason: RuntimeKillRefused, Blocker: BlockerRuntime,
-		Meaning: "The OCI runtime fails to deliver the signal, often because AppArmor or SELinux denies it. The container runs on.",
+		Meaning: "The OCI runtime fails to deliver the signal: it hangs, or it is denied, often by AppArmor or SELinux. The container runs on.",
 		Confirm: []Step{readPodLog, onNode("Look for a security module's denial", "journalctl -k --since -15min --no-pager | grep -i denied")},
-		Remedy:  []Step{onNode("Mend what the quoted error names, or kill the process yourself", "kill -KILL <pid>")},
+		Remedy: []Step{
+			endOCIRuntime,
+			onNode("Mend what the quoted error names, or kill the process yourself", "kill -KILL <pid>"),
+		},
 	},
 	{
 		Reason: RuntimeRootfsBusy, Blocker: BlockerRuntime,

@@ -80,19 +80,27 @@ func shimCause(shim Thread, problem string) *cause {
 	}
 }
 
-// A call to runc takes milliseconds, and the shim waits for it.
+// A call to the OCI runtime takes milliseconds. It is known by being a new child
+// of the shim outside the pod's cgroup, since a wrapper can have any name.
 func ociRuntimeHangs(t *teardown) *cause {
+	if t.cgroup == nil || t.pod.Standing != Terminating {
+		return nil
+	}
 	for _, shim := range orEmpty(t.helpers).Shims {
 		call := find(shim.Children, func(child Thread) bool {
-			return isOCIRuntime(child.Command) && t.sinceDelete(child.Started) && t.lingers(child)
+			return child.sameIn(threadsOf(t.cgroup.Groups)) == nil && t.sinceDelete(child.Started) && t.lingers(child)
 		})
-		if call != nil {
-			found := shimCause(shim.Thread, fmt.Sprintf("waits for the OCI runtime, %s, which has not returned", call))
-			found.culprit, found.firm = call.culprit(), true
-			found.facts = []string{call.fact()}
-			found.params[paramHolderPID] = call.PID.String()
-			return found
+		if call == nil {
+			continue
 		}
+		found := shimCause(shim.Thread, fmt.Sprintf("waits for the OCI runtime, %s, which has not returned", call))
+		if len(t.workload()) > 0 {
+			found.reason, found.params = RuntimeKillRefused, params{}
+			found.summary = fmt.Sprintf("The OCI runtime, %s, has not returned, and no signal has reached the pod's processes", call)
+		}
+		found.culprit, found.facts, found.firm = call.culprit(), []string{call.fact()}, true
+		found.params[paramHolderPID] = call.PID.String()
+		return found
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func ShellQuote(text string) string {
 	return "'" + strings.ReplaceAll(Clean(text), "'", `'\''`) + "'"
 }
 
-var credential = regexp.MustCompile(`(?i)(bearer\s+|(?:token|password|passwd|secret|key)(?:=|"\s*:\s*)"?|://[^/\s:@]+:)[^\s",&@]+|eyJ[\w-]{8,}\.[\w.-]+`)
+var credential = regexp.MustCompile(`(?i)(bearer\s+|(?:token|password|passwd|secret|key)(?:=|"\s*:\s*)"?)[^\s",&]+|(://[^/\s:@]+:)[^/\s@]+(@)|eyJ[\w-]{8,}\.[\w.-]+`)
 
 // Excerpt prepares foreign text for keeping as evidence: clean, short, and
 // with anything that is shaped like a credential blanked out.
@@ -51,5 +51,5 @@ func Excerpt(text string) string {
 	const limit = 512
 	text = strings.TrimSpace(Clean(Truncate(text, 4*limit)))
 	// Clone, or a short excerpt would keep a huge line alive.
-	return strings.Clone(Truncate(credential.ReplaceAllString(text, "${1}[redacted]"), limit))
+	return strings.Clone(Truncate(credential.ReplaceAllString(text, "${1}${2}[redacted]${3}"), limit))
 }

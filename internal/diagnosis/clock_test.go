@@ -1,0 +1,68 @@
+package diagnosis
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestWhenAPodBecomesStuck(t *testing.T) {
+	const never = -1
+	othersAdvance := func(s *scene) { s.API.LastFinished = s.Time }
+	kubeletStarted := func(second int) change {
+		return from(second, func(s *scene) { s.Daemons.Kubelet.Started = at(second) })
+	}
+	for _, c := range []struct {
+		name    string
+		scene   change
+		seconds int
+		stuckAt int
+		reason  Reason
+	}{
+		{"an hour of grace, SIGTERM ignored", grace(3600), 600, never, ""},
+		{"SIGKILL comes just as --stuck-after ends", all(grace(30), from(31, containersStopped), from(33, ended), from(35, cleanedUp)), 40, never, ""},
+		{"a preStop hook doubles the grace", all(grace(60), func(s *scene) { s.pod.Containers[0].PreStop = true }), 125, never, ""},
+		{"a slow teardown that keeps moving", all(from(25, containersStopped), from(50, sandboxStopped), from(75, networkDown), from(100, ended), from(125, cleanedUp)), 150, never, ""},
+		{"the kubelet restarts for a few seconds", all(grace(60), between(50, 55, kubeletStopped(50)), kubeletStarted(55)), 120, never, ""},
+		{"the runtime restarts for a few seconds", all(grace(60), between(50, 55, runtimeStopped(50))), 120, never, ""},
+		{"the runtime is slow while others finish", all(grace(3600), runtimeHangs, othersAdvance), 200, never, ""},
+		{"the Lease is stale just after an outage", all(grace(3600), between(10, 110, leaseLapsed, func(s *scene) {
+			s.API.Reached, s.API.Returned = s.Time.After(at(100)), at(100)
+		})), 200, never, ""},
+		{"a kubelet that the agent does not recognise", all(grace(3600), func(s *scene) { s.Daemons.Kubelet = nil }), 200, never, ""},
+
+		{"a process outlives SIGKILL", from(5, blockedInNFS), 60, 35, RuntimeProcessUnkillable},
+		{"its own fault counts on a busy node", all(from(5, blockedInNFS), othersAdvance), 60, 35, RuntimeProcessUnkillable},
+		{"with none, it waits ten times as long", othersAdvance, 320, 305, Undetermined},
+		{"the kubelet stops during an hour of grace", all(grace(3600), from(100, kubeletStopped(100))), 200, 130, KubeletDown},
+		{"the kubelet was down before the delete", all(unacknowledged, kubeletStopped(-600)), 60, 30, KubeletDown},
+		{"the runtime freezes during an hour of grace", all(grace(3600), from(100, runtimeHangs)), 200, 130, RuntimeUnresponsive},
+		{"containers exit early in an hour of grace", all(grace(3600), from(100, ended, memoryVolume, holding("data", ""))), 200, 130, KubeletVolumeTeardownBlocked},
+		{"a kubelet restart grants the grace anew", all(grace(60), kubeletStarted(50)), 200, 140, Undetermined},
+		{"containers outlive the object", objectGone, 60, 30, ContainersOutlivePod},
+
+		{"a restart does not unsay a fault", all(from(5, blockedInNFS), between(60, 65, kubeletStopped(60)), between(80, 85, runtimeStopped(80))), 150, 35, RuntimeProcessUnkillable},
+		{"a force delete is no progress", all(withFinalizer, from(5, blockedInNFS), from(60, forceDeleted)), 150, 35, RuntimeProcessUnkillable},
+		{"a mended cause does not turn into another", between(0, 60, func(s *scene) { s.helpers.Shims[0].State = StateStopped }), 85, 35, RuntimeShimUnresponsive},
+		{"others advancing do not unsay a finding", from(60, othersAdvance), 150, 35, Undetermined},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			findings := watched(c.seconds, c.scene)
+			first := slices.IndexFunc(findings, Finding.Blocked)
+			if first != c.stuckAt {
+				t.Fatalf("stuck from second %d, want %d: %s", first, c.stuckAt, findings[max(first, 0)].Summary)
+			}
+			for second := first; first != never && second < c.seconds; second++ {
+				if f := findings[second]; f.Reason != c.reason {
+					t.Fatalf("at second %d got %s, want %s throughout: %s", second, f.Reason, c.reason, f.Summary)
+				}
+			}
+		})
+	}
+}
+
+func TestAPodThatMovesAgainIsNoLongerBlocked(t *testing.T) {
+	findings := watched(70, between(5, 60, blockedInNFS), from(60, containersStopped))
+	if before, after := findings[59], findings[60]; !before.Blocked() || after.Reason != Progressing {
+		t.Errorf("got %s, then %s", before.Reason, after.Reason)
+	}
+}

@@ -1,0 +1,241 @@
+package diagnosis
+
+import (
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// The evidence in this package's tests is constructed, not recorded. What a
+// real node gave is in test/recordings.
+
+const uid types.UID = "0f4d2c1e-6a57-4b0e-9c11-3d5e7f9a1b2c"
+
+var (
+	deleted   = time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
+	longAgo   = deleted.Add(-24 * time.Hour)
+	appID     = ContainerID(strings.Repeat("a", 64))
+	sandboxID = ContainerID(strings.Repeat("5", 64))
+
+	pause    = Thread{PID: 4100, TID: 4100, Command: "pause", State: StateSleeping}
+	postgres = Thread{PID: 4121, TID: 4121, Command: "postgres", State: StateSleeping}
+	shim     = Thread{PID: 4090, TID: 4090, Command: "containerd-shim", State: StateSleeping}
+	stranger = Thread{PID: 777, TID: 777, Command: "backup", State: StateSleeping}
+)
+
+func at(seconds int) time.Time { return deleted.Add(time.Duration(seconds) * time.Second) }
+
+// scene is a node with one pod, in parts that a test can change.
+type scene struct {
+	Sample
+	pod     Pod
+	runtime RuntimePod
+	cgroup  Cgroup
+	mounts  []Mount
+	folder  Folder
+	helpers Helpers
+	remarks []Remark
+}
+
+type change func(*scene)
+
+// newScene is a healthy node, some seconds after the delete of a pod with 5 s
+// of grace. The kubelet has taken the delete up, and nothing has stopped yet.
+func newScene(seconds int, changes ...change) Sample {
+	now := at(seconds)
+	request := Delete{Deadline: at(5), GraceSeconds: 5}
+	s := scene{
+		Sample: Sample{
+			Time: now, PodsListed: true, Thorough: true,
+			Layout: Layout{CRIEndpoint: "unix:///run/containerd/containerd.sock", KubeletUnit: "kubelet.service", RuntimeUnit: "containerd.service", KubeletRoot: "/var/lib/kubelet"},
+			API: &API{
+				Server: "https://api.example.com", Reached: true, Lease: &Lease{Renewed: now.Add(-2 * time.Second), Seconds: 40},
+				Ready: &NodeReady{Status: corev1.ConditionTrue}, Events: map[types.UID][]Remark{uid: {}},
+			},
+			Runtime: &Runtime{Answer: Answered, Name: Containerd},
+			Units: &Units{
+				Kubelet: &Unit{Name: "kubelet.service", State: "active", SubState: "running", Since: longAgo},
+				Runtime: &Unit{Name: "containerd.service", State: "active", SubState: "running", Since: longAgo},
+			},
+			Daemons: &Daemons{
+				Kubelet: &Daemon{Thread: Thread{PID: 900, TID: 900, Command: "kubelet", State: StateSleeping, Started: longAgo}, Ran: now.Sub(longAgo) / 50},
+				Runtime: &Daemon{Thread: Thread{PID: 800, TID: 800, Command: "containerd", State: StateSleeping, Started: longAgo}},
+			},
+			Journal: &Journal{},
+		},
+		pod: Pod{
+			Namespace: "shop", Name: "db-0", UID: uid, Standing: Terminating, Phase: corev1.PodRunning, Started: true,
+			Delete: request, FirstDelete: request, FirstDeleteCertain: true, SpecGraceSeconds: 5, Generation: 2, ObservedGeneration: 2,
+			Containers: []PodContainer{{Name: "app", ID: appID, Running: true}},
+		},
+		runtime: RuntimePod{
+			FromAPI: true, Sandboxes: []Sandbox{{ID: sandboxID, Ready: true}},
+			Containers: []Container{{ID: appID, Name: "app", Running: true, Created: at(-60)}},
+		},
+		cgroup:  Cgroup{Path: "/sys/fs/cgroup/kubepods/pod" + string(uid), Groups: []Group{group(sandboxID, pause), group(appID, postgres)}},
+		mounts:  []Mount{},
+		helpers: Helpers{Shims: []Shim{{Thread: shim, Children: []Thread{pause, postgres}}}},
+	}
+	for _, apply := range changes {
+		apply(&s)
+	}
+	return s.assemble()
+}
+
+func (s *scene) assemble() Sample {
+	sample, onNode := s.Sample, s.pod.NodeUID()
+	sample.Pods = []Pod{s.pod}
+	sample.Cgroups, sample.Mounts = map[types.UID]Cgroup{onNode: s.cgroup}, map[types.UID][]Mount{onNode: s.mounts}
+	sample.Folders, sample.Helpers = map[types.UID]Folder{onNode: s.folder}, map[types.UID]Helpers{onNode: s.helpers}
+	if sample.Runtime != nil && sample.Runtime.Answer == Answered {
+		sample.Runtime.Pods = map[types.UID]RuntimePod{onNode: s.runtime}
+	}
+	if sample.Journal != nil {
+		sample.Journal.Pods = map[types.UID][]Remark{uid: s.remarks}
+	}
+	return sample
+}
+
+func group(id ContainerID, threads ...Thread) Group {
+	return Group{Container: id, Count: len(threads), Threads: threads}
+}
+
+func all(changes ...change) change {
+	return func(s *scene) {
+		for _, apply := range changes {
+			apply(s)
+		}
+	}
+}
+
+// from and between apply changes for a part of a timeline.
+func from(begin int, changes ...change) change { return between(begin, 1<<30, changes...) }
+
+func between(begin, end int, changes ...change) change {
+	return func(s *scene) {
+		if !s.Time.Before(at(begin)) && s.Time.Before(at(end)) {
+			all(changes...)(s)
+		}
+	}
+}
+
+// Each of these is the teardown up to and including one step.
+var (
+	processDied = func(s *scene) {
+		s.cgroup.Groups = []Group{group(sandboxID, pause)}
+		s.helpers.Shims = []Shim{{shim, []Thread{pause}}}
+	}
+	containersStopped = all(processDied, func(s *scene) { s.runtime.Containers[0].Running, s.runtime.Containers[0].Finished = false, at(1) })
+	sandboxStopped    = all(containersStopped, func(s *scene) {
+		s.runtime.Sandboxes[0] = Sandbox{ID: sandboxID, HasIP: new(true)}
+		s.cgroup.Groups, s.helpers.Shims = nil, nil
+	})
+	networkDown    = all(sandboxStopped, func(s *scene) { s.runtime.Sandboxes[0].HasIP = new(false) })
+	ended          = all(networkDown, func(s *scene) { s.pod.Phase, s.pod.Containers[0].Running = corev1.PodSucceeded, false })
+	cleanedUp      = all(ended, cgroupRemoved)
+	finallyDeleted = all(cleanedUp, forceDeleted)
+)
+
+func cgroupRemoved(s *scene)  { s.cgroup = Cgroup{} }
+func forceDeleted(s *scene)   { s.pod.Delete = Delete{Deadline: at(2)} }
+func unacknowledged(s *scene) { s.pod.ObservedGeneration = 1 }
+func withFinalizer(s *scene) {
+	s.pod.Finalizers = []Finalizer{{Name: "example.com/hold", Manager: "backup-operator"}}
+}
+func onCRIO(s *scene)    { s.Runtime.Name = CRIO }
+func noJournal(s *scene) { s.Journal = nil }
+func noSystemd(s *scene) {
+	s.Units, s.Journal, s.Layout.KubeletUnit, s.Layout.RuntimeUnit = nil, nil, "", ""
+}
+func leaseLapsed(s *scene) { s.API.Lease.Renewed = at(-5) }
+func objectGone(s *scene) {
+	s.pod = Pod{Namespace: "shop", Name: "db-0", UID: uid, Standing: Gone, GoneSince: at(0)}
+}
+
+func grace(seconds int) change {
+	return func(s *scene) {
+		s.pod.Delete = Delete{Deadline: at(seconds), GraceSeconds: int64(seconds)}
+		s.pod.FirstDelete, s.pod.SpecGraceSeconds = s.pod.Delete, int64(seconds)
+	}
+}
+
+func killedButBlocked(thread Thread) Thread {
+	thread.State, thread.Wchan, thread.Dying = StateBlocked, "nfs_wait_on_request", true
+	return thread
+}
+
+func blockedInNFS(s *scene) { s.cgroup.Groups[1] = group(appID, killedButBlocked(postgres)) }
+
+func logs(topic Topic, subject, err string) change {
+	return func(s *scene) { s.remarks = append(s.remarks, Remark{s.Time.Add(-time.Second), topic, subject, err}) }
+}
+
+func cannotConnect(s *scene) {
+	s.Journal.Connection = Remark{At: s.Time, Topic: TopicConnection, Error: "dial tcp: i/o timeout"}
+}
+
+func withVolume(plugin VolumePlugin, driver string, mounted bool) change {
+	return func(s *scene) {
+		path := "/var/lib/kubelet/pods/" + string(uid) + "/volumes/" + string(plugin) + "/data"
+		s.folder.Volumes = append(s.folder.Volumes, Volume{Name: "data", Plugin: plugin, Path: path, Driver: driver})
+		if mounted {
+			s.mounts = append(s.mounts, Mount{Volume: "data", Plugin: plugin, Path: path, Type: "ext4"})
+		}
+	}
+}
+
+var (
+	memoryVolume     = withVolume("kubernetes.io~empty-dir", "", true)
+	persistentVolume = withVolume("kubernetes.io~csi", "disk.example.com", true)
+)
+
+func holding(volume string, rootfs ContainerID) change {
+	return func(s *scene) { s.helpers.Holders = []Holder{{stranger, "working directory", volume, rootfs}} }
+}
+
+func kubeletStopped(since int) change {
+	return func(s *scene) {
+		s.Units.Kubelet.State, s.Units.Kubelet.SubState, s.Units.Kubelet.Since = "inactive", "dead", at(since)
+		s.Daemons.Kubelet, s.API.Lease.Renewed = nil, at(since-1)
+	}
+}
+
+func runtimeStopped(since int) change {
+	return func(s *scene) {
+		s.Units.Runtime.State, s.Units.Runtime.SubState, s.Units.Runtime.Since = "inactive", "dead", at(since)
+		s.Daemons.Runtime, s.Runtime = nil, &Runtime{Answer: SocketMissing, Error: "no such file or directory"}
+	}
+}
+
+func runtimeHangs(s *scene) { s.Runtime = &Runtime{Answer: CallFailed, Error: "DeadlineExceeded"} }
+
+func kubeletLoops(s *scene) {
+	s.Units.Kubelet.State, s.Units.Kubelet.SubState, s.Units.Kubelet.Restarts, s.Units.Kubelet.Since = "activating", "auto-restart", 9, s.Time
+	s.Daemons.Kubelet, s.Journal.KubeletExit = nil, Remark{Error: "unknown flag: --nope"}
+	leaseLapsed(s)
+}
+
+// checked is what check would see two minutes after the delete: two samples and no history.
+func checked(changes ...change) Evidence {
+	e := Evidence{Node: "worker-1", StuckAfter: metav1.Duration{Duration: 30 * time.Second}, OneShot: true, Current: newScene(119, changes...)}
+	e.History, e.Earlier, e.Current = Diagnose(e).History, e.Current, newScene(120, changes...)
+	return e
+}
+
+// watched returns what an agent finds at each second after the delete.
+func watched(seconds int, changes ...change) []Finding {
+	e := Evidence{Node: "worker-1", StuckAfter: metav1.Duration{Duration: 30 * time.Second}}
+	findings := make([]Finding, seconds)
+	for second := range seconds {
+		e.Earlier, e.Current = e.Current, newScene(second, changes...)
+		report := Diagnose(e)
+		e.History, findings[second] = report.History, report.Findings[0]
+		if second > 0 && report.Unsettled[uid] && findings[second-1].Blocked() {
+			findings[second] = findings[second-1]
+		}
+	}
+	return findings
+}
