@@ -38,17 +38,18 @@ func wordOfEvent(event Event) agentWord {
 	return word
 }
 
-// agentWord prefers the condition. An Event counts when it is newer, as it is
-// for a pod that the agent must not, or may not, patch. An Event on the Node is
-// also renewed for other pods, so it never overrules a fresh condition.
+// agentWord prefers the condition. An Event counts when it is newer and has news,
+// as it does for a pod that the agent must not, or may not, patch.
 func (c podCase) agentWord() (word agentWord, spoke bool) {
 	if condition := podCondition(c.pod, diagnosis.ConditionType); condition.Type != "" {
 		word, spoke = wordOfCondition(condition), true
 	}
-	for _, event := range c.events[c.pod.UID] {
-		newer := event.Last.Truncate(time.Second).After(word.last) // a condition has whole seconds
-		if event.FromAgent && newer && (event.Node == "" || !spoke || word.stale(c.Clock)) {
-			return wordOfEvent(event), true
+	events := c.events[c.pod.UID]
+	if i := slices.IndexFunc(events, func(e Event) bool { return e.FromAgent }); i >= 0 {
+		event := wordOfEvent(events[i])
+		newer := event.last.Truncate(time.Second).After(word.last) // a condition has whole seconds
+		if newer && (word.stale(c.Clock) || event.reason != word.reason || event.message.Verdict != word.message.Verdict) {
+			return event, true
 		}
 	}
 	return word, spoke

@@ -129,8 +129,6 @@ func agentEvent(name string, reason diagnosis.Reason, verdict diagnosis.Verdict,
 	}
 }
 
-func regardingPod(s *scene) { s.Events[len(s.Events)-1].Node = "" }
-
 func kubeletEvent(reason string, age time.Duration) change {
 	return func(s *scene) {
 		s.Events = append(s.Events, Event{Pod: corev1.ObjectReference{UID: s.pod.UID}, Reason: reason, Message: "the kubelet's error", Last: now.Add(-age)})
@@ -211,9 +209,9 @@ func TestPodFindings(t *testing.T) {
 		"reason of a newer agent":   {[]change{condition("RuntimeOnFire", diagnosis.Unsafe, 0)}, "RuntimeOnFire unsafe agent", []string{"Blocker:Unknown"}},
 
 		"Event only":             {[]change{graceZero, agentEvent("p", diagnosis.APIServerDeleteIncomplete, diagnosis.Safe, 0)}, "APIServerDeleteIncomplete safe agent", nil},
-		"Event newer":            {[]change{condition(volumes, diagnosis.Leaky, time.Minute), agentEvent("p", diagnosis.KubeletDown, diagnosis.Unsafe, 0), regardingPod}, "KubeletDown unsafe agent", nil},
-		"shared Event newer":     {[]change{condition(diagnosis.KubeletDown, diagnosis.Unsafe, time.Minute), agentEvent("p", volumes, diagnosis.Safe, 0)}, "KubeletDown unsafe agent", nil},
-		"Event older":            {[]change{condition(volumes, diagnosis.Unsafe, 0), agentEvent("p", volumes, diagnosis.Safe, time.Minute), regardingPod}, "KubeletVolumeTeardownBlocked unsafe agent", nil},
+		"Event newer":            {[]change{condition(volumes, diagnosis.Leaky, time.Minute), agentEvent("p", diagnosis.KubeletDown, diagnosis.Unsafe, 0)}, "KubeletDown unsafe agent", nil},
+		"Event with no news":     {[]change{condition(volumes, diagnosis.Leaky, time.Minute), agentEvent("p", volumes, diagnosis.Leaky, 0)}, "KubeletVolumeTeardownBlocked leaky agent", []string{"its condition"}},
+		"Event older":            {[]change{condition(volumes, diagnosis.Unsafe, 0), agentEvent("p", volumes, diagnosis.Safe, time.Minute)}, "KubeletVolumeTeardownBlocked unsafe agent", nil},
 		"Event of a former self": {[]change{agentEvent("p", volumes, diagnosis.Safe, 0), func(s *scene) { s.pod.UID = "new" }}, "Undetermined unsafe api", nil},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -144,8 +144,8 @@ func (c *collector) addPod(i item) error {
 	// Without its spec, a pod would pass for one that never had a node, and so
 	// for safe to force.
 	neverRan := pod.Status.Phase != "" && pod.Status.Phase != corev1.PodRunning && len(pod.Status.ContainerStatuses) == 0
-	if pod.Name == "" || pod.DeletionTimestamp != nil && pod.Spec.NodeName == "" && !neverRan {
-		return errors.New("its name or its spec.nodeName is missing; the file may be cut short")
+	if pod.Name == "" || pod.DeletionTimestamp != nil && (pod.Namespace == "" || pod.Spec.NodeName == "" && !neverRan) {
+		return errors.New("its name, its namespace or its spec.nodeName is missing; the file may be cut short")
 	}
 	if cmp.Or(c.scope.Namespace, pod.Namespace) == pod.Namespace {
 		c.podsInPlace++

@@ -22,7 +22,7 @@ import (
 // The decoders themselves refuse documents nested deeper than 10,000 levels.
 const (
 	maxJSONSize = 1 << 30
-	// Decoding YAML takes some twenty times its size in memory.
+	// Decoding YAML takes many times its size in memory.
 	maxYAMLSize  = 128 << 20
 	maxListDepth = 4
 	sniffSize    = 4096
@@ -54,12 +54,16 @@ func (i item) isList() bool {
 }
 
 // decode passes each list and each object of a stream of documents to visit.
-func decode(input io.Reader, visit func(item) error) error {
+// A size that is known beforehand lets it refuse a large input unread.
+func decode(input io.Reader, size int64, visit func(item) error) error {
 	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())), sniffSize)
 	head, _ := text.Peek(sniffSize) // the next read meets any error again
 	limit, documents := maxYAMLSize, yamlDocuments
 	if yaml.IsJSONBuffer(head) {
 		limit, documents = maxJSONSize, jsonDocuments
+	}
+	if size > int64(limit) {
+		return errTooLarge
 	}
 	all, err := io.ReadAll(io.LimitReader(text, int64(limit)+1))
 	if err != nil {
@@ -147,6 +151,8 @@ func unpack(raw json.RawMessage, list item, depth int, visit func(item) error) e
 	return nil
 }
 
+var builtInKind = regexp.MustCompile(`^[A-Z]+[a-z][A-Za-z]*$`)
+
 func parse(raw json.RawMessage, list item) (item, error) {
 	i := item{raw: raw}
 	// The items of a typed list, such as PodList, may leave their kind to it.
@@ -166,6 +172,9 @@ func parse(raw json.RawMessage, list item) (item, error) {
 		return i, errors.New("an object has no kind; the file may be cut short")
 	case i.APIVersion == "":
 		return i, fmt.Errorf("a %s has no apiVersion; the start of the file may be missing", i.Kind)
+	case i.APIVersion == "v1" && !builtInKind.MatchString(i.Kind):
+		// Passing over a mistyped Pod would hide it.
+		return i, fmt.Errorf("%q is not a kind of v1", i.Kind)
 	case i.Metadata.Name != "":
 		return i, nil // a named object's items are its own affair
 	}
@@ -176,11 +185,12 @@ var pastes = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
+	{regexp.MustCompile("(?m)^```(json|ya?ml)"), "this is Markdown; keep only what stands between the ``` lines"},
 	{regexp.MustCompile(`(?m)^\s*Name: +\S+\s*\n\s*(Namespace|Labels|Roles): `), "this is the output of `kubectl describe`, which leaves out what is needed; run instead: " + saveCommand},
 	{regexp.MustCompile(`(?m)^\s*(NAMESPACE\s+)?NAME\s+(READY|STATUS|AGE)\s|^\S.*\sTerminating\s+\d`), "this is a table from `kubectl get`, which leaves out what is needed; run instead: " + saveCommand},
 }
 
-// recognizePaste explains input that could not be used, if it is kubectl's text.
+// recognizePaste explains input that could not be used, if it is text that people paste.
 func recognizePaste(text []byte) error {
 	if bytes.Contains(text, []byte("\n==== START logs for container")) {
 		return errors.New("this is what `kubectl cluster-info dump` prints, with logs among the objects; " +

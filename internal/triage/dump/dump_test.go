@@ -96,6 +96,8 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		"YAML cut short":  {strings.TrimSuffix(whole, "kind: List\n"), "cut short"},
 		"pod cut short":   {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n  deletionTimestamp: 2024-07-09T16:00:00Z\n", "cut short"},
 		"spec left out":   {strings.Replace(whole, "spec: {nodeName: rack-2}, ", "", 1), "spec.nodeName is missing"},
+		"mistyped kind":   {strings.Replace(whole, "kind: Pod", "kind: pod", 1), `"pod" is not a kind of v1`},
+		"Markdown":        {"```yaml\n" + whole + "```\n", "this is Markdown"},
 		"JSON cut short":  {toJSON(whole)[:100], "cut short"},
 		"bad syntax":      {whole + "---\na: [", "document 2"},
 		"bad time":        {strings.Replace(whole, "2024-07-09T16:00:00Z", "yesterday", 1), `item 1: Pod "relay-0": parsing time`},

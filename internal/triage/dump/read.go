@@ -47,7 +47,7 @@ func (d Dump) Read(scope triage.Scope) (*triage.Snapshot, error) {
 
 func (d Dump) readPath(c *collector, path string) error {
 	if path == Stdin {
-		return inFile(nameOf(path), decode(d.Stdin, c.add))
+		return inFile(nameOf(path), decode(d.Stdin, 0, c.add))
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -79,10 +79,11 @@ func readFile(c *collector, path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.Size() > maxJSONSize {
-		return inFile(path, errTooLarge)
+	info, err := file.Stat()
+	if err != nil {
+		return err
 	}
-	return inFile(path, decode(file, c.add))
+	return inFile(path, decode(file, info.Size(), c.add))
 }
 
 // The folders of a must-gather that hold API objects. Its others hold logs and
