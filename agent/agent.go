@@ -50,7 +50,7 @@ func Run(ctx context.Context, options Options) error {
 	pods := kube.NewPods(client)
 	layout := diagnosis.Layout{CRIEndpoint: options.CRIEndpoint, KubeletUnit: options.KubeletUnit, RuntimeUnit: options.RuntimeUnit, KubeletRoot: options.KubeletRoot}
 	l := newLoop(options, pods,
-		collect.New(collect.Options{HostRoot: options.HostRoot, Layout: layout}, collect.Cluster{Client: client, Pods: pods}),
+		collect.New(collect.Options{Node: options.NodeName, StuckAfter: options.StuckAfter, HostRoot: options.HostRoot, Layout: layout}, collect.Cluster{Client: client, Pods: pods}),
 		newReporter(options, client, pods))
 
 	options.Log.Info("started", "version", version.Version(), "commit", version.Commit(), "dryRun", options.DryRun)

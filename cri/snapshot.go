@@ -25,6 +25,8 @@ type Query struct {
 	Socket string
 	// Keep chooses among the runtime's pods.
 	Keep func(types.UID, diagnosis.RuntimePod) bool
+	// Patience is how long the lists may take, if not the usual few seconds.
+	Patience time.Duration
 	// Earlier spares asking again for what cannot change.
 	Earlier map[types.UID]diagnosis.RuntimePod
 }
@@ -38,12 +40,13 @@ func Snapshot(ctx context.Context, query Query) (*diagnosis.Runtime, diagnosis.P
 		return failed(0, err)
 	}
 	defer conn.close()
-	runtime, err := conn.list(ctx)
+	patience := cmp.Or(query.Patience, callTimeout)
+	runtime, err := conn.list(ctx, patience)
 	if err != nil {
 		return failed(conn.peer, err)
 	}
 	maps.DeleteFunc(runtime.Pods, func(uid types.UID, pod diagnosis.RuntimePod) bool { return !query.Keep(uid, pod) })
-	conn.addDetails(ctx, runtime.Pods, query.Earlier)
+	conn.addDetails(ctx, patience, runtime.Pods, query.Earlier)
 	return runtime, conn.peer, nil
 }
 
@@ -55,8 +58,8 @@ func failed(peer diagnosis.PID, err error) (*diagnosis.Runtime, diagnosis.PID, e
 	return &diagnosis.Runtime{Answer: answer, Error: diagnosis.Excerpt(err.Error())}, peer, nil
 }
 
-func (c *connection) list(ctx context.Context) (*diagnosis.Runtime, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+func (c *connection) list(ctx context.Context, patience time.Duration) (*diagnosis.Runtime, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	version, err := c.Version(ctx, &runtimeapi.VersionRequest{})
 	if err != nil {
@@ -113,8 +116,8 @@ func (c *connection) listContainers(ctx context.Context, pods map[types.UID]diag
 }
 
 // addDetails asks for exit times and leftover IPs. A call that fails costs only its own field.
-func (c *connection) addDetails(ctx context.Context, pods, earlier map[types.UID]diagnosis.RuntimePod) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+func (c *connection) addDetails(ctx context.Context, patience time.Duration, pods, earlier map[types.UID]diagnosis.RuntimePod) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var calls errgroup.Group
 	calls.SetLimit(parallelCalls)

@@ -37,10 +37,10 @@ func agentCommand() *cobra.Command {
 			if options.API, err = kube.LoadConfig(node.kubeconfig); err != nil {
 				return err
 			}
-			options.NodeName, options.StuckAfter, options.HostRoot = node.node, node.stuckAfter, node.HostRoot
+			options.NodeName, options.StuckAfter, options.HostRoot = node.Node, node.StuckAfter, node.HostRoot
 			options.CRIEndpoint, options.KubeletRoot = node.Layout.CRIEndpoint, node.Layout.KubeletRoot
 			options.KubeletUnit, options.RuntimeUnit = node.Layout.KubeletUnit, node.Layout.RuntimeUnit
-			options.Log = options.Log.With("node", node.node)
+			options.Log = options.Log.With("node", node.Node)
 			klog.SetSlogLogger(options.Log)
 			return agent.Run(cmd.Context(), options)
 		},

@@ -31,7 +31,7 @@ func checkCommand() *cobra.Command {
 			node.Only = func(podNamespace, name string) bool {
 				return (namespace == "" || podNamespace == namespace) && (len(names) == 0 || slices.Contains(names, name))
 			}
-			evidence, err := collect.New(node.Options, cluster).Once(cmd.Context(), node.node, node.stuckAfter)
+			evidence, err := collect.New(node.Options, cluster).Once(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -23,7 +23,7 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := doctor.Examine(cmd.Context(), node.node, collect.New(node.Options, cluster), cluster)
+			report, err := doctor.Examine(cmd.Context(), collect.New(node.Options, cluster), cluster)
 			if err != nil {
 				return err
 			}

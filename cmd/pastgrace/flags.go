@@ -20,16 +20,15 @@ import (
 
 // nodeFlags are shared by the commands that look at a node.
 type nodeFlags struct {
-	node, kubeconfig string
-	stuckAfter       time.Duration
+	kubeconfig string
 	collect.Options
 }
 
 func (f *nodeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.node, "node-name", os.Getenv("NODE_NAME"), "this node's name in the cluster (default $NODE_NAME)")
+	flags.StringVar(&f.Node, "node-name", os.Getenv("NODE_NAME"), "this node's name in the cluster (default $NODE_NAME)")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the pod's service account)")
-	flags.DurationVar(&f.stuckAfter, "stuck-after", 30*time.Second, "how long a teardown may stand still before it counts as stuck")
+	flags.DurationVar(&f.StuckAfter, "stuck-after", 30*time.Second, "how long a teardown may stand still before it counts as stuck")
 	flags.StringVar(&f.HostRoot, "host-root", "/proc/1/root", "where the host's root directory is; the paths below are inside it")
 	flags.StringVar(&f.Layout.CRIEndpoint, "cri-endpoint", "", "the runtime's socket, such as unix:///run/containerd/containerd.sock (default: discovered)")
 	flags.StringVar(&f.Layout.KubeletUnit, "kubelet-unit", "", "the kubelet's systemd unit (default: discovered)")
@@ -41,12 +40,12 @@ func (f *nodeFlags) register(cmd *cobra.Command) {
 func (f *nodeFlags) validate() (err error) {
 	layout := &f.Layout
 	switch {
-	case f.node == "":
+	case f.Node == "":
 		return errors.New("no node name: set --node-name or $NODE_NAME")
-	case len(validation.IsDNS1123Subdomain(f.node)) > 0:
-		return fmt.Errorf("--node-name %q is not a valid node name", f.node)
-	case f.stuckAfter <= 0:
-		return fmt.Errorf("--stuck-after must be more than 0, not %s", f.stuckAfter)
+	case len(validation.IsDNS1123Subdomain(f.Node)) > 0:
+		return fmt.Errorf("--node-name %q is not a valid node name", f.Node)
+	case f.StuckAfter <= 0:
+		return fmt.Errorf("--stuck-after must be more than 0, not %s", f.StuckAfter)
 	case layout.CRIEndpoint != "" && !filepath.IsAbs(strings.TrimPrefix(layout.CRIEndpoint, "unix://")):
 		return fmt.Errorf("--cri-endpoint %q is not a socket such as unix:///run/containerd/containerd.sock", layout.CRIEndpoint)
 	case layout.KubeletRoot != "" && !filepath.IsAbs(layout.KubeletRoot):
@@ -69,8 +68,8 @@ func (f *nodeFlags) validate() (err error) {
 // without them if it must. It fails only for bad input.
 func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	const timeout = 10 * time.Second
-	if hostname, err := os.Hostname(); f.node == "" && err == nil {
-		f.node = strings.ToLower(hostname) // as the kubelet does
+	if hostname, err := os.Hostname(); f.Node == "" && err == nil {
+		f.Node = strings.ToLower(hostname) // as the kubelet does
 	}
 	if err := f.validate(); err != nil {
 		return collect.Cluster{}, err
@@ -82,7 +81,7 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	if err != nil {
 		return collect.Cluster{}, err
 	}
-	client, err := kube.NewClient(config, f.node)
+	client, err := kube.NewClient(config, f.Node)
 	if err != nil {
 		return collect.Cluster{}, err
 	}
@@ -93,7 +92,7 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	// Under a wrong name there would be no pods, and so nothing stuck.
 	if cluster.Err == nil && cluster.Pods.Len() == 0 {
 		if _, err := kube.NewNodeReader(client).Ready(ctx); apierrors.IsNotFound(err) {
-			return cluster, fmt.Errorf("the cluster has no node named %q: set --node-name or $NODE_NAME", f.node)
+			return cluster, fmt.Errorf("the cluster has no node named %q: set --node-name or $NODE_NAME", f.Node)
 		}
 	}
 	return cluster, nil

@@ -20,7 +20,9 @@ import (
 
 // Options says where to look.
 type Options struct {
-	HostRoot string
+	Node       string
+	StuckAfter time.Duration
+	HostRoot   string
 	// Layout overrides what would be discovered.
 	Layout diagnosis.Layout
 	// Only limits the samples to some pods. Nil means all.
@@ -46,8 +48,11 @@ type Collector struct {
 
 	discovery  host.Discovery
 	runtimePID diagnosis.PID
-	last       diagnosis.Sample
-	journal    journalMemory
+	// failedCalls counts the runtime's failures in a row.
+	failedCalls int
+	runtimeSlow bool
+	last        diagnosis.Sample
+	journal     journalMemory
 	// departed holds force-deleted pods until the runtime shows that they have stopped.
 	departed map[types.UID]time.Time
 
@@ -177,14 +182,14 @@ func (c *Collector) readPodsOnHost(ctx context.Context, s *diagnosis.Sample, dis
 
 // timeouts bound each source's share of a pass.
 var timeouts = map[diagnosis.Source]time.Duration{
-	diagnosis.SourceAPIServer:   4 * time.Second,
-	diagnosis.SourceCRI:         10 * time.Second,
+	diagnosis.SourceAPIServer:   8 * time.Second,
+	diagnosis.SourceCRI:         30 * time.Second,
 	diagnosis.SourceSystemd:     5 * time.Second,
 	diagnosis.SourceJournal:     10 * time.Second,
 	diagnosis.SourceProcesses:   15 * time.Second,
 	diagnosis.SourceCgroups:     10 * time.Second,
 	diagnosis.SourceMounts:      10 * time.Second,
-	diagnosis.SourceKubeletRoot: 5 * time.Second,
+	diagnosis.SourceKubeletRoot: 10 * time.Second,
 }
 
 // probe reads one source and records how that went.

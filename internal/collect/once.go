@@ -10,8 +10,8 @@ import (
 )
 
 // Once gathers evidence without any history: two samples, a second apart.
-func (c *Collector) Once(ctx context.Context, node string, stuckAfter time.Duration) (diagnosis.Evidence, error) {
-	e := diagnosis.Evidence{Node: node, StuckAfter: metav1.Duration{Duration: stuckAfter}, OneShot: true, Current: c.Sample(ctx)}
+func (c *Collector) Once(ctx context.Context) (diagnosis.Evidence, error) {
+	e := diagnosis.Evidence{Node: c.options.Node, StuckAfter: metav1.Duration{Duration: c.options.StuckAfter}, OneShot: true, Current: c.Sample(ctx)}
 	e.History, e.Earlier = diagnosis.Diagnose(e).History, e.Current
 	select {
 	case <-time.After(time.Second):

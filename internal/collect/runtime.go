@@ -58,15 +58,9 @@ func (c *Collector) snapshot(ctx context.Context) (*diagnosis.Runtime, diagnosis
 	if err != nil {
 		return nil, 0, err
 	}
-	query := cri.Query{Socket: socket}
+	query := cri.Query{Socket: socket, Patience: c.patience()}
 	if c.last.Runtime != nil {
 		query.Earlier = c.last.Runtime.Pods
-	}
-	// A runtime that was stopped a moment ago is not worth the whole wait.
-	if daemons := c.last.Daemons; daemons != nil && daemons.Runtime != nil && daemons.Runtime.State == diagnosis.StateStopped {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Second)
-		defer cancel()
 	}
 	terminating, listed := c.terminating()
 	wanted := map[types.UID]bool{}
@@ -76,13 +70,36 @@ func (c *Collector) snapshot(ctx context.Context) (*diagnosis.Runtime, diagnosis
 	query.Keep = func(uid types.UID, pod diagnosis.RuntimePod) bool {
 		return wanted[uid] || c.lacksObject(uid, pod, listed)
 	}
+	began := time.Now()
 	runtime, peer, err := cri.Snapshot(ctx, query)
+	c.failedCalls++
+	if err != nil || runtime.Answer != diagnosis.CallFailed {
+		c.failedCalls = 0
+	}
 	if err == nil && runtime.Answer == diagnosis.Answered {
+		c.runtimeSlow = time.Since(began) > time.Second
 		for uid := range wanted {
 			runtime.Pods[uid] = runtime.Pods[uid] // seen to have nothing, as opposed to not seen
 		}
 	}
 	return runtime, peer, err
+}
+
+// patience tells a slow runtime, or a starved agent, from a runtime that hangs:
+// early in a run of failures, and now and then after, it gets much longer to
+// answer. Waiting that long every time would delay the finding. Zero is the usual.
+func (c *Collector) patience() time.Duration {
+	const (
+		longEvery       = 8
+		longestPatience = 15 * time.Second
+	)
+	switch daemons := c.last.Daemons; {
+	case daemons != nil && daemons.Runtime != nil && daemons.Runtime.State == diagnosis.StateStopped:
+		return time.Second
+	case c.failedCalls%longEvery == 1, c.failedCalls == 0 && c.runtimeSlow:
+		return min(max(c.options.StuckAfter/2, 4*time.Second), longestPatience)
+	}
+	return 0
 }
 
 func (c *Collector) terminating() ([]diagnosis.Pod, bool) {

@@ -62,9 +62,9 @@ var remedies = map[diagnosis.Source]string{
 const whenDenied = "Run as root with SYS_PTRACE, SYS_CHROOT and DAC_READ_SEARCH, the AppArmor profile Unconfined and, under SELinux, the type spc_t"
 
 // Examine reads every source for real, the journal included.
-func Examine(ctx context.Context, node string, collector *collect.Collector, cluster collect.Cluster) (Report, error) {
-	evidence, err := collector.Once(ctx, node, time.Minute)
-	report := Report{SchemaVersion: output.SchemaVersion, Node: node, Layout: evidence.Current.Layout, DiscoveredFrom: collector.Discovery().Basis}
+func Examine(ctx context.Context, collector *collect.Collector, cluster collect.Cluster) (Report, error) {
+	evidence, err := collector.Once(ctx)
+	report := Report{SchemaVersion: output.SchemaVersion, Node: evidence.Node, Layout: evidence.Current.Layout, DiscoveredFrom: collector.Discovery().Basis}
 	for _, probe := range collector.Probes() {
 		report.Sources = append(report.Sources, sourceCheck(probe))
 	}
