@@ -1,7 +1,6 @@
 package reporter
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -65,15 +64,18 @@ func (e *events) reconcile(ctx context.Context, w *writer, uid types.UID) (time.
 		return wait, nil
 	}
 	onPod := e.options.Cached(uid) != nil && time.Since(e.closed[f.Namespace]) > rewriteEvery
+	// Readers believe the latest Event, so a finding that has come back renews its own.
+	changed := !e.last[uid].at.IsZero() && e.last[uid].gist != gistOf(f)
 	var err error
 	if onPod {
-		err = e.publish(ctx, w, e.podEvent(f), f.Since)
+		err = e.publish(ctx, w, e.podEvent(f), f.Since, changed)
 		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err) {
 			e.closed[f.Namespace], onPod = time.Now(), false
 		}
 	}
 	if !onPod {
-		err = e.publish(ctx, w, e.nodeEvent(f), f.Since)
+		event := e.nodeEvent(f)
+		err = e.publish(ctx, w, event, f.Since, changed && event.Related.UID == uid)
 	}
 	if err != nil {
 		return 0, err
@@ -132,11 +134,8 @@ func (e *events) podEvent(f diagnosis.Finding) *eventsv1.Event {
 func (e *events) nodeEvent(f diagnosis.Finding) *eventsv1.Event {
 	members := e.members(groupOf(f))
 	if len(members) > 0 {
-		// The lowest UID is a choice that a restarted agent makes again.
-		f = slices.MinFunc(members, func(a, b diagnosis.Finding) int { return cmp.Compare(a.UID, b.UID) })
-	}
-	if i := slices.IndexFunc(members, func(m diagnosis.Finding) bool { return m.UID == e.speakers[groupOf(f)] }); i >= 0 {
-		f = members[i]
+		// A new speaker is the pod that is stuck longest, whom a restarted agent chooses again.
+		f = members[max(0, slices.IndexFunc(members, func(m diagnosis.Finding) bool { return m.UID == e.speakers[groupOf(f)] }))]
 	}
 	e.speakers[groupOf(f)] = f.UID
 	others := ""
@@ -153,9 +152,9 @@ func (e *events) nodeEvent(f diagnosis.Finding) *eventsv1.Event {
 }
 
 // publish creates an Event, or renews it before it expires.
-func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, since time.Time) error {
+func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, since time.Time, atOnce bool) error {
 	sent, known := e.sent[event.Name]
-	if known && time.Since(sent) < diagnosis.RefreshEvery-rewriteEvery {
+	if known && !atOnce && time.Since(sent) < diagnosis.RefreshEvery-rewriteEvery {
 		return nil
 	}
 	age := event.EventTime.Sub(since)

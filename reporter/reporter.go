@@ -8,6 +8,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"sync"
@@ -29,6 +30,8 @@ type Options struct {
 	API rest.Interface
 	// Now is the time on the API server's clock.
 	Now func() time.Time
+	// Reached reports whether the API server answers. Nil means always.
+	Reached func() bool
 	// Cached returns a pod from the watch, and Fetch from the API server. Both
 	// return nil for one that is gone.
 	Cached func(types.UID) *Pod
@@ -55,11 +58,18 @@ type Reporter struct {
 	findings map[types.UID]diagnosis.Finding
 	// stuckSince outlasts a change of cause, which a finding's own clock does not.
 	stuckSince map[types.UID]time.Time
+	// heldSince marks findings that are kept from the cluster; see hold.
+	heldSince map[types.UID]time.Time
 }
 
 // New returns a Reporter. It writes to the cluster only while Run runs.
 func New(options Options) *Reporter {
-	r := &Reporter{options: options, findings: map[types.UID]diagnosis.Finding{}, stuckSince: map[types.UID]time.Time{}}
+	r := &Reporter{
+		options:    options,
+		findings:   map[types.UID]diagnosis.Finding{},
+		stuckSince: map[types.UID]time.Time{},
+		heldSince:  map[types.UID]time.Time{},
+	}
 	r.metrics = newMetrics(options.Node, r.blocked)
 	if options.API != nil {
 		r.writers = []*writer{r.newWriter(outputCondition, newConditions(r)), r.newWriter(outputEvent, newEvents(r))}
@@ -104,17 +114,18 @@ func (r *Reporter) Report(f diagnosis.Finding) bool {
 	if _, stuck := r.stuckSince[f.UID]; f.Blocked() && !stuck {
 		r.stuckSince[f.UID] = f.Since
 	}
+	spread := r.hold(f)
 	r.mu.Unlock()
-	if !changed {
-		return false
-	}
-	if f.Blocked() {
+	switch {
+	case changed && f.Blocked():
 		r.logFinding(f)
-	} else {
+	case changed:
 		r.close(before, outcomeResumed)
 	}
-	r.enqueue(f.UID)
-	return true
+	if changed || spread > 0 {
+		r.enqueue(f.UID, spread)
+	}
+	return changed
 }
 
 // Blocked reports whether the pod's current finding is that it is blocked.
@@ -153,8 +164,9 @@ func (r *Reporter) forget(uid types.UID, how outcome) {
 	r.close(f, how)
 	r.mu.Lock()
 	delete(r.findings, uid)
+	delete(r.heldSince, uid)
 	r.mu.Unlock()
-	r.enqueue(uid)
+	r.enqueue(uid, 0)
 }
 
 // close ends the time for which a pod was stuck, if it was.
@@ -168,9 +180,10 @@ func (r *Reporter) close(last diagnosis.Finding, how outcome) {
 	}
 }
 
-func (r *Reporter) enqueue(uid types.UID) {
+// enqueue has each output look at the pod, at some time within spread.
+func (r *Reporter) enqueue(uid types.UID, spread time.Duration) {
 	for _, w := range r.writers {
-		w.queue.Add(uid)
+		w.queue.AddAfter(uid, rand.N(spread+1))
 	}
 }
 

@@ -47,8 +47,10 @@ type writer struct {
 	output  output
 	queue   workqueue.TypedRateLimitingInterface[types.UID]
 	limiter flowcontrol.RateLimiter
-	// backoff grows while the API server as a whole is in trouble.
+	// backoff doubles while the API server as a whole is in trouble, and halves
+	// with each write that it takes: one success does not show that it has recovered.
 	backoff time.Duration
+	resume  time.Time
 }
 
 func (r *Reporter) newWriter(name outputName, o output) *writer {
@@ -64,6 +66,10 @@ func (r *Reporter) newWriter(name outputName, o output) *writer {
 func (w *writer) run(ctx context.Context) {
 	context.AfterFunc(ctx, w.queue.ShutDown)
 	for {
+		select {
+		case <-time.After(time.Until(w.resume)):
+		case <-ctx.Done():
+		}
 		uid, shutDown := w.queue.Get()
 		if shutDown || ctx.Err() != nil {
 			return
@@ -74,6 +80,9 @@ func (w *writer) run(ctx context.Context) {
 }
 
 func (w *writer) handle(ctx context.Context, uid types.UID) {
+	if w.held(uid) {
+		return
+	}
 	again, err := w.output.reconcile(ctx, w, uid)
 	if err == nil {
 		w.queue.Forget(uid)
@@ -95,12 +104,12 @@ func (w *writer) handle(ctx context.Context, uid types.UID) {
 	w.queue.Add(uid)
 	w.backoff = min(max(2*w.backoff, firstBackoff), longestBackoff)
 	retryAfter, _ := apierrors.SuggestsClientDelay(err)
-	// Full jitter spreads a fleet's retries over the whole backoff.
-	pause := min(time.Duration(retryAfter)*time.Second, longestBackoff) + firstBackoff/2 + rand.N(w.backoff)
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
+	w.pause(min(time.Duration(retryAfter)*time.Second, longestBackoff) + firstBackoff/2)
+}
+
+// pause uses full jitter, which spreads a fleet's requests over the whole backoff.
+func (w *writer) pause(atLeast time.Duration) {
+	w.resume = time.Now().Add(atLeast + rand.N(w.backoff+1))
 }
 
 // send makes one request, with none of client-go's own retries.
@@ -108,11 +117,15 @@ func (w *writer) send(ctx context.Context, request *rest.Request) error {
 	if err := w.limiter.Wait(ctx); err != nil {
 		return err
 	}
+	if time.Since(w.resume) > longestBackoff {
+		w.backoff = 0 // that trouble is long past
+	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	err := request.MaxRetries(0).Do(ctx).Error()
 	if err == nil {
-		w.backoff = 0
+		w.backoff /= 2
+		w.pause(0)
 	}
 	return err
 }

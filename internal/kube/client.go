@@ -68,5 +68,10 @@ func NewClient(config *rest.Config, node string) (*Client, error) {
 // REST returns the underlying client, for the reporter's writes.
 func (c *Client) REST() rest.Interface { return c.rest }
 
-// get leaves retrying to the next pass, where client-go would try ten times.
-func (c *Client) get() *rest.Request { return c.rest.Get().MaxRetries(0) }
+func (c *Client) get() *rest.Request { return singleTry{c.rest}.Get() }
+
+// singleTry leaves retrying to the next pass or to the watch's backoff. client-go
+// would send an overloaded API server each request ten more times, a second apart.
+type singleTry struct{ client rest.Interface }
+
+func (s singleTry) Get() *rest.Request { return s.client.Get().MaxRetries(0) }

@@ -14,6 +14,7 @@ import (
 type link struct {
 	mu    sync.Mutex
 	state diagnosis.API
+	watch watchState
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -27,6 +28,9 @@ func (l *link) observe(next http.RoundTripper) http.RoundTripper {
 		// A write can fail or hang in one pod's webhook, which is no outage.
 		if request.Method == http.MethodGet && !errors.Is(request.Context().Err(), context.Canceled) {
 			l.record(sent, response, err)
+		}
+		if err == nil && response.StatusCode == http.StatusOK && request.URL.Query().Has("watch") {
+			response.Body = l.watch.follow(response.Body)
 		}
 		return response, err
 	})
@@ -78,6 +82,9 @@ func (l *link) current() diagnosis.API {
 	defer l.mu.Unlock()
 	return l.state
 }
+
+// Reached reports whether the API server answers, and the watch has kept up with it.
+func (c *Client) Reached() bool { return c.link.current().Reached && !c.link.watch.behind() }
 
 // Now is the time on the API server's clock.
 func (c *Client) Now() time.Time { return time.Now().Add(c.link.current().Skew) }

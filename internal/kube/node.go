@@ -33,6 +33,9 @@ func (r *NodeReader) Heartbeat(ctx context.Context) (diagnosis.API, error) {
 		err = r.readLease(ctx)
 	}
 	api := r.client.link.current()
+	if api.Reached && r.client.link.watch.behind() {
+		api.Reached, err = false, errWatchLost
+	}
 	api.Server, api.Lease = diagnosis.Excerpt(r.client.server), r.lease
 	if time.Since(r.readyRead) < readyLifetime {
 		api.Ready = r.ready

@@ -64,7 +64,7 @@ func (p *Pods) List(ctx context.Context) error {
 // Watch keeps the set up to date until ctx ends. It outlasts any outage.
 func (p *Pods) Watch(ctx context.Context) {
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(p.client.rest, "pods", corev1.NamespaceAll, p.onNode()),
+		ListerWatcher: cache.NewListWatchFromClient(singleTry{p.client.rest}, "pods", corev1.NamespaceAll, p.onNode()),
 		ObjectType:    &corev1.Pod{},
 		Transform: func(object any) (any, error) {
 			if pod, ok := object.(*corev1.Pod); ok {
@@ -85,14 +85,14 @@ func (p *Pods) Watch(ctx context.Context) {
 			},
 		},
 	})
-	go func() {
-		select {
-		case <-informer.HasSyncedChecker().Done():
-			p.markListed()
-		case <-ctx.Done():
-		}
-	}()
-	informer.RunWithContext(ctx)
+	// Nothing waits for the informer, which sleeps through its backoff even after ctx ends.
+	go informer.RunWithContext(ctx)
+	select {
+	case <-informer.HasSyncedChecker().Done():
+		p.markListed()
+	case <-ctx.Done():
+	}
+	<-ctx.Done()
 }
 
 func (p *Pods) markListed() {
