@@ -1,0 +1,118 @@
+//go:build integration
+
+package agent
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/test/simnode"
+)
+
+func TestAgentKilledInTheMiddleOfAWrite(t *testing.T) {
+	t.Parallel()
+	for name, write := range map[string]struct {
+		fault simnode.ProxyFault
+		lands bool
+	}{
+		"before it lands": {simnode.HoldRequests(nil), false},
+		"after it lands":  {simnode.HoldReplies(), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := newNode(t)
+			pod := stick(node.Run("db"))
+			node.Proxy.Inject(write.fault.On(simnode.Request.IsWrite))
+			agent := node.StartAgent(impatient)
+			awaitRequests(t, node, 2, simnode.Request.IsWrite)
+			if write.lands {
+				awaitReported(t, pod)
+			}
+			agent.Kill()
+
+			node.Proxy.Inject(nil)
+			successor := node.StartAgent(impatient)
+			awaitRecord(t, successor, "finding", pod)
+			successor.AwaitPasses(quietPasses)
+			awaitReported(t, pod)
+			if write.lands {
+				wantRequests(t, node, 0, acceptedWrite)
+			}
+		})
+	}
+}
+
+func TestAgentStartsWhilePodsAreStuck(t *testing.T) {
+	node := newNode(t)
+	pods := []*simnode.Pod{
+		stick(node.Run("unkillable")),
+		leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer)),
+		leaveAt(diagnosis.StageVolumes, node.Run("mounted")),
+		leaveAt(diagnosis.StageTerminalPhase, node.Run("unexplained")),
+	}
+	first := node.StartAgent(impatient)
+	awaitRequests(t, node, 2*len(pods), acceptedWrite)
+	first.Kill()
+	stored := func() (versions []string) {
+		for _, pod := range pods {
+			versions = append(versions, pod.Object().ResourceVersion)
+			for _, event := range pod.Events() {
+				versions = append(versions, event.ResourceVersion)
+			}
+		}
+		return versions
+	}
+	before := stored()
+
+	second := node.StartAgent(impatient)
+	simnode.Await(t, "every finding to be made again", func() bool { return second.Metric("pastgrace_stuck_pods") == float64(len(pods)) })
+	second.AwaitPasses(quietPasses)
+	if diff := cmp.Diff(before, stored()); diff != "" {
+		t.Errorf("the restart changed pods or Events:\n%s", diff)
+	}
+	wantMetric(t, second, 0, "pastgrace_write_failures_total")
+}
+
+func TestPodChangesBetweenDiagnosisAndWrite(t *testing.T) {
+	t.Parallel()
+	// Each change returns the pod that then has the name, if any.
+	for name, change := range map[string]func(*simnode.Node, *simnode.Pod) *simnode.Pod{
+		"deleted": func(_ *simnode.Node, pod *simnode.Pod) *simnode.Pod {
+			pod.TearDown()
+			return nil
+		},
+		"re-created": func(node *simnode.Node, pod *simnode.Pod) *simnode.Pod {
+			pod.TearDown()
+			return leaveAt(diagnosis.StageContainers, node.Run(pod.Name))
+		},
+		"loses its grace": func(_ *simnode.Node, pod *simnode.Pod) *simnode.Pod {
+			pod.Rewrite(loseGrace)
+			return pod
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := newNode(t)
+			pod := stick(node.Run("db"))
+			leaveAt(diagnosis.StageContainers, node.Run("keeps-the-passes-coming"))
+			release := make(chan struct{})
+			node.Proxy.Inject(simnode.HoldRequests(release).On(simnode.Request.IsConditionWrite))
+			agent := node.StartAgent(impatient)
+			awaitRequests(t, node, 1, simnode.Request.IsConditionWrite)
+
+			current := change(node, pod)
+			close(release)
+			agent.AwaitPasses(quietPasses)
+			for _, write := range node.Proxy.Requests(simnode.Request.IsConditionWrite) {
+				// Forbidden would mean that only the admission policy had stood in the way.
+				if write.Status == http.StatusOK || write.Status == http.StatusForbidden {
+					t.Errorf("a write was answered with %d", write.Status)
+				}
+			}
+			if current != nil && (current.Object() == nil || current.Condition().Type != "") {
+				t.Errorf("want the pod there and untouched, got %+v", current.Object())
+			}
+		})
+	}
+}
