@@ -73,11 +73,12 @@ func newReporter(options Options, client *kube.Client, pods *kube.Pods) *reporte
 		return &reporter.Pod{ObjectMeta: pod.ObjectMeta, Condition: pod.Condition}
 	}
 	outputs := reporter.Options{
-		Node:   options.NodeName,
-		Log:    options.Log,
-		Now:    client.Now,
-		Settle: 2 * options.StuckAfter,
-		Cached: func(uid types.UID) *reporter.Pod { return target(pods.Get(uid)) },
+		Node:    options.NodeName,
+		Log:     options.Log,
+		Now:     client.Now,
+		Reached: client.Reached,
+		Settle:  2 * options.StuckAfter,
+		Cached:  func(uid types.UID) *reporter.Pod { return target(pods.Get(uid)) },
 		Fetch: func(ctx context.Context, namespace, name string, uid types.UID) (*reporter.Pod, error) {
 			pod, err := pods.Fetch(ctx, namespace, name, uid)
 			return target(pod), err

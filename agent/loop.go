@@ -37,6 +37,8 @@ type impression struct {
 	reason  diagnosis.Reason
 	stage   diagnosis.Stage
 	verdict diagnosis.Verdict
+	// reached is here because findings are held back while the API server is away.
+	reached bool
 }
 
 func newLoop(options Options, pods *kube.Pods, collector *collect.Collector, outputs *reporter.Reporter) *loop {
@@ -121,10 +123,10 @@ func (l *loop) sampledBefore(overdue map[types.UID]diagnosis.Inquiry) bool {
 
 func (l *loop) needsThorough(quick diagnosis.Report) bool {
 	impressions := map[types.UID]impression{}
-	news := false
+	api, news := l.evidence.Current.API, false
 	for _, f := range quick.Findings {
 		if _, overdue := quick.Overdue[f.UID]; overdue {
-			impressions[f.UID] = impression{f.Reason, f.Stage, f.ForceDelete}
+			impressions[f.UID] = impression{f.Reason, f.Stage, f.ForceDelete, api != nil && api.Reached}
 			news = news || impressions[f.UID] != l.impressions[f.UID]
 		}
 	}
