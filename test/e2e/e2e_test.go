@@ -53,8 +53,8 @@ func TestFaults(t *testing.T) {
 	chosen := chooseFaults(t)
 	s := newSuite(ctx, t)
 
-	for _, scope := range []faults.Scope{faults.OnePod, faults.WholeNode, faults.Crowd} {
-		s.runBatch(ctx, t, slices.DeleteFunc(slices.Clone(chosen), func(fault faults.Fault) bool { return fault.Scope != scope }))
+	for _, batch := range batches(chosen) {
+		s.runBatch(ctx, t, batch)
 	}
 	if *accuracy && ctx.Err() == nil {
 		must(t, s.table.write(s.root, s.lab.Settings))
@@ -76,6 +76,18 @@ func chooseFaults(t *testing.T) []faults.Fault {
 	default:
 		return faults.All()
 	}
+}
+
+// batches groups faults of one scope. Batches are small because even an idle
+// pod takes its share of an emulated node, and healthy deletes must stay quick.
+func batches(chosen []faults.Fault) [][]faults.Fault {
+	const size = 9
+	var all [][]faults.Fault
+	for _, scope := range []faults.Scope{faults.OnePod, faults.WholeNode, faults.Crowd} {
+		inScope := slices.DeleteFunc(slices.Clone(chosen), func(fault faults.Fault) bool { return fault.Scope != scope })
+		all = slices.AppendSeq(all, slices.Chunk(inScope, size))
+	}
+	return all
 }
 
 func newSuite(ctx context.Context, t *testing.T) *suite {
@@ -133,8 +145,8 @@ func (s *suite) runFault(ctx context.Context, t *testing.T, fault faults.Fault, 
 	must(t, s.start(ctx, trial))
 	place.started()
 	place.await()
+	must(t, s.lab.AwaitSpareCPU(ctx))
 	if fault.Scope == faults.OnePod {
-		// All at the same instant would swamp the node, and hold up the healthy deletes too.
 		time.AfterFunc(2*time.Second, place.pass)
 	}
 	must(t, s.lab.AwaitNodeReady(ctx))

@@ -69,13 +69,13 @@ var lookAlikes = []Fault{
 		Name:  "foreign-container",
 		Story: "Another tool starts a container through CRI",
 		// The kubelet stops what it does not know within seconds, so it is
-		// paused until runc has been told to spare the container.
+		// paused until runc has been told to hold that stop back.
 		Make: Steps{onNode(`
 			systemctl kill --kill-whom=main --signal=STOP kubelet
 			trap 'systemctl kill --kill-whom=main --signal=CONT kubelet' EXIT
 			foreign=$(props foreign-container ` + lab.BusyboxImage + `)
 			remember FOREIGN $foreign
-			intercept runc-kill-$FOREIGN 'exit 1'`), startPod()},
+			stall runc-kill-$FOREIGN`), startPod()},
 		Break: Steps{outlastStuckAfter, onNode(`test -d /proc/$(<${TASK%/*}/$FOREIGN/init.pid)`)},
 		Mend:  Steps{onNode(`release runc-kill-$FOREIGN`), deletePod},
 	},

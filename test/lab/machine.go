@@ -7,9 +7,10 @@ import (
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
-// emulatorTuning spares the emulator from zeroing memory, and from translating
-// a program again because it was loaded at a new address.
-const emulatorTuning = "mitigations=off norandmaps transparent_hugepage=never init_on_alloc=0 audit=0 ipv6.disable=1"
+// emulatorTuning spares the emulator from zeroing memory, from translating a
+// program again because it was loaded at a new address, and above all from
+// context switches: with fine timers, every Go runtime wakes each 20 µs.
+const emulatorTuning = "mitigations=off norandmaps transparent_hugepage=never init_on_alloc=0 highres=off preempt=none audit=0 ipv6.disable=1"
 
 // bootMachine starts the node on a throw-away overlay of the cached root disk.
 func bootMachine(ctx context.Context, dir stateDir, guest string, settings Settings) (*toolbox.Daemon, error) {

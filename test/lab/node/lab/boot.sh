@@ -18,7 +18,7 @@ ln -s ../kubelet.service ../lab-network.service ../sealed-runc.service /etc/syst
 
 # Work that costs an emulated CPU dearly and that no test needs. containerd loads its own AppArmor profile.
 for unit in apparmor.service systemd-udevd.service systemd-udevd-control.socket systemd-udevd-kernel.socket \
-	systemd-udev-trigger.service getty.target timers.target ldconfig.service e2scrub_reap.service; do
+	systemd-udev-trigger.service systemd-logind.service getty.target timers.target ldconfig.service e2scrub_reap.service; do
 	ln -s /dev/null /etc/systemd/system/$unit
 done
 exec /sbin/init
