@@ -115,6 +115,8 @@ func (c *Collector) readHelpers(ctx context.Context, pods []diagnosis.Pod, held 
 type journalMemory struct {
 	diagnosis.Journal
 	readAt time.Time
+	// cutAt is when a flood last left lines unread.
+	cutAt time.Time
 }
 
 var errLogsToFile = errors.New("this distribution's kubelet logs to a file, not to the journal")
@@ -130,6 +132,7 @@ func (c *Collector) readJournal(ctx context.Context, s *diagnosis.Sample, held m
 	const (
 		// longestMemory covers the oldest line that a rule would still believe.
 		longestMemory = 6 * time.Minute
+		longestRetry  = 3 * time.Minute
 		// overlap covers lines that journald had yet to write.
 		overlap = 5 * time.Second
 	)
@@ -140,7 +143,7 @@ func (c *Collector) readJournal(ctx context.Context, s *diagnosis.Sample, held m
 	if s.Runtime != nil && s.Runtime.Answer != diagnosis.Answered && c.discovery.RuntimeUnit != c.discovery.KubeletUnit {
 		query.RuntimeUnit = c.discovery.RuntimeUnit
 	}
-	covered := !c.journal.Partial && c.journal.readAt.After(query.Since)
+	covered := c.journal.readAt.After(query.Since)
 	for _, pod := range s.Pods {
 		query.Names[string(pod.UID)], query.Names[pod.Namespace+"/"+pod.Name] = pod.UID, pod.UID
 		for _, sandbox := range held[pod.UID].Sandboxes {
@@ -163,7 +166,12 @@ func (c *Collector) readJournal(ctx context.Context, s *diagnosis.Sample, held m
 	})
 	switch {
 	case journal != nil:
-		c.journal = journalMemory{*journal, s.Time}
+		// Going back for what a flood has buried would cost as much every pass. The kubelet repeats itself.
+		if journal.Partial {
+			c.journal.cutAt = s.Time
+		}
+		journal.Partial = s.Time.Sub(c.journal.cutAt) < longestRetry
+		c.journal.Journal, c.journal.readAt = *journal, s.Time
 	case !c.journal.readAt.IsZero(): // what was read before still counts until it is too old
 		journal = new(c.journal.Journal)
 		journal.Partial = true

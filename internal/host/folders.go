@@ -42,7 +42,7 @@ func (h *Host) Folders(ctx context.Context, kubeletRoot string, uids []types.UID
 	for _, uid := range uids {
 		folder := filepath.Join(kubelet.pods, string(uid))
 		mounted, mountsSeen := mounts[uid]
-		volumes, err := guarded(ctx, h.files, h.onHost(folder), func() ([]diagnosis.Volume, error) {
+		volumes, err := guarded(ctx, h.folders, h.onHost(folder), func() ([]diagnosis.Volume, error) {
 			return h.volumes(folder, func(volume string) bool { return mountsSeen && !coversData(mounted, volume) })
 		})
 		if err != nil {

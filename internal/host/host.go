@@ -21,14 +21,14 @@ import (
 // Host is a node's filesystem. Its methods must be called one at a time.
 type Host struct {
 	root string
-	// Separate pools, so that stuck tasks cannot cost the evidence from files.
-	tasks, files *pool
-	kubepods     []kubepodsRoot
+	// Separate pools, so that stuck tasks or pods' folders cannot cost the way to the runtime.
+	tasks, folders, files *pool
+	kubepods              []kubepodsRoot
 }
 
 // New returns the host whose root directory is at root. It reads nothing yet.
 func New(root string) *Host {
-	return &Host{root: root, tasks: newPool(), files: newPool()}
+	return &Host{root: root, tasks: newPool(), folders: newPool(), files: newPool()}
 }
 
 // Resolve turns a path on the host into one that this process can open. An
