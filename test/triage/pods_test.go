@@ -16,12 +16,12 @@ import (
 
 func testNodeGoesSilent(c cluster) {
 	silence := c.createLiveNode("dying", 0)
-	silence()
 	c.createNamespace("dying")
 	c.deletePod(c.runPod("dying", "db-0", "dying"), 30)
 	c.deletePod(c.runPod("dying", "db-1", "dying"), 1)
 	c.await("-n dying", "db-1", diagnosis.Undetermined)
 
+	silence()
 	c.expect("kubectl wait node/dying --for=condition=Ready=Unknown --timeout="+patience.String(), 0)
 	finding := c.await("-n dying", "db-0", diagnosis.KubeletUnreachable)
 	if finding.ForceDelete != diagnosis.Unsafe || finding.Culprit.Name != "dying" {
@@ -152,6 +152,7 @@ func testRequests(c cluster) {
 
 // testDumps reads what the real kubectl saves.
 func testDumps(c cluster) {
+	c.createLiveNode("punctual", 0) // dates the dumps
 	for _, format := range []string{"json", "yaml"} {
 		c.expect("kubectl get namespaces,nodes,pods,events,leases -A -o "+format+" | "+pastgrace+"-f - -n agents",
 			1, "RuntimeShimUnresponsive: 1 pod", "KubeletUnreachable: 1 pod", "Undetermined: 1 pod", "the dump's newest node Lease")
