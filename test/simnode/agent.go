@@ -28,6 +28,9 @@ type Agent struct {
 	node    *Node
 	cmd     *exec.Cmd
 	logPath string
+	// records holds the first parsed bytes of the log, by message.
+	records map[string][]Record
+	parsed  int
 }
 
 // Record is a line of the agent's log.
@@ -56,7 +59,7 @@ func (n *Node) StartAgent(flags ...string) *Agent {
 	n.tb.Helper()
 	port, err := controlplane.FreePort(n.tb.Context())
 	Must(n.tb, err)
-	a := &Agent{Address: fmt.Sprintf("127.0.0.1:%d", port), node: n, logPath: filepath.Join(n.tb.TempDir(), "agent.log")}
+	a := &Agent{Address: fmt.Sprintf("127.0.0.1:%d", port), node: n, logPath: filepath.Join(n.tb.TempDir(), "agent.log"), records: map[string][]Record{}}
 	log, err := os.Create(a.logPath)
 	Must(n.tb, err)
 	a.cmd = n.Command("agent", append([]string{"--listen-address", a.Address, "-v", "1"}, flags...)...)
@@ -102,8 +105,7 @@ func (a *Agent) log() []byte {
 
 // Records returns the log's records with a message. Anything else in the log, such as a panic, fails the test.
 func (a *Agent) Records(msg string) []Record {
-	var records []Record
-	for line := range bytes.Lines(a.log()) {
+	for line := range bytes.Lines(a.log()[a.parsed:]) {
 		if !bytes.HasSuffix(line, []byte("\n")) {
 			break // still being written
 		}
@@ -111,11 +113,9 @@ func (a *Agent) Records(msg string) []Record {
 		if err := json.Unmarshal(line, &record); err != nil {
 			a.node.tb.Fatalf("the agent logged %q: %v", line, err)
 		}
-		if record.Msg == msg {
-			records = append(records, record)
-		}
+		a.records[record.Msg], a.parsed = append(a.records[record.Msg], record), a.parsed+len(line)
 	}
-	return records
+	return slices.Clone(a.records[msg])
 }
 
 // AwaitPasses waits for more passes, which come only while a pod terminates.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -95,7 +96,19 @@ func (c *Cluster) NewNamespace(tb testing.TB) string {
 	tb.Helper()
 	namespace, err := c.Core.Namespaces().Create(tb.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "team-"}}, metav1.CreateOptions{})
 	Must(tb, err)
+	// Where a controller manager runs, no pod is admitted until this exists.
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
+	if _, err = c.Core.ServiceAccounts(namespace.Name).Create(tb.Context(), account, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		Must(tb, err)
+	}
 	return namespace.Name
+}
+
+// Store writes a pod straight to etcd.
+func (c *Cluster) Store(tb testing.TB, pod *corev1.Pod) {
+	tb.Helper()
+	pod.APIVersion, pod.Kind, pod.ResourceVersion = "v1", "Pod", ""
+	Must(tb, c.PutRaw(tb.Context(), "/registry/pods/"+pod.Namespace+"/"+pod.Name, pod))
 }
 
 // Command prepares a run of pastgrace that inherits no environment.

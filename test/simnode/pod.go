@@ -109,9 +109,8 @@ func (p *Pod) RemoveFinalizers() { p.patch(`{"metadata":{"finalizers":null}}`) }
 // Rewrite changes the stored pod behind the API server's back.
 func (p *Pod) Rewrite(change func(*corev1.Pod)) {
 	object := p.Object()
-	object.APIVersion, object.Kind, object.ResourceVersion = "v1", "Pod", ""
 	change(object)
-	Must(p.node.tb, p.node.cluster.PutRaw(p.node.tb.Context(), "/registry/pods/"+p.Namespace+"/"+p.Name, object))
+	p.node.cluster.Store(p.node.tb, object)
 }
 
 // Object returns the pod as stored, or nil if it is gone.

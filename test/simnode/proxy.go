@@ -42,6 +42,11 @@ func (r Request) IsWrite() bool {
 	return r.Method != http.MethodGet && !strings.HasSuffix(r.Path, "/selfsubjectaccessreviews")
 }
 
+// IsAcceptedWrite reports whether the request is a write that succeeded.
+func (r Request) IsAcceptedWrite() bool {
+	return r.IsWrite() && (r.Status == http.StatusOK || r.Status == http.StatusCreated)
+}
+
 // IsConditionWrite reports whether the request writes to a pod.
 func (r Request) IsConditionWrite() bool { return r.IsWrite() && strings.Contains(r.Path, "/pods/") }
 

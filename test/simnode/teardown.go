@@ -5,6 +5,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/pastgrace/pastgrace/internal/diagnosis"
@@ -26,7 +33,7 @@ func (p *Pod) TearDownUntil(stage diagnosis.Stage) {
 		},
 		diagnosis.StageVolumes:     func() { host.unmountBelow(p.folder()); host.remove(p.folder()) },
 		diagnosis.StageCgroup:      func() { host.remove("/sys/fs/cgroup" + p.cgroup()) },
-		diagnosis.StageFinalDelete: func() { p.Delete(0); p.node.Runtime.Remove(p.sandbox.ID) },
+		diagnosis.StageFinalDelete: p.deleteForGood,
 	}
 	stages := diagnosis.Stages()
 	for _, step := range stages[slices.Index(stages, p.stage):slices.Index(stages, stage)] {
@@ -38,10 +45,37 @@ func (p *Pod) TearDownUntil(stage diagnosis.Stage) {
 // TearDown takes all the kubelet's remaining steps.
 func (p *Pod) TearDown() { p.TearDownUntil(diagnosis.StageFinalizers) }
 
+// TearDownAsDeleted is the kubelet of some pods: it tears each down once
+// somebody has deleted it, and returns when none is left.
+func (n *Node) TearDownAsDeleted(pods []*Pod) {
+	waiting := map[types.UID]*Pod{}
+	for _, pod := range pods {
+		waiting[pod.UID] = pod
+	}
+	onNode := cache.NewListWatchFromClient(n.cluster.Core.RESTClient(), "pods", corev1.NamespaceAll, fields.OneTermEqualSelector("spec.nodeName", n.Name))
+	_, err := watchtools.UntilWithSync(n.tb.Context(), onNode, &corev1.Pod{}, nil, func(event watch.Event) (bool, error) {
+		if object, ok := event.Object.(*corev1.Pod); ok && object.DeletionTimestamp != nil && waiting[object.UID] != nil {
+			waiting[object.UID].TearDown()
+			delete(waiting, object.UID)
+		}
+		return len(waiting) == 0, nil
+	})
+	Must(n.tb, err)
+}
+
 // BlockInKernel has the container's process survive SIGKILL.
 func (p *Pod) BlockInKernel() {
 	p.app.Unkillable = true
 	p.node.Host.Spawn(p.app)
+}
+
+// Stick deletes a pod that cannot be killed, with a second of grace. The finding
+// is the same at each step, however slowly they are taken.
+func (p *Pod) Stick() *Pod {
+	p.BlockInKernel()
+	p.Delete(1)
+	p.TearDownUntil(diagnosis.StageContainers)
+	return p
 }
 
 // StopContainer ends the container's process, with no word to the API server.
@@ -56,6 +90,14 @@ func (p *Pod) stopSandbox() {
 	p.node.Host.remove("/proc/" + p.shim.PID.String())
 	p.sandbox.Ready, p.sandbox.IP = false, ""
 	p.node.Runtime.Put(p.sandbox)
+}
+
+// The namespace controller deletes a terminal pod without grace, and may have come first.
+func (p *Pod) deleteForGood() {
+	if err := p.api().Delete(p.node.tb.Context(), p.Name, *metav1.NewDeleteOptions(0)); !apierrors.IsNotFound(err) {
+		Must(p.node.tb, err)
+	}
+	p.node.Runtime.Remove(p.sandbox.ID)
 }
 
 func (p *Pod) reap(process Process) {
