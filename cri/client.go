@@ -59,20 +59,6 @@ func connect(ctx context.Context, socket string) (*connection, error) {
 
 func (c *connection) close() { _ = c.grpc.Close() }
 
-func peerOf(conn net.Conn) diagnosis.PID {
-	var peer diagnosis.PID
-	if unix, ok := conn.(*net.UnixConn); ok {
-		if raw, err := unix.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) {
-				if credentials, err := syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED); err == nil {
-					peer = diagnosis.PID(credentials.Pid)
-				}
-			})
-		}
-	}
-	return peer
-}
-
 // answerTo sorts a failure. It returns no answer where the fault may be the
 // caller's own: it was not allowed in, or could not read the reply.
 func answerTo(err error) diagnosis.Answer {
