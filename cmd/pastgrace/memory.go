@@ -1,0 +1,17 @@
+package main
+
+import (
+	"runtime"
+	"runtime/debug"
+)
+
+// tuneMemory suits the Go runtime to a program that idles on every node; see docs/performance.md.
+func tuneMemory() {
+	// The live heap is a few megabytes, so collecting twice as often costs next to nothing.
+	debug.SetGCPercent(50)
+	// gRPC holds three copies of a reply, which may have 16 MiB. Without a soft
+	// limit, their garbage would take the agent past its container's.
+	debug.SetMemoryLimit(64 << 20)
+	// Nothing serves a heap profile.
+	runtime.MemProfileRate = 0
+}
