@@ -1,0 +1,84 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/pastgrace/pastgrace/test/simnode"
+)
+
+func TestChurn(t *testing.T) {
+	const (
+		pods = 10_000
+		// One pod in a hundred gets stuck first, and is reported.
+		stuck = pods / 100
+	)
+	t.Parallel()
+	node := cluster.NewNode(t)
+	template := fill(node, fullNode)[0].Object()
+	agent := node.StartAgent()
+	before := atRest(t, agent)
+
+	var doomed []*simnode.Pod
+	for i := range stuck {
+		doomed = append(doomed, node.RunObject(realisticPod(fmt.Sprint("stuck-", i))))
+	}
+	stickAll(doomed)
+	simnode.Await(t, "the reports", func() bool { return len(node.Proxy.Requests(simnode.Request.IsAcceptedWrite)) >= 2*stuck })
+	for _, pod := range doomed {
+		pod.TearDown()
+	}
+	for range pods - stuck {
+		comeAndGo(t, template.DeepCopy())
+	}
+	simnode.Await(t, "every teardown to be counted", func() bool { return agent.Metric("pastgrace_teardown_duration_seconds_count") == pods })
+
+	after := atRest(t, agent)
+	note(t, "Before 10,000 pods come and go: resident memory", inMiB, before.resident)
+	note(t, "  anonymous", inMiB, before.anonymous)
+	note(t, "After: resident memory", inMiB, after.resident)
+	note(t, "  anonymous", inMiB, after.anonymous)
+	atMost(t, "  growth of resident memory", "%.1f%%", 100*(after.resident/before.resident-1), 10)
+	atMost(t, "  goroutines left over", "%.0f", after.goroutines-before.goroutines, 0)
+	atMost(t, "  files left over", "%.0f", after.files-before.files, 0)
+}
+
+// comeAndGo writes a pod's states straight to etcd. The agent's watch sees the
+// same, and the API server has a fraction of the work.
+func comeAndGo(t *testing.T, pod *corev1.Pod) {
+	t.Helper()
+	pod.UID = uuid.NewUUID()
+	pod.Name = "job-" + string(pod.UID)
+	cluster.Store(t, pod)
+	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(metav1.NewTime(time.Now().Add(time.Minute))), new(int64(60))
+	pod.Status.Phase = corev1.PodSucceeded
+	cluster.Store(t, pod)
+	simnode.Must(t, cluster.Core.RESTClient().Delete().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).Body(metav1.NewDeleteOptions(0)).Do(t.Context()).Error())
+}
+
+type footprint struct {
+	memory
+	goroutines, files float64
+}
+
+// atRest takes the last sample of memory, and the least of the counts, which a probe may add to.
+func atRest(t *testing.T, agent *simnode.Agent) footprint {
+	t.Helper()
+	scrape(agent, time.Minute, func() {})
+	var least *footprint
+	scrape(agent, 90*time.Second, func() {
+		now := footprint{memoryOf(t, agent), agent.Metric("go_goroutines"), agent.Metric("process_open_fds")}
+		if least == nil {
+			least = &now
+		}
+		least.memory, least.goroutines, least.files = now.memory, min(least.goroutines, now.goroutines), min(least.files, now.files)
+	})
+	return *least
+}
