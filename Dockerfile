@@ -7,7 +7,7 @@ COPY . .
 ARG TARGETARCH
 ARG VERSION=devel
 ARG COMMIT=unknown
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -o /pastgrace \
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -tags grpcnotrace -o /pastgrace \
     -ldflags "-s -w \
       -X github.com/pastgrace/pastgrace/internal/version.version=$VERSION \
       -X github.com/pastgrace/pastgrace/internal/version.commit=$COMMIT" \

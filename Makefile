@@ -4,12 +4,13 @@ export CGO_ENABLED = 0
 MODULES = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './dist/*'))
 TAGS = integration,e2e,bench
 
-.PHONY: build test lint generate verify bench fuzz
+.PHONY: build test lint generate verify fuzz
 
+# gRPC's tracing pulls in a template engine, which keeps the linker from dropping unused methods.
 build: ## Build both programs into bin/
-	go build -buildvcs=auto -o bin/ ./cmd/...
+	go build -buildvcs=auto -tags grpcnotrace -o bin/ ./cmd/...
 
-test: ## Unit and integration tests, with the race detector
+test: test-release ## Unit and integration tests, with the race detector
 	CGO_ENABLED=1 go test -race -tags integration -timeout 20m ./...
 
 lint: ## gofmt, go vet and golangci-lint
@@ -26,4 +27,10 @@ generate: generate-deploy ## Rewrite the runbook, the golden files and the manif
 verify: verify-deploy ## Fail if go.mod or a generated manifest is out of date
 	go mod tidy -diff
 
-include test/lab.mk deploy/release.mk
+FUZZTIME ?= 30s
+fuzz: ## Fuzz each of the project's own parsers; what fails is kept in testdata as a seed
+	@grep -rHo '^func Fuzz\w*' --include '*_test.go' . | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "$${file%/*}" || exit 1; \
+	done
+
+include test/lab.mk test/bench.mk deploy/release.mk

@@ -82,7 +82,7 @@ func (r *release) build(ctx context.Context, program program, platform platform)
 
 	output := filepath.Join(scratch, string(program))
 	ldflags := fmt.Sprintf("-s -w -X %[1]s.version=%[2]s -X %[1]s.commit=%[3]s", versionPackage, r.version, r.commit)
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags", ldflags, "-o", output, "./cmd/"+string(program))
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-tags", "grpcnotrace", "-ldflags", ldflags, "-o", output, "./cmd/"+string(program))
 	cmd.Dir, cmd.Stderr = r.source, os.Stderr
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS="+platform.os, "GOARCH="+platform.arch)
 	if err := cmd.Run(); err != nil {

@@ -86,6 +86,7 @@ var (
 	restartRuntime = onNode("Restart the runtime; containers keep running", "systemctl restart <runtime-unit>")
 	resumeProcess  = onNode("Resume the stopped process", "kill -CONT <stopped-pid>")
 	endHolder      = onNode("End the process that holds it, or make it let go", "kill <holder-pid>")
+	releaseThread  = onNode("Release what the thread waits for, such as an NFS server, a FUSE daemon or a frozen filesystem", "cat /proc/<blocked-tid>/stack")
 	endOCIRuntime  = onNode("Find out why the OCI runtime hangs; ending the call makes the kubelet try again", "kill -KILL <holder-pid>")
 	showLease      = withKubectl("See when the kubelet last renewed its Lease", "kubectl -n kube-node-lease get lease <node> -o jsonpath='{.spec.renewTime}'")
 	showPod        = withKubectl("See the pod as the API server has it", "kubectl -n <namespace> get pod <pod> -o yaml")
@@ -165,7 +166,7 @@ var catalogue = []Entry{
 		Reason: KubeletCgroupRemovalBlocked, Blocker: BlockerKubelet,
 		Meaning: "Containers and volumes are gone, but something that the kubelet cannot kill is left in the pod's cgroup.",
 		Confirm: []Step{onNode("List what is in the cgroup", "find <cgroup> -name cgroup.procs -exec cat {} +"), showProcess},
-		Remedy:  []Step{onNode("Release what the process waits for; the kubelet then kills it", "cat /proc/<blocked-tid>/stack"), endHolder},
+		Remedy:  []Step{releaseThread, endHolder},
 	},
 	{
 		Reason: KubeletUnreachable, Blocker: BlockerKubelet, PluginOnly: true,
@@ -187,7 +188,7 @@ var catalogue = []Entry{
 		Reason: RuntimeUnresponsive, Blocker: BlockerRuntime,
 		Meaning: "The runtime's socket accepts connections, but calls time out or fail. The node can stay Ready for minutes.",
 		Confirm: []Step{onNode("Call the runtime", "crictl -r <cri-endpoint> --timeout 5s ps"), showProcess, readRuntimeLog},
-		Remedy:  []Step{resumeProcess, restartRuntime},
+		Remedy:  []Step{resumeProcess, releaseThread, restartRuntime},
 	},
 	{
 		Reason: RuntimeShimUnresponsive, Blocker: BlockerRuntime,
@@ -207,10 +208,12 @@ var catalogue = []Entry{
 	},
 	{
 		Reason: RuntimeProcessUnkillable, Blocker: BlockerRuntime,
-		Meaning: "SIGKILL is pending on a thread that is blocked in the kernel, usually on storage. When it wakes it may complete a write before it dies.",
+		Meaning: "SIGKILL is pending on a thread that is blocked in the kernel, usually on storage. When it wakes it may complete a write before it dies. Or a process that entered the container from outside has not left it.",
 		Confirm: []Step{showProcess},
 		Remedy: []Step{
-			onNode("Release what the thread waits for, such as an NFS server, a FUSE daemon or a frozen filesystem", "cat /proc/<blocked-tid>/stack"),
+			releaseThread,
+			resumeProcess,
+			onNode("End the parent that does not reap its child", "kill -KILL <holder-pid>"),
 			withKubectl("If it cannot be released, cordon the node, then reboot it", "kubectl cordon <node>"),
 		},
 	},
@@ -233,7 +236,7 @@ var catalogue = []Entry{
 		Reason: RuntimeRootfsBusy, Blocker: BlockerRuntime,
 		Meaning: "The container has exited, but a process outside it holds its root filesystem, so the runtime cannot unmount it and still says running.",
 		Confirm: []Step{onNode("See what the process holds", "find /proc/<holder-pid>/cwd /proc/<holder-pid>/root /proc/<holder-pid>/exe /proc/<holder-pid>/fd -type l -printf '%p %l\\n'")},
-		Remedy:  []Step{endHolder},
+		Remedy:  []Step{endHolder, onNode("Look for what is mounted inside it, or has a file of it mapped; the runtime retries by itself", "timeout 10 grep -sF <container-id> /proc/1/mountinfo /proc/[0-9]*/maps")},
 	},
 	{
 		Reason: RuntimeNetworkTeardownBlocked, Blocker: BlockerRuntime,

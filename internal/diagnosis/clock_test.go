@@ -32,6 +32,8 @@ func TestWhenAPodBecomesStuck(t *testing.T) {
 
 		{"a process outlives SIGKILL", from(5, blockedInNFS), 60, 35, RuntimeProcessUnkillable},
 		{"its own fault counts on a busy node", all(from(5, blockedInNFS), othersAdvance), 60, 35, RuntimeProcessUnkillable},
+		{"so does a failure to reap", all(from(1, processDied, logs(TopicReap, "", "read-only")), othersAdvance), 60, 31, RuntimeStaleState},
+		{"a runtime that is only behind does not", all(from(1, processDied, logs(TopicReap, "", "context deadline exceeded: unknown")), othersAdvance), 200, never, ""},
 		{"with none, it waits ten times as long", othersAdvance, 320, 305, Undetermined},
 		{"the kubelet stops during an hour of grace", all(grace(3600), from(100, kubeletStopped(100))), 200, 130, KubeletDown},
 		{"the kubelet was down before the delete", all(unacknowledged, kubeletStopped(-600)), 60, 30, KubeletDown},

@@ -30,6 +30,8 @@ type Report struct {
 type Inquiry struct {
 	// Holders asks for a search of every process's open files.
 	Holders bool
+	// RuntimeLog asks for the runtime's lines of the journal, which are many.
+	RuntimeLog bool
 	// Shim asks for a call through the pod's shim, which may hang.
 	Shim bool
 }
@@ -102,8 +104,9 @@ func (t *teardown) inquiry(j judgement) Inquiry {
 	stopping := t.stage.before(StageDevices)
 	emptied := find(t.running(), t.hollow) != nil || t.stage == StageSandbox && find(t.openSandboxes(), func(s Sandbox) bool { return t.awaitsUnmount(s.ID) }) != nil
 	return Inquiry{
-		Holders: stopping && emptied || t.stage == StageVolumes && len(orEmpty(t.mounts)) > 0,
-		Shim:    stopping && j.cause != nil && (!j.cause.firm || j.cause.reason == KubeletOriginalGraceRunning),
+		Holders:    stopping && emptied || t.stage == StageVolumes && len(orEmpty(t.mounts)) > 0,
+		RuntimeLog: stopping && emptied,
+		Shim:       stopping && j.cause != nil && (!j.cause.firm || j.cause.reason == KubeletOriginalGraceRunning),
 	}
 }
 

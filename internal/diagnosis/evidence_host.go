@@ -138,6 +138,14 @@ type Helpers struct {
 	Shims   []Shim    `json:"shims,omitempty"`
 	CNI     []CNICall `json:"cni,omitempty"`
 	Holders []Holder  `json:"holders,omitempty"`
+	// Stragglers keep a container's first process from leaving its PID namespace.
+	Stragglers []Straggler `json:"stragglers,omitempty"`
+}
+
+// Straggler is a process in a container's PID namespace whose parent is outside it, as after nsenter.
+type Straggler struct {
+	Thread
+	Parent Thread `json:"parent"`
 }
 
 // Shim is a containerd shim or a conmon.

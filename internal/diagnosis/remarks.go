@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Remark is something that the kubelet said, in its log or in an Event.
+// Remark is something that the kubelet or the runtime said, in its log or in an Event.
 type Remark struct {
 	At    time.Time `json:"at"`
 	Topic Topic     `json:"topic"`
@@ -25,6 +25,7 @@ const (
 	TopicPulling       Topic = "pulling"
 	TopicPullEnded     Topic = "pullEnded"
 	TopicStopContainer Topic = "stopContainer"
+	TopicReap          Topic = "reap"
 	TopicStopSandbox   Topic = "stopSandbox"
 	TopicDevices       Topic = "devices"
 	TopicStatus        Topic = "status"
@@ -35,7 +36,7 @@ const (
 	TopicExit          Topic = "exit"
 )
 
-// failurePhrases maps the kubelet's wording, in lower case, to the step that
+// failurePhrases maps the daemons' wording, in lower case, to the step that
 // failed. A phrase only sorts a line; whether that step is the one that waits
 // is decided from state.
 var failurePhrases = []struct {
@@ -47,23 +48,26 @@ var failurePhrases = []struct {
 	{TopicConnection, []string{"failed to update lease", "failed to ensure lease", "error updating node status", "unable to register node"}},
 	{TopicStopContainer, []string{"killcontainererror", "stopcontainer from runtime service failed", "container termination failed"}},
 	{TopicStopSandbox, []string{"killpodsandboxerror", "stoppodsandbox from runtime service failed"}},
+	{TopicReap, []string{"failed to handle container taskexit event", "failed to handle sandbox taskexit event"}},
 	{TopicDevices, []string{"unprepare dynamic resources", "nodeunprepareresources"}},
 	{TopicVolume, []string{"unmountvolume.", "unmountvolume failed", "unmapvolume.", "error cleaning subpath mounts"}},
 	{TopicCgroup, []string{"failed to delete cgroup paths", "failed to kill all the processes attached to the"}},
 }
 
 var (
-	volumeSubject = regexp.MustCompile(`for volume "([^"]+)"`)
-	escapedQuote  = regexp.MustCompile(`\\+"`)
+	volumeSubject  = regexp.MustCompile(`for volume "([^"]+)"`)
+	escapedQuote   = regexp.MustCompile(`\\+"`)
+	escapedNewline = regexp.MustCompile(`\\+n`)
+	longID         = regexp.MustCompile(`([0-9a-f]{13})[0-9a-f]{51}`)
 	// The kubelet wraps errors in identifiers, and a status error in the whole patch.
-	wrapping = regexp.MustCompile(`^(?:.*\(UID: "[^"]*"\) : |failed to patch status .*\}" for pod "[^"]*"/"[^"]*": |.*? with Kill\w+Error: "|rpc error: code = Unknown desc = )+`)
+	wrapping = regexp.MustCompile(`^(?:.*\(UID: "[^"]*"\) : |failed to patch status .*\}" for pod "[^"]*"/"[^"]*": |.*? with Kill\w+Error: "|rpc error: code = Unknown desc = |failed to (?:handle \w+ TaskExit event|stop container|delete task): )+`)
 	// What follows belongs to a later step of the same attempt.
 	laterFailure = regexp.MustCompile(`", failed to "Kill\w+" for .*`)
 	// A request that was never answered, as opposed to one that was refused.
 	transportError = regexp.MustCompile(`^(?:(?:Get|Put|Post|Patch|Delete) "https?://|Unauthorized|http2: |context deadline exceeded|the server has (?:asked for|received too many))`)
 )
 
-// ParseFailure sorts one of the kubelet's messages, with the error that it
+// ParseFailure sorts one of the daemons' messages, with the error that it
 // carries, if any. It reports false for a message that no rule reads: those are
 // never kept, since the kubelet can log a container's whole specification.
 func ParseFailure(at time.Time, message, cause string) (Remark, bool) {
@@ -98,7 +102,8 @@ func unwrap(cause string) string {
 	if strings.Count(text, `"`)%2 == 1 {
 		text = strings.TrimSuffix(strings.TrimSuffix(text, "]"), `"`)
 	}
-	return Excerpt(text)
+	// The cause comes last, so what stands before it must not use up the excerpt.
+	return Excerpt(longID.ReplaceAllString(escapedNewline.ReplaceAllString(text, " "), "$1"))
 }
 
 // KeepLatest adds a remark to a list that holds only the latest of each topic
@@ -120,7 +125,7 @@ func KeepLatest(remarks []Remark, remark Remark) []Remark {
 // names no culprit.
 func (r Remark) timedOut() bool { return noAnswer.MatchString(r.Error) }
 
-var noAnswer = regexp.MustCompile(`code = (?:DeadlineExceeded|Canceled|Unavailable)|context (?:deadline exceeded|canceled)$`)
+var noAnswer = regexp.MustCompile(`code = (?:DeadlineExceeded|Canceled|Unavailable)|context (?:deadline exceeded|canceled)`)
 
 func submatch(pattern *regexp.Regexp, text string) string {
 	if match := pattern.FindStringSubmatch(text); match != nil {

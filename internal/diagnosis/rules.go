@@ -42,17 +42,21 @@ var podRules = []struct {
 	// unmounts each one's root filesystem when its processes are gone.
 	{untilStopped, cgroupFrozen},
 	{untilStopped, processUnkillable},
+	{untilStopped, namespaceNotEmpty},
 	{untilStopped, shimSuspended},
 	{untilStopped, ociRuntimeHangs},
 	{untilStopped, killRefused},
 	{untilStopped, rootfsBusy},
 	{untilStopped, shimSilent},
 	{untilStopped, originalGraceRunning},
+	{only(StageContainers), runtimeBlocked},
 	{untilStopped, staleState},
 
 	// CNI takes the network down.
 	{only(StageSandbox), networkPluginHangs},
 	{only(StageSandbox), networkTeardownFails},
+	{only(StageSandbox), runtimeBlocked},
+	{only(StageSandbox), networkRemains},
 
 	// Drivers release the pod's devices, and the kubelet says that it has ended.
 	{only(StageDevices), devicesNotReleased},

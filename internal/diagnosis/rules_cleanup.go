@@ -34,14 +34,18 @@ func volumeRemains(t *teardown) *cause {
 	if holder == nil && failure == nil && !t.kubeletHealthy() {
 		return nil
 	}
+	verb := "remove"
+	if volume.mount != nil {
+		verb = "unmount"
+	}
 	found := &cause{
 		reason:  KubeletVolumeTeardownBlocked,
 		culprit: Culprit{Kind: CulpritVolume, Name: volume.Name},
-		summary: "The kubelet cannot remove volume " + volume.label(),
+		summary: fmt.Sprintf("The kubelet cannot %s volume %s", verb, volume.label()),
 		firm:    holder != nil || failure != nil,
 	}
-	if volume.mount != nil {
-		found.summary = "The kubelet cannot unmount volume " + volume.label()
+	if !found.firm {
+		found.summary = fmt.Sprintf("The kubelet has yet to %s volume %s; no error and no process that holds it was seen", verb, volume.label())
 	}
 	switch {
 	case holder != nil:

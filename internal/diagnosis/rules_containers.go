@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -50,15 +51,50 @@ func (t *teardown) outlivesKill(threads []Thread) (found *Thread, motionless boo
 	earlier := t.earlierThreads()
 	for _, thread := range threads {
 		before := thread.sameIn(earlier)
-		if !thread.Dying || before == nil || !before.Dying || thread.State == StateRunning || strings.HasPrefix(thread.Wchan, "zap_pid_ns") {
+		if !thread.Dying || before == nil || !before.Dying || thread.State == StateRunning || thread.AwaitsNamespace() {
 			continue
 		}
-		if before.Switches == thread.Switches {
+		if thread.motionlessIn(earlier) {
 			return &thread, true
 		}
 		found = &thread
 	}
 	return found, false
+}
+
+func namespaceNotEmpty(t *teardown) *cause {
+	stragglers := orEmpty(t.helpers).Stragglers
+	if len(stragglers) == 0 {
+		return nil
+	}
+	left := stragglers[0]
+	found := &cause{reason: RuntimeProcessUnkillable, facts: []string{left.fact(), left.Parent.fact()}, firm: true}
+	const waits = "A container cannot exit before its PID namespace is empty, and "
+	if left.State == StateZombie {
+		found.culprit, found.params = left.Parent.culprit(), left.Parent.params()
+		found.summary = waits + fmt.Sprintf("%s outside it has not reaped its dead child there, %s", left.Parent, left.Thread)
+		found.params[paramHolderPID] = left.Parent.PID.String()
+	} else {
+		found.culprit, found.params = left.culprit(), params{paramPID: left.PID.String(), paramBlockedTID: left.TID.String()}
+		found.summary = waits + fmt.Sprintf("%s, which entered it from outside, is blocked %s", left.Thread, left.where())
+	}
+	return found
+}
+
+// A stalled disk holds the daemon's writes, while it answers lists from memory.
+func runtimeBlocked(t *teardown) *cause {
+	thread := stuckThread(orEmpty(t.Earlier.Daemons).Runtime, t.daemons.Runtime)
+	if thread == nil {
+		return nil
+	}
+	culprit := t.runtimeCulprit()
+	return &cause{
+		reason:  RuntimeUnresponsive,
+		culprit: culprit,
+		summary: fmt.Sprintf("The container runtime (%s) answers lists, but is blocked %s", culprit.Name, thread.where()),
+		facts:   []string{thread.fact() + ", in both samples"},
+		params:  params{paramPID: thread.PID.String(), paramBlockedTID: thread.TID.String()},
+	}
 }
 
 func shimSuspended(t *teardown) *cause {
@@ -80,15 +116,15 @@ func shimCause(shim Thread, problem string) *cause {
 	}
 }
 
-// A call to the OCI runtime takes milliseconds. It is known by being a new child
-// of the shim outside the pod's cgroup, since a wrapper can have any name.
+// A call to the OCI runtime takes milliseconds. A wrapper can have any name, but
+// unlike a hook it runs outside the pod's cgroup.
 func ociRuntimeHangs(t *teardown) *cause {
 	if t.cgroup == nil || t.pod.Standing != Terminating {
 		return nil
 	}
 	for _, shim := range orEmpty(t.helpers).Shims {
 		call := find(shim.Children, func(child Thread) bool {
-			return child.sameIn(threadsOf(t.cgroup.Groups)) == nil && t.sinceDelete(child.Started) && t.lingers(child)
+			return (isOCIRuntime(child.Command) || t.outsideCgroup(child)) && t.sinceDelete(child.Started) && t.lingers(child)
 		})
 		if call == nil {
 			continue
@@ -118,7 +154,7 @@ func killRefused(t *teardown) *cause {
 		return nil
 	}
 	container := &alive[0]
-	if named := find(alive, func(c Container) bool { return strings.Contains(refusal.Error, string(c.ID)) }); named != nil {
+	if named := find(alive, func(c Container) bool { return strings.Contains(refusal.Error, c.ID.short()) }); named != nil {
 		container = named
 	}
 	threads := threadsOf(filter(t.workload(), func(g Group) bool { return g.Container == container.ID }))
@@ -217,10 +253,20 @@ func staleState(t *teardown) *cause {
 		slices.ContainsFunc(earlier.Groups, func(g Group) bool { return g.Container == container.ID }) {
 		return nil
 	}
-	summary := fmt.Sprintf("The runtime says that container %s runs, but no thread is left in its cgroup", container.Name)
-	return &cause{
+	found := &cause{
 		reason:  RuntimeStaleState,
 		culprit: Culprit{Kind: CulpritContainer, Name: container.Name},
-		summary: quoting(summary, orEmpty(t.failure(TopicStopContainer)).Error),
+		summary: fmt.Sprintf("The runtime says that container %s runs, but no thread is left in its cgroup", container.Name),
 	}
+	// A runtime that is only behind with its work has no error to give, or a timeout.
+	if failure := t.failure(TopicReap); failure != nil {
+		found.summary, found.firm = quoting(found.summary, failure.Error), !failure.timedOut()
+		if rootfsError.MatchString(failure.Error) { // held in a way that no link in /proc shows
+			found.reason, found.params = RuntimeRootfsBusy, params{paramContainerID: container.ID.short()}
+			found.summary = fmt.Sprintf("The runtime cannot unmount the root filesystem of container %s, and what holds it was not found: %s", container.Name, failure.Error)
+		}
+	}
+	return found
 }
+
+var rootfsError = regexp.MustCompile(`rootfs.*resource busy`)

@@ -33,6 +33,9 @@ func kubeletNotActing(t *teardown) *cause {
 	if t.stage == StageAcknowledge && (t.mayStillBeStarting() || t.failure(TopicStatus) != nil) {
 		return nil
 	}
+	if thread := stuckThread(orEmpty(t.Earlier.Daemons).Kubelet, t.daemons.Kubelet); thread != nil {
+		return &t.kubeletUnresponsive(faultKubeletSilent, "renews its Lease, but is blocked "+thread.where()).cause
+	}
 	culprit := t.kubeletCulprit()
 	return &cause{
 		reason:  KubeletNotActing,
@@ -56,7 +59,7 @@ func undetermined(t *teardown) *cause {
 	}
 	facts := t.nodeFacts()
 	for _, remark := range filter(t.remarks, func(r Remark) bool { return r.Error != "" && t.current(r) }) {
-		facts = append(facts, "the kubelet said: "+remark.Error)
+		facts = append(facts, fmt.Sprintf("logged about %s: %s", remark.Topic, remark.Error))
 	}
 	return &cause{reason: Undetermined, summary: summary, facts: facts}
 }

@@ -55,15 +55,20 @@ func (t *teardown) networkError() *Remark {
 }
 
 func networkTeardownFails(t *teardown) *cause {
-	if failure := t.networkError(); failure != nil {
-		plugin := cmp.Or(submatch(cniPlugin, failure.Error), "CNI")
-		return &cause{
-			reason:  RuntimeNetworkTeardownBlocked,
-			culprit: Culprit{Kind: CulpritCNIPlugin, Name: plugin},
-			summary: fmt.Sprintf("The runtime cannot take the pod's network down (%s): %s", plugin, networkPreamble.ReplaceAllString(failure.Error, "")),
-			firm:    true,
-		}
+	failure := t.networkError()
+	if failure == nil {
+		return nil
 	}
+	plugin := cmp.Or(submatch(cniPlugin, failure.Error), "CNI")
+	return &cause{
+		reason:  RuntimeNetworkTeardownBlocked,
+		culprit: Culprit{Kind: CulpritCNIPlugin, Name: plugin},
+		summary: fmt.Sprintf("The runtime cannot take the pod's network down (%s): %s", plugin, networkPreamble.ReplaceAllString(failure.Error, "")),
+		firm:    true,
+	}
+}
+
+func networkRemains(t *teardown) *cause {
 	if !t.acknowledged() || !t.kubeletHealthy() || find(t.openSandboxes(), t.inNetworkTeardown) == nil {
 		return nil
 	}

@@ -193,7 +193,8 @@ func kubeletSilent(n *node) *fault {
 		}}
 	}
 	// It needs a moment to reconnect after its own start, or after an outage.
-	found.notBefore = latest(n.kubeletStarted(), n.History.Recovered, n.api.Returned)
+	// One that finishes pods gets through, whatever ails its Lease.
+	found.notBefore = latest(n.kubeletStarted(), n.History.Recovered, n.api.Returned, n.api.LastFinished)
 	return found
 }
 

@@ -73,6 +73,11 @@ var ruleCases = []ruleCase{
 		waiter := Thread{PID: 4110, TID: 4110, Command: "tini", State: StateSleeping, Wchan: "zap_pid_ns_processes", Dying: true}
 		s.cgroup.Groups[1] = group(appID, waiter, killedButBlocked(postgres))
 	}, RuntimeProcessUnkillable, Unsafe, "postgres"},
+	{"a child that nsenter has not reaped", func(s *scene) {
+		s.helpers.Stragglers = []Straggler{{Thread{PID: 778, TID: 778, Command: "sh", State: StateZombie}, stranger}}
+	}, RuntimeProcessUnkillable, Unsafe, "backup"},
+	{"the runtime's disk stalls", all(processDied, func(s *scene) { s.Daemons.Runtime.Blocked = []Thread{{PID: 800, TID: 801, State: StateBlocked}} }), RuntimeUnresponsive, Leaky, "containerd.service"},
+	{"the kubelet's disk stalls", all(cleanedUp, func(s *scene) { s.Daemons.Kubelet.Blocked = []Thread{{PID: 900, TID: 901, State: StateBlocked}} }), KubeletUnresponsive, Safe, "kubelet.service"},
 	{"state D with no signal pending", func(s *scene) { s.cgroup.Groups[1].Threads[0].State = StateBlocked }, Undetermined, Unsafe, ""},
 	{"v1 freezer", all(blockedInNFS, func(s *scene) { s.cgroup.Groups[1].Freezer = "/freezer.state" }), RuntimeCgroupFrozen, Unsafe, "/freezer.state"},
 	{"shim stopped", func(s *scene) { s.helpers.Shims[0].State = StateStopped }, RuntimeShimUnresponsive, Unsafe, "containerd-shim"},
@@ -87,9 +92,14 @@ var ruleCases = []ruleCase{
 	{"runc hangs", func(s *scene) {
 		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, Thread{PID: 5000, TID: 5000, Command: "runc", Started: at(1)})
 	}, RuntimeKillRefused, Unsafe, "runc"},
+	{"a preStop hook among more threads than were listed", func(s *scene) {
+		s.cgroup.Groups[1].Count = 200
+		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, Thread{PID: 5000, TID: 5000, Command: "drain.sh", Started: at(1)})
+	}, Undetermined, Unsafe, ""},
 	{"busy root filesystem", all(processDied, holding("", appID)), RuntimeRootfsBusy, Leaky, "backup"},
 	{"a holder of a live container's root filesystem", holding("", appID), Undetermined, Unsafe, ""},
 	{"stale state", processDied, RuntimeStaleState, Leaky, "app"},
+	{"a root filesystem held by no visible process", all(processDied, logs(TopicReap, "", "failed rootfs umount: device or resource busy")), RuntimeRootfsBusy, Leaky, "app"},
 	{"the process has left its cgroup", all(processDied, func(s *scene) { s.helpers.Shims[0].Children = []Thread{pause, postgres} }), Undetermined, Unsafe, ""},
 	{"a VM's containers have no host process", all(processDied, func(s *scene) { s.runtime.Sandboxes[0].Handler = "kata" }), Undetermined, Unsafe, ""},
 	{"shortened grace", all(grace(3600), func(s *scene) { s.pod.Delete = Delete{at(4), 1} }), KubeletOriginalGraceRunning, Unsafe, "app"},

@@ -175,16 +175,20 @@ func (t *teardown) hollow(c Container) bool {
 
 // escaped returns the shims' children that live outside the pod's cgroup.
 func (t *teardown) escaped() []Thread {
-	if slices.ContainsFunc(orEmpty(t.cgroup).Groups, func(g Group) bool { return g.Count > len(g.Threads) }) {
-		return nil // any of them may be among the threads that were not listed
-	}
 	var escaped []Thread
 	for _, shim := range orEmpty(t.helpers).Shims {
 		escaped = append(escaped, filter(shim.Children, func(child Thread) bool {
-			return !isOCIRuntime(child.Command) && child.sameIn(threadsOf(orEmpty(t.cgroup).Groups)) == nil
+			return !isOCIRuntime(child.Command) && t.outsideCgroup(child)
 		})...)
 	}
 	return escaped
+}
+
+// outsideCgroup is false also for a process that may be among the threads that were not listed.
+func (t *teardown) outsideCgroup(process Thread) bool {
+	return !slices.ContainsFunc(orEmpty(t.cgroup).Groups, func(g Group) bool {
+		return g.Count > len(g.Threads) || process.sameIn(g.Threads) != nil
+	})
 }
 
 // alive returns the running containers that the kernel does not show to be empty.

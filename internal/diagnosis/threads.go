@@ -25,6 +25,21 @@ func (t Thread) suspension() string {
 	return ""
 }
 
+// AwaitsNamespace reports whether this is a container's first process, which has
+// exited and only waits for the rest of its PID namespace.
+func (t Thread) AwaitsNamespace() bool { return strings.HasPrefix(t.Wchan, "zap_pid_ns") }
+
+// motionlessIn reports whether the thread has not run since another sample.
+func (t Thread) motionlessIn(earlier []Thread) bool {
+	before := t.sameIn(earlier)
+	return before != nil && before.Switches == t.Switches
+}
+
+// stuckThread returns a daemon's thread that was blocked, without waking, in both samples.
+func stuckThread(earlier, current *Daemon) *Thread {
+	return find(orEmpty(current).Blocked, func(t Thread) bool { return t.motionlessIn(orEmpty(earlier).Blocked) })
+}
+
 // where words the wait channel, for use after "blocked" or "waits".
 func (t Thread) where() string { return "in " + cmp.Or(t.Wchan, "the kernel") }
 

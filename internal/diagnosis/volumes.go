@@ -31,7 +31,7 @@ func (t *teardown) volumes() []leftVolume {
 		})
 		if known == nil {
 			volumes = append(volumes, leftVolume{Volume: Volume{Name: mount.Volume, Plugin: mount.Plugin}, mount: &mount})
-		} else if known.mount == nil {
+		} else if known.mount == nil || strings.HasPrefix(mount.Path, known.mount.Path+"/") { // what is mounted inside holds the rest
 			known.mount = &mount
 		}
 	}

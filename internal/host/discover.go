@@ -36,7 +36,7 @@ type Discovery struct {
 // It fails if there is no sign of a kubelet at all. That is far more likely a
 // wrong view of the host than a node that has lost its kubelet.
 func (h *Host) Discover(ctx context.Context, overrides diagnosis.Layout, last Discovery) (Discovery, error) {
-	if process, err := h.readTask(last.Kubelet); err == nil && isKubeletCommand(process.Command) && process.State != diagnosis.StateZombie && !last.EndpointGuessed {
+	if process, err := h.readTask(last.Kubelet); err == nil && isKubeletCommand(process.Command) && !process.zombie() && !last.EndpointGuessed {
 		return last, nil
 	}
 	last.Kubelet = 0
@@ -68,7 +68,7 @@ func (h *Host) findKubelet(ctx context.Context) (kubeletProcess, error) {
 	var found kubeletProcess
 	for _, process := range table {
 		// A cluster in a container, such as kind, has a kubelet of its own.
-		if !isKubeletCommand(process.Command) || process.nested {
+		if !isKubeletCommand(process.Command) || process.nested || process.zombie() {
 			continue
 		}
 		arguments, _ := readRisky(ctx, h, process.PID, "command line", procfs.Proc.CmdLine)

@@ -2,8 +2,8 @@ package host
 
 import (
 	"context"
+	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/prometheus/procfs"
@@ -26,6 +26,7 @@ type HelperQuery struct {
 type helperSearch struct {
 	*Host
 	HelperQuery
+	table    []task
 	owners   map[diagnosis.ContainerID]types.UID
 	children map[diagnosis.PID][]task
 	found    map[types.UID]*diagnosis.Helpers
@@ -38,7 +39,7 @@ func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]di
 	if err != nil {
 		return nil, err
 	}
-	s := helperSearch{h, query, map[diagnosis.ContainerID]types.UID{}, map[diagnosis.PID][]task{}, map[types.UID]*diagnosis.Helpers{}}
+	s := helperSearch{h, query, table, map[diagnosis.ContainerID]types.UID{}, map[diagnosis.PID][]task{}, map[types.UID]*diagnosis.Helpers{}}
 	for uid, pod := range query.Pods {
 		s.found[uid] = &diagnosis.Helpers{}
 		for _, sandbox := range pod.Sandboxes {
@@ -49,10 +50,14 @@ func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]di
 		}
 	}
 	for _, process := range table {
-		s.children[process.parent] = append(s.children[process.parent], process)
+		if !process.zombie() {
+			s.children[process.parent] = append(s.children[process.parent], process)
+		}
 	}
 	for _, process := range table {
 		switch {
+		case process.zombie():
+			continue
 		case isShim(process):
 			s.addShim(ctx, process)
 		case query.Runtime != 0 && process.parent == query.Runtime:
@@ -86,74 +91,32 @@ func (s *helperSearch) addShim(ctx context.Context, process task) {
 		}
 		shim := diagnosis.Shim{Thread: s.detailed(ctx, process.Thread)}
 		for _, child := range s.children[process.PID] {
-			shim.Children = append(shim.Children, s.helperChild(ctx, child))
+			first := s.detailed(ctx, child.Thread)
+			shim.Children = append(shim.Children, first)
+			if first.AwaitsNamespace() {
+				helpers.Stragglers = append(helpers.Stragglers, s.stragglers(ctx, child)...)
+			}
 		}
 		helpers.Shims = append(helpers.Shims, shim)
 		return
 	}
 }
 
-// helperChild spares containers' own processes, which their cgroup has already told of.
-func (s *helperSearch) helperChild(ctx context.Context, child task) diagnosis.Thread {
-	if child.nested && !child.Dying {
-		return child.Thread
+// stragglers finds what has entered the PID namespace of a container's first process from outside.
+func (s *helperSearch) stragglers(ctx context.Context, first task) []diagnosis.Straggler {
+	namespaceOf := func(process task) string {
+		link, _ := os.Readlink(s.direct("proc", process.PID.String(), "ns", "pid"))
+		return link
 	}
-	return s.detailed(ctx, child.Thread)
-}
-
-// cniEnvironment is all that is kept of a plugin's environment.
-type cniEnvironment struct {
-	verb    diagnosis.CNIVerb
-	sandbox diagnosis.ContainerID
-	pod     types.UID
-	folders []string
-}
-
-func readCNIEnvironment(proc procfs.Proc) (cniEnvironment, error) {
-	variables, err := proc.Environ()
-	var env cniEnvironment
-	for _, variable := range variables {
-		switch name, value, _ := strings.Cut(variable, "="); name {
-		case "CNI_COMMAND":
-			env.verb = diagnosis.CNIVerb(diagnosis.Excerpt(value))
-		case "CNI_CONTAINERID":
-			env.sandbox = diagnosis.ContainerID(value)
-		case "CNI_PATH":
-			env.folders = filepath.SplitList(value)
-		case "CNI_ARGS":
-			_, rest, _ := strings.Cut(value, "K8S_POD_UID=")
-			uid, _, _ := strings.Cut(rest, ";")
-			env.pod = types.UID(uid)
+	namespace := namespaceOf(first)
+	var found []diagnosis.Straggler
+	for _, process := range s.table {
+		if namespace == "" || !process.nested || process.PID == first.PID || namespaceOf(process) != namespace {
+			continue
+		}
+		if parent, err := s.readTask(process.parent); err == nil && !parent.nested {
+			found = append(found, diagnosis.Straggler{Thread: s.detailed(ctx, process.Thread), Parent: parent.Thread})
 		}
 	}
-	return env, err
-}
-
-// addCNICall follows a child of the runtime down through the plugins that it delegates to.
-func (s *helperSearch) addCNICall(ctx context.Context, process task) {
-	const longestChain = 8
-	env, _ := readRisky(ctx, s.Host, process.PID, "environment", readCNIEnvironment)
-	helpers := s.found[s.owners[env.sandbox]]
-	if helpers == nil {
-		helpers = s.found[env.pod] // a sandbox that is being made is not listed yet
-	}
-	if helpers == nil || env.verb == "" {
-		return
-	}
-	call := diagnosis.CNICall{Verb: env.verb}
-	for next := []task{process}; len(next) > 0 && len(call.Chain) < longestChain; next = s.children[next[0].PID] {
-		link := s.detailed(ctx, next[0].Thread)
-		if len(call.Chain) == 0 || s.isPlugin(ctx, env.folders, link.Command) {
-			call.Plugin = link
-		}
-		call.Chain = append(call.Chain, link)
-	}
-	helpers.CNI = append(helpers.CNI, call)
-}
-
-func (s *helperSearch) isPlugin(ctx context.Context, folders []string, command string) bool {
-	found, _ := guarded(ctx, s.files, "the CNI plugin folders", func() (bool, error) {
-		return slices.ContainsFunc(folders, func(folder string) bool { return s.exists(filepath.Join(folder, command)) }), nil
-	})
 	return found
 }

@@ -22,6 +22,8 @@ type task struct {
 	nested bool
 }
 
+func (t task) zombie() bool { return t.State == diagnosis.StateZombie }
+
 // readTask reads /proc/TID/status, the one file about a task that never blocks.
 func (h *Host) readTask(tid diagnosis.PID) (task, error) {
 	status, err := os.ReadFile(h.direct("proc", tid.String(), "status"))
@@ -136,7 +138,7 @@ func (h *Host) pids(elements ...string) ([]diagnosis.PID, error) {
 	return pids, err
 }
 
-// processes reads the whole process table, apart from zombies.
+// processes reads the whole process table.
 func (h *Host) processes(ctx context.Context) ([]task, error) {
 	pids, err := h.pids("proc")
 	if err != nil {
@@ -153,7 +155,7 @@ func (h *Host) processes(ctx context.Context) ([]task, error) {
 			return nil, ctx.Err()
 		case unlessGone(err) != nil:
 			return nil, err
-		case err == nil && process.State != diagnosis.StateZombie:
+		case err == nil:
 			table = append(table, process)
 		}
 	}

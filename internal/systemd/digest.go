@@ -17,7 +17,7 @@ import (
 // JournalQuery says which lines matter.
 type JournalQuery struct {
 	KubeletUnit string
-	// RuntimeUnit is set only while the runtime is down, since it logs a great deal.
+	// RuntimeUnit is set only when it is needed, since the runtime logs a great deal.
 	RuntimeUnit string
 	// The daemons' live processes, whose errors are not last words.
 	Kubelet, Runtime diagnosis.PID
@@ -70,7 +70,7 @@ func digest(input io.Reader, query JournalQuery) (journal *diagnosis.Journal, li
 			continue // a message that is not text comes as an array
 		}
 		caughtUp = e.time().Before(query.Since)
-		if caughtUp && (query.Kubelet != 0 && query.RuntimeUnit == "" || lines >= leastLines) {
+		if caughtUp && (query.Kubelet != 0 && (query.RuntimeUnit == "" || query.Runtime != 0) || lines >= leastLines) {
 			lines++
 			break
 		}
@@ -85,6 +85,7 @@ func digest(input io.Reader, query JournalQuery) (journal *diagnosis.Journal, li
 func (d *digester) add(e entry) {
 	if e.Unit != d.KubeletUnit {
 		d.runtime.consider(e, d.Runtime)
+		d.addMessage(e, e.Message)
 		return
 	}
 	d.kubelet.consider(e, d.Kubelet)
@@ -94,9 +95,11 @@ func (d *digester) add(e entry) {
 	}
 	d.continuation = append(d.continuation, e.Message)
 	slices.Reverse(d.continuation)
-	text := strings.Join(d.continuation, "\n")
+	d.addMessage(e, strings.Join(d.continuation, "\n"))
 	d.continuation = d.continuation[:0]
+}
 
+func (d *digester) addMessage(e entry, text string) {
 	line := parseLogLine(text)
 	remark, ok := diagnosis.ParseFailure(e.time(), line.message, line.err)
 	switch {

@@ -58,6 +58,7 @@ func TestDigestFindsAPodsFailures(t *testing.T) {
 		"wrapped, as by k0s":   {[]string{`time="x" level=info msg="` + header + `\"Failed to delete status for pod\" pod=\"shop/db-0\" err=\"webhook \\\"w\\\" denied: no way\"" component=kubelet`}, denied},
 		"by sandbox":           {[]string{header + `"StopPodSandbox from runtime service failed" err="rpc error: code = Unknown desc = boom" podSandboxID="` + sandboxID + `"`}, remark(diagnosis.TopicStopSandbox, "", "boom")},
 		"by the cgroup's name": {[]string{header + `"Failed to delete cgroup paths" cgroupName=["pod` + strings.ReplaceAll(string(uid), "-", "_") + `"] err="busy"`}, remark(diagnosis.TopicCgroup, "", "busy")},
+		"containerd's":         {[]string{`time="x" level=error msg="failed to handle sandbox TaskExit event id:\"` + sandboxID + `\"" error="failed to delete task: read-only"`}, remark(diagnosis.TopicReap, "", "read-only")},
 		"unstructured": {[]string{header + `Error: UnmountVolume.TearDown failed for volume "data" pod "x" (UID: "` + string(uid) + `") : exit status 32`, "Output: target is busy."},
 			remark(diagnosis.TopicVolume, "data", "exit status 32 Output: target is busy.")},
 		"an earlier pod of the same name": {[]string{header + `"Error syncing pod, skipping" err="KillContainerError" pod="shop/db-0" podUID="11111111-6a57-4b0e-9c11-3d5e7f9a1b2c"`}, []diagnosis.Remark{}},

@@ -9,13 +9,13 @@ import (
 	"github.com/pastgrace/pastgrace/internal/diagnosis"
 )
 
-// logLine is a message of the kubelet's, taken apart.
+// logLine is a daemon's message, taken apart.
 type logLine struct{ message, err, pod string }
 
 var (
 	// k0s passes the kubelet's lines on inside its own, and k3s mixes in its own.
 	messageStart = regexp.MustCompile(`^(?:[IWEF]\d{4} |\{"|time=")`)
-	wrappedLine  = regexp.MustCompile(`^time="[^"]*" level=\w+ msg=("(?:[^"\\]|\\.)*")`)
+	wrappedLine  = regexp.MustCompile(`^time="[^"]*" level=\w+ msg=("(?:[^"\\]|\\.)*")(?: error=("(?:[^"\\]|\\.)*"))?`)
 	klogHeader   = regexp.MustCompile(`^[IWEF]\d{4} [^\]]*\] `)
 	// klog quotes a value, or sets it between < and > if it has several lines.
 	errValue = regexp.MustCompile(`(?s) err=(?:("(?:[^"\\]|\\.)*")|<\n(.*?)\n ?>)`)
@@ -24,7 +24,7 @@ var (
 
 func beginsMessage(line string) bool { return messageStart.MatchString(line) }
 
-// parseLogLine reads klog's text format and the kubelet's JSON format.
+// parseLogLine reads klog's text format, the kubelet's JSON format and containerd's logrus lines.
 func parseLogLine(text string) logLine {
 	if strings.HasPrefix(text, "{") {
 		var structured struct {
@@ -34,11 +34,12 @@ func parseLogLine(text string) logLine {
 		_ = json.NewDecoder(strings.NewReader(text)).Decode(&structured) // what did decode is still of use
 		return logLine{structured.Msg, structured.Err, structured.Pod.Namespace + "/" + structured.Pod.Name}
 	}
+	var line logLine
 	if match := wrappedLine.FindStringSubmatch(text); match != nil {
-		text = unquote(match[1])
+		text, line.err = unquote(match[1]), unquote(match[2])
 	}
 	text = strings.TrimPrefix(text, klogHeader.FindString(text))
-	line := logLine{message: text}
+	line.message = text
 	if quoted, err := strconv.QuotedPrefix(text); err == nil {
 		line.message = unquote(quoted)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ import (
 const (
 	tableBegins = "<!-- accuracy:begin -->\n"
 	tableEnds   = "<!-- accuracy:end -->\n"
+	failedCell  = "**failed**"
 )
 
 // row is how the agent did on one fault.
@@ -38,7 +40,7 @@ func (r row) String() string {
 		finding, verdict, seconds = "`"+string(r.first.reason)+"`", string(r.first.verdict), fmt.Sprintf("%.0f", r.delay.Seconds())
 	}
 	if !r.passed {
-		result = "**failed**"
+		result = failedCell
 	}
 	return fmt.Sprintf("| %s | %s | %s | %s | %s | %s |", name, r.fault.Story, finding, verdict, seconds, result)
 }
@@ -57,20 +59,23 @@ func (t *table) add(r row) {
 	t.rows[r.fault.Name] = r
 }
 
-func (t *table) markdown(settings lab.Settings) string {
+// markdown keeps the old table's rows for faults that did not run, if it had the same settings.
+func (t *table) markdown(settings lab.Settings, old string) string {
+	if !strings.Contains(old, settings.String()) {
+		old = ""
+	}
 	var rows, notRun []string
-	passed := 0
 	for _, fault := range faults.All() {
-		r, ran := t.rows[fault.Name]
-		if !ran {
-			notRun = append(notRun, "`"+fault.Name+"`")
-			continue
-		}
-		rows = append(rows, r.String())
-		if r.passed {
-			passed++
+		name := "`" + fault.Name + "`"
+		if r, ran := t.rows[fault.Name]; ran {
+			rows = append(rows, r.String())
+		} else if kept := regexp.MustCompile(`(?m)^\| ` + name + ` .*`).FindString(old); kept != "" {
+			rows = append(rows, kept)
+		} else {
+			notRun = append(notRun, name)
 		}
 	}
+	passed := len(rows) - strings.Count(strings.Join(rows, ""), failedCell)
 	text := fmt.Sprintf(`%d of %d cases right on %s, on a machine with %d cores.
 
 | Case | What happens | Finding | Force delete | Seconds from delete to finding | Result |
@@ -93,6 +98,6 @@ func (t *table) write(root string, settings lab.Settings) error {
 		return err
 	}
 	before, rest, _ := strings.Cut(string(page), tableBegins)
-	_, after, _ := strings.Cut(rest, tableEnds)
-	return writeFile(path, before+tableBegins+t.markdown(settings)+tableEnds+after)
+	old, after, _ := strings.Cut(rest, tableEnds)
+	return writeFile(path, before+tableBegins+t.markdown(settings, old)+tableEnds+after)
 }

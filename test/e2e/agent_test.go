@@ -39,6 +39,9 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		}
 		mustBeHeld(ctx, t, trial)
 		expect(t, s.verifyPlugin(ctx, want))
+		if err == nil {
+			expect(t, trial.Endure(ctx))
+		}
 	}
 	evidence, err = s.verifyCheck(ctx, want)
 	expect(t, err)

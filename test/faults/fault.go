@@ -25,6 +25,8 @@ type Fault struct {
 	// it go, and must be harmless at any point. Afterwards runs once it has
 	// gone, and Tidy removes what Make left.
 	Make, Break, Mend, Afterwards, Tidy Steps
+	// Meanwhile runs once the pod says that it is blocked, which it must go on saying.
+	Meanwhile Steps
 
 	// Want is zero where the agent must stay silent.
 	Want Finding
@@ -92,7 +94,7 @@ func (f Fault) Silent() bool { return f.Want.Reason == "" }
 
 // All lists every fault, in the order in which they run.
 func All() []Fault {
-	return slices.Concat(apiServerFaults, runtimeFaults, kubeletFaults, lookAlikes, nodeFaults)
+	return slices.Concat(apiServerFaults, runtimeFaults, kubeletFaults, lookAlikes, ordeals, nodeFaults)
 }
 
 // OnePerBlocker is a quick choice: the kubelet, the runtime and the API server each hold one pod.

@@ -54,6 +54,16 @@ var nodeFaults = []Fault{
 		Want:  nodeWide("KubeletUnresponsive", "kubelet"),
 	},
 	{
+		Name:     "kubelet-starved",
+		Story:    "A CPU quota leaves the kubelet next to nothing",
+		Scope:    WholeNode,
+		Invented: true,
+		Make:     startPlainPod,
+		Break:    Steps{onNode(`systemctl set-property --runtime kubelet CPUQuotaPeriodSec=1s CPUQuota=0.1%`), deletePod},
+		Mend:     Steps{onNode(`systemctl set-property --runtime kubelet CPUQuota=`)},
+		Want:     nodeWide("KubeletUnresponsive", "starved"),
+	},
+	{
 		Name:  "kubelet-looping",
 		Story: "The kubelet is given an unknown flag",
 		Scope: WholeNode,

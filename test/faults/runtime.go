@@ -106,6 +106,19 @@ var runtimeFaults = []Fault{
 		Want:     blockedWrite.Want,
 	},
 	{
+		Name:     "unreaped-child",
+		Story:    "A suspended nsenter does not reap its child in the container",
+		Invented: true,
+		Make:     Steps{startPod()},
+		Break: Steps{onNode(`
+			setsid nsenter --target $PID --pid sleep infinity </dev/null &>/dev/null &
+			remember CULPRIT $!
+			eventually pgrep -P $CULPRIT
+			kill -STOP $CULPRIT`), deletePod},
+		Mend: Steps{onNode(`kill -CONT $CULPRIT`)},
+		Want: unkillable("$CULPRIT", "nsenter"),
+	},
+	{
 		Name:     "runc-hangs",
 		Story:    "runc kill never returns",
 		Invented: true,

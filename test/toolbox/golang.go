@@ -26,7 +26,7 @@ func Build(ctx context.Context, pkg, output string) error {
 	if err != nil {
 		return err
 	}
-	return Run(goCommand(ctx, root, "build", "-ldflags=-s -w", "-o", output, pkg))
+	return Run(goCommand(ctx, root, "build", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", output, pkg))
 }
 
 // BuildTools compiles the tool directives of the module test/tools/<module>
