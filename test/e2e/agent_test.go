@@ -20,9 +20,12 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 	result := row{fault: trial.Fault}
 	var evidence string
 	defer func() {
+		if ctx.Err() != nil {
+			return // interrupted, which says nothing of the agent
+		}
 		result.passed = !t.Failed()
 		s.table.add(result)
-		if t.Failed() && ctx.Err() == nil {
+		if t.Failed() {
 			s.keepForReplay(ctx, t, trial, evidence)
 		}
 	}()

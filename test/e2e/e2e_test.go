@@ -56,7 +56,7 @@ func TestFaults(t *testing.T) {
 	for _, batch := range batches(chosen) {
 		s.runBatch(ctx, t, batch)
 	}
-	if *accuracy && ctx.Err() == nil {
+	if *accuracy {
 		must(t, s.table.write(s.root, s.lab.Settings))
 	}
 }

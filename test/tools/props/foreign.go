@@ -24,6 +24,8 @@ func startForeignContainer(ctx context.Context, image string) error {
 	namespaces := &cri.NamespaceOption{Network: cri.NamespaceMode_NODE, Pid: cri.NamespaceMode_CONTAINER}
 	config := &cri.PodSandboxConfig{
 		Metadata: &cri.PodSandboxMetadata{Namespace: os.Getenv("NAMESPACE"), Name: "foreign", Uid: rand.Text()},
+		// For a container with no log path, the kubelet's cleanup removes "*" from its own working directory, /.
+		LogDirectory: os.TempDir(),
 		Linux: &cri.LinuxPodSandboxConfig{
 			CgroupParent:    "/system.slice",
 			SecurityContext: &cri.LinuxSandboxSecurityContext{NamespaceOptions: namespaces},
@@ -38,6 +40,7 @@ func startForeignContainer(ctx context.Context, image string) error {
 		SandboxConfig: config,
 		Config: &cri.ContainerConfig{
 			Metadata: &cri.ContainerMetadata{Name: "foreign"},
+			LogPath:  "foreign.log",
 			Image:    &cri.ImageSpec{Image: image},
 			Linux:    &cri.LinuxContainerConfig{SecurityContext: &cri.LinuxContainerSecurityContext{NamespaceOptions: namespaces}},
 		},
