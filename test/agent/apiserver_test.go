@@ -23,7 +23,7 @@ func surviveOutage(t *testing.T, atLeast time.Duration) {
 	t.Parallel()
 	own := cluster.Another(t, controlplane.Options{})
 	watching, starting := own.NewNode(t), own.NewNode(t)
-	pod, missed := stick(watching.Run("db")), stick(starting.Run("db"))
+	pod, missed := watching.Run("db").Stick(), starting.Run("db").Stick()
 	// No write gets through before the outage, however soon the finding comes.
 	watching.Proxy.Inject(simnode.Unreachable().On(simnode.Request.IsWrite))
 	agent := watching.StartAgent(impatient)
@@ -58,13 +58,13 @@ func TestAPIServerAnswersWithErrors(t *testing.T) {
 			awaitRequests(t, node, 1, func(r simnode.Request) bool { return r.IsWatch() && r.Status == http.StatusOK })
 			// The watch that is open goes on, so the agent makes a finding that it cannot write.
 			node.Proxy.Inject(simnode.Refuse(code))
-			stick(early)
+			early.Stick()
 			awaitRecord(t, agent, "finding", early)
 			awaitRequests(t, node, 4, simnode.Request.IsWrite)
 
 			node.Proxy.DropConnections()
 			awaitRequests(t, node, 1, func(r simnode.Request) bool { return r.IsWatch() && r.Status == code })
-			stick(late)
+			late.Stick()
 			if agent.Metric("pastgrace_write_failures_total") == 0 {
 				t.Error("no failed write was counted")
 			}
@@ -72,14 +72,44 @@ func TestAPIServerAnswersWithErrors(t *testing.T) {
 			node.Proxy.Inject(nil)
 			awaitReported(t, early)
 			awaitReported(t, late)
-			wantRequests(t, node, 4, acceptedWrite)
+			wantRequests(t, node, 4, simnode.Request.IsAcceptedWrite)
 		})
 	}
 }
 
+// The watch comes back well after other requests, and until then the agent's pods are out of date.
+func TestOutageLeavesNoStaleReport(t *testing.T) {
+	node := newNode(t)
+	finalized := leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer))
+	vanishing := leaveAt(diagnosis.StageContainers, node.Run("vanishing"))
+	agent := node.StartAgent(impatient)
+	awaitRequests(t, node, 2, simnode.Request.IsAcceptedWrite)
+	awaitVerdict := func(verdict diagnosis.Verdict) {
+		t.Helper()
+		simnode.Await(t, "the verdict "+string(verdict), func() bool {
+			return agent.Metric("pastgrace_pod_stuck_info", `pod="finalized"`, `force_delete="`+string(verdict)+`"`) == 1
+		})
+	}
+
+	node.Proxy.Inject(simnode.Unreachable())
+	node.Proxy.DropConnections()
+	awaitVerdict(diagnosis.Unknown)
+	vanishing.TearDown()
+	agent.AwaitPasses(quietPasses)
+
+	watchReturns := make(chan struct{})
+	node.Proxy.Inject(simnode.HoldRequests(watchReturns).On(func(r simnode.Request) bool { return strings.HasSuffix(r.Path, "/pods") }))
+	agent.AwaitPasses(quietPasses)
+	close(watchReturns)
+	awaitVerdict(diagnosis.Ineffective)
+	agent.AwaitPasses(1)
+	wantRequests(t, node, 2, simnode.Request.IsWrite)
+	awaitOneEvent(t, finalized.Events, diagnosis.APIServerFinalizerPending, diagnosis.Ineffective)
+}
+
 func TestWatchExpires(t *testing.T) {
 	node := newNode(t)
-	leaving, missed := stick(node.Run("leaving")), node.Run("missed")
+	leaving, missed := node.Run("leaving").Stick(), node.Run("missed")
 	agent := node.StartAgent(impatient)
 	awaitReported(t, leaving)
 	agent.AwaitPasses(2) // a watch that ends within a second is not resumed
@@ -94,7 +124,7 @@ func TestWatchExpires(t *testing.T) {
 	node.Proxy.Inject(nil)
 	leaving.TearDown()
 	successor := node.Run(leaving.Name)
-	stick(missed)
+	missed.Stick()
 	close(expire)
 
 	awaitReported(t, missed)
@@ -105,7 +135,7 @@ func TestWatchExpires(t *testing.T) {
 
 func TestTokenRotates(t *testing.T) {
 	node := newNode(t)
-	before := stick(node.Run("before"))
+	before := node.Run("before").Stick()
 	node.StartAgent(impatient)
 	awaitReported(t, before)
 
@@ -114,10 +144,10 @@ func TestTokenRotates(t *testing.T) {
 	node.Proxy.Inject(simnode.Refuse(http.StatusUnauthorized).On(func(r simnode.Request) bool { return r.Token == old }))
 	node.Proxy.DropConnections()
 
-	awaitReported(t, stick(node.Run("after")))
+	awaitReported(t, node.Run("after").Stick())
 	// The agent's own 401 is nobody's fault, and changes no finding.
 	awaitReported(t, before)
-	wantRequests(t, node, 4, acceptedWrite)
+	wantRequests(t, node, 4, simnode.Request.IsAcceptedWrite)
 }
 
 func TestClockIsTenMinutesOff(t *testing.T) {
@@ -127,7 +157,7 @@ func TestClockIsTenMinutesOff(t *testing.T) {
 			node := newNode(t)
 			// The API server's clock shows in its Date header and in the deadlines that it sets.
 			node.Proxy.Inject(simnode.SkewDate(skew))
-			stuck, graceful := stick(node.Run("stuck")), node.Run("graceful")
+			stuck, graceful := node.Run("stuck").Stick(), node.Run("graceful")
 			graceful.Delete(int64((9 * time.Minute).Seconds()))
 			graceful.TearDownUntil(diagnosis.StageContainers)
 			for _, pod := range []*simnode.Pod{stuck, graceful} {
@@ -148,7 +178,7 @@ func TestClockIsTenMinutesOff(t *testing.T) {
 			if slices.ContainsFunc(agent.Records("pass"), func(pass simnode.Record) bool { return pass.Overdue > 1 }) {
 				t.Error("a pod within its grace was taken to be overdue")
 			}
-			wantRequests(t, node, 2, acceptedWrite)
+			wantRequests(t, node, 2, simnode.Request.IsAcceptedWrite)
 		})
 	}
 }
@@ -157,9 +187,9 @@ func TestOneOutputDoesNotWaitForTheOther(t *testing.T) {
 	node := newNode(t)
 	node.StartAgent(impatient)
 	node.Proxy.Inject(simnode.HoldRequests(nil).On(simnode.Request.IsConditionWrite))
-	awaitOneEvent(t, stick(node.Run("a")).Events, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
+	awaitOneEvent(t, node.Run("a").Stick().Events, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
 
 	node.Proxy.Inject(simnode.HoldRequests(nil).On(func(r simnode.Request) bool { return r.IsWrite() && strings.HasSuffix(r.Path, "/events") }))
 	node.Proxy.DropConnections()
-	awaitCondition(t, stick(node.Run("b")), diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
+	awaitCondition(t, node.Run("b").Stick(), diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
 }

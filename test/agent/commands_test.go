@@ -48,7 +48,7 @@ func reasons(t *testing.T, report string) (reasons []diagnosis.Reason) {
 func TestCheckSavesNoSecretAndReplayAgrees(t *testing.T) {
 	node := newNode(t)
 	leaveAt(diagnosis.StageFinalizers, node.Run("a", finalizer))
-	stick(node.Run("b"))
+	node.Run("b").Stick()
 	leaveAt(diagnosis.StageVolumes, node.Run("c"))
 	leaveAt(diagnosis.StageContainers, node.Run("d"))
 	file := filepath.Join(t.TempDir(), "evidence.json")
@@ -88,7 +88,7 @@ func TestCheckWithTheAPIServerAway(t *testing.T) {
 	_, complaint := run(t, node.Command("check", instant), 2)
 	wantText(t, complaint, "could not list the node's pods")
 
-	stick(pod)
+	pod.Stick()
 	report, _ := run(t, node.Command("check", instant, "-o", "json"), 1)
 	findings := decode[output.Document](t, report).Findings
 	if len(findings) != 1 || findings[0].Reason != diagnosis.RuntimeProcessUnkillable || findings[0].ForceDelete != diagnosis.Unsafe ||

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"log"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -43,15 +42,6 @@ func newNode(t *testing.T) *simnode.Node {
 	return cluster.NewNode(t)
 }
 
-// stick deletes a pod whose process cannot be killed. The finding is the same
-// at each step, however slowly the test takes them.
-func stick(pod *simnode.Pod) *simnode.Pod {
-	pod.BlockInKernel()
-	pod.Delete(1)
-	pod.TearDownUntil(diagnosis.StageContainers)
-	return pod
-}
-
 // leaveAt deletes a pod and takes its teardown as far as a stage.
 func leaveAt(stage diagnosis.Stage, pod *simnode.Pod) *simnode.Pod {
 	pod.Delete(longGrace)
@@ -80,7 +70,7 @@ func awaitOneEvent(t *testing.T, list func() []corev1.Event, reason diagnosis.Re
 	return events[0]
 }
 
-// awaitReported waits for what a pod that went through stick should get.
+// awaitReported waits for what a pod that went through Stick should get.
 func awaitReported(t *testing.T, pod *simnode.Pod) (corev1.PodCondition, corev1.Event) {
 	t.Helper()
 	return awaitCondition(t, pod, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe),
@@ -143,8 +133,4 @@ func wantMetric(t *testing.T, agent *simnode.Agent, want float64, name string, l
 	if got := agent.Metric(name, labels...); got != want {
 		t.Errorf("%s%v is %v, want %v", name, labels, got, want)
 	}
-}
-
-func acceptedWrite(r simnode.Request) bool {
-	return r.IsWrite() && (r.Status == http.StatusOK || r.Status == http.StatusCreated)
 }

@@ -26,12 +26,12 @@ func TestRuntimeStopsAndComesBack(t *testing.T) {
 		t.Errorf("logged %+v", record)
 	}
 	simnode.Await(t, "the condition to turn False", func() bool { return pod.Condition().Status == corev1.ConditionFalse })
-	awaitReported(t, stick(node.Run("db")))
+	awaitReported(t, node.Run("db").Stick())
 }
 
 func TestRuntimeRestartChangesNoFinding(t *testing.T) {
 	node := newNode(t)
-	graceful, stuck := leaveAt(diagnosis.StageContainers, node.Run("graceful")), stick(node.Run("db"))
+	graceful, stuck := leaveAt(diagnosis.StageContainers, node.Run("graceful")), node.Run("db").Stick()
 	agent := node.StartAgent("--stuck-after=20s")
 	awaitReported(t, stuck)
 
@@ -41,7 +41,7 @@ func TestRuntimeRestartChangesNoFinding(t *testing.T) {
 	simnode.Await(t, "the agent to find it again", func() bool { return len(agent.Records("source recovered")) > 0 })
 	agent.AwaitPasses(2)
 	wantUntouched(t, graceful)
-	wantRequests(t, node, 2, acceptedWrite)
+	wantRequests(t, node, 2, simnode.Request.IsAcceptedWrite)
 	if records := agent.Records("resolved"); len(records) > 0 {
 		t.Errorf("the restart closed a finding: %+v", records)
 	}
@@ -92,7 +92,7 @@ func TestReadsHangForGood(t *testing.T) {
 		node.Host.HangReads(pod.VolumeData())
 		leaveAt(diagnosis.StageVolumes, pod)
 	}
-	pod := stick(node.Run("db"))
+	pod := node.Run("db").Stick()
 	agent := node.StartAgent(impatient)
 
 	awaitReported(t, pod)

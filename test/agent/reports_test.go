@@ -17,7 +17,7 @@ import (
 func TestStuckPodGetsConditionEventMetricsAndLog(t *testing.T) {
 	node := newNode(t)
 	agent := node.StartAgent(impatient)
-	pod := stick(node.Run("db"))
+	pod := node.Run("db").Stick()
 
 	condition, event := awaitReported(t, pod)
 	wantText(t, condition.Message, simnode.Command, pod.PID().String(), "rpc_wait_bit_killable")
@@ -28,7 +28,7 @@ func TestStuckPodGetsConditionEventMetricsAndLog(t *testing.T) {
 		t.Errorf("logged %+v", f)
 	}
 	agent.AwaitPasses(quietPasses)
-	wantRequests(t, node, 2, acceptedWrite)
+	wantRequests(t, node, 2, simnode.Request.IsAcceptedWrite)
 	wantMetric(t, agent, 1, "pastgrace_stuck_pods")
 	wantMetric(t, agent, 1, "pastgrace_stuck_pods", `blocker="Runtime"`, `reason="RuntimeProcessUnkillable"`, `node="`+node.Name+`"`)
 	wantMetric(t, agent, 1, "pastgrace_pod_stuck_info", `pod="db"`, `force_delete="unsafe"`)
@@ -105,7 +105,7 @@ func TestTerminatingNamespaceGetsOneEventOnTheNode(t *testing.T) {
 	node := newNode(t)
 	var pods []*simnode.Pod
 	for i := range 3 {
-		pods = append(pods, stick(node.Run(fmt.Sprint("db-", i))))
+		pods = append(pods, node.Run(fmt.Sprint("db-", i)).Stick())
 	}
 	simnode.Must(t, cluster.Core.Namespaces().Delete(t.Context(), node.Namespace, metav1.DeleteOptions{}))
 	agent := node.StartAgent(impatient)
@@ -149,7 +149,7 @@ func TestContainersOutliveTheirPod(t *testing.T) {
 
 func TestDryRunWritesOnlyLogAndMetrics(t *testing.T) {
 	node := newNode(t)
-	pod := stick(node.Run("db"))
+	pod := node.Run("db").Stick()
 	agent := node.StartAgent(impatient, "--dry-run")
 
 	awaitRecord(t, agent, "finding", pod)

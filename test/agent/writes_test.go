@@ -23,7 +23,7 @@ func TestAgentKilledInTheMiddleOfAWrite(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			node := newNode(t)
-			pod := stick(node.Run("db"))
+			pod := node.Run("db").Stick()
 			node.Proxy.Inject(write.fault.On(simnode.Request.IsWrite))
 			agent := node.StartAgent(impatient)
 			awaitRequests(t, node, 2, simnode.Request.IsWrite)
@@ -38,7 +38,7 @@ func TestAgentKilledInTheMiddleOfAWrite(t *testing.T) {
 			successor.AwaitPasses(quietPasses)
 			awaitReported(t, pod)
 			if write.lands {
-				wantRequests(t, node, 0, acceptedWrite)
+				wantRequests(t, node, 0, simnode.Request.IsAcceptedWrite)
 			}
 		})
 	}
@@ -47,13 +47,13 @@ func TestAgentKilledInTheMiddleOfAWrite(t *testing.T) {
 func TestAgentStartsWhilePodsAreStuck(t *testing.T) {
 	node := newNode(t)
 	pods := []*simnode.Pod{
-		stick(node.Run("unkillable")),
+		node.Run("unkillable").Stick(),
 		leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer)),
 		leaveAt(diagnosis.StageVolumes, node.Run("mounted")),
 		leaveAt(diagnosis.StageTerminalPhase, node.Run("unexplained")),
 	}
 	first := node.StartAgent(impatient)
-	awaitRequests(t, node, 2*len(pods), acceptedWrite)
+	awaitRequests(t, node, 2*len(pods), simnode.Request.IsAcceptedWrite)
 	first.Kill()
 	stored := func() (versions []string) {
 		for _, pod := range pods {
@@ -94,7 +94,7 @@ func TestPodChangesBetweenDiagnosisAndWrite(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			node := newNode(t)
-			pod := stick(node.Run("db"))
+			pod := node.Run("db").Stick()
 			leaveAt(diagnosis.StageContainers, node.Run("keeps-the-passes-coming"))
 			release := make(chan struct{})
 			node.Proxy.Inject(simnode.HoldRequests(release).On(simnode.Request.IsConditionWrite))

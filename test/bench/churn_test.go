@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,7 +19,8 @@ func TestChurn(t *testing.T) {
 	const (
 		pods = 10_000
 		// One pod in a hundred gets stuck first, and is reported.
-		stuck = pods / 100
+		stuck   = pods / 100
+		workers = 20
 	)
 	t.Parallel()
 	node := cluster.NewNode(t)
@@ -31,13 +33,19 @@ func TestChurn(t *testing.T) {
 		doomed = append(doomed, node.RunObject(realisticPod(fmt.Sprint("stuck-", i))))
 	}
 	stickAll(doomed)
-	simnode.Await(t, "the reports", func() bool { return len(node.Proxy.Requests(simnode.Request.IsAcceptedWrite)) >= 2*stuck })
+	awaitReports(t, node, stuck)
 	for _, pod := range doomed {
 		pod.TearDown()
 	}
-	for range pods - stuck {
-		comeAndGo(t, template.DeepCopy())
+	var jobs sync.WaitGroup
+	for range workers {
+		jobs.Go(func() {
+			for range (pods - stuck) / workers {
+				comeAndGo(t, template.DeepCopy())
+			}
+		})
 	}
+	jobs.Wait()
 	simnode.Await(t, "every teardown to be counted", func() bool { return agent.Metric("pastgrace_teardown_duration_seconds_count") == pods })
 
 	after := atRest(t, agent)

@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"strings"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,5 +54,17 @@ func stickAll(pods []*simnode.Pod) {
 		}
 		pod.Delete(1)
 		pod.TearDownUntil(diagnosis.StageVolumes)
+	}
+}
+
+// awaitReports waits for two writes a pod, for as long as they keep coming.
+func awaitReports(t *testing.T, node *simnode.Node, pods int) {
+	t.Helper()
+	for written := 0; written < 2*pods; {
+		before := written
+		simnode.Await(t, "the next write", func() bool {
+			written = len(node.Proxy.Requests(simnode.Request.IsAcceptedWrite))
+			return written > before
+		})
 	}
 }

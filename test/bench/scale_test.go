@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -66,7 +65,7 @@ func measure(t *testing.T, l load) cost {
 	stickAll(pods)
 	node.Host.Crowd(l.processes, l.mounts)
 	agent := node.StartAgent()
-	simnode.Await(t, fmt.Sprint(l.pods, " pods to be reported"), func() bool { return len(node.Proxy.Requests(simnode.Request.IsAcceptedWrite)) >= 2*l.pods })
+	awaitReports(t, node, l.pods)
 
 	counters := []func() int{
 		countOpens(t, node.Host.Path("/proc")), countOpens(t, node.Host.Path("/proc/1/mountinfo")),

@@ -63,7 +63,7 @@ func TestWrites(t *testing.T) {
 	exactly(t, "API writes for 10 healthy deletes", writes(), 0)
 
 	stickAll(pods[:stuck])
-	simnode.Await(t, "the reports", func() bool { return writes() >= 2*stuck })
+	awaitReports(t, node, stuck)
 	began, cpuBefore := time.Now(), cpuTime(t, agent)
 	time.Sleep(diagnosis.RefreshEvery - time.Minute)
 	exactly(t, "API writes for 10 stuck pods, in 9 minutes", writes(), 2*stuck)
