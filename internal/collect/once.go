@@ -21,7 +21,9 @@ func (c *Collector) Once(ctx context.Context) (diagnosis.Evidence, error) {
 	e.Current = c.Sample(ctx)
 	overdue := diagnosis.Diagnose(e).Overdue
 	for _, pod := range e.Current.Pods { // so that every verdict has all its sources
-		overdue[pod.UID] = overdue[pod.UID]
+		if _, asked := overdue[pod.UID]; !asked {
+			overdue[pod.UID] = diagnosis.Inquiry{}
+		}
 	}
 	c.Investigate(ctx, &e, overdue)
 	return e, ctx.Err()

@@ -36,6 +36,9 @@ func TestWhenAPodBecomesStuck(t *testing.T) {
 		{"a runtime that is only behind does not", all(from(1, processDied, logs(TopicReap, "", "context deadline exceeded: unknown")), othersAdvance), 200, never, ""},
 		{"with none, it waits ten times as long", othersAdvance, 320, 305, Undetermined},
 		{"the kubelet stops during an hour of grace", all(grace(3600), from(100, kubeletStopped(100))), 200, 130, KubeletDown},
+		{"the kubelet is suspended before its Lease shows it", all(grace(3600), from(100, func(s *scene) {
+			s.Daemons.Kubelet.State, s.API.Lease.Renewed = StateStopped, at(99)
+		})), 200, 130, KubeletUnresponsive},
 		{"the kubelet was down before the delete", all(unacknowledged, kubeletStopped(-600)), 60, 30, KubeletDown},
 		{"the runtime freezes during an hour of grace", all(grace(3600), from(100, runtimeHangs)), 200, 130, RuntimeUnresponsive},
 		{"containers exit early in an hour of grace", all(grace(3600), from(100, ended, memoryVolume, holding("data", ""))), 200, 130, KubeletVolumeTeardownBlocked},

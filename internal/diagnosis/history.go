@@ -131,7 +131,7 @@ func (n *node) rememberFault() {
 		return
 	}
 	n.fault.dated = !n.fault.since.IsZero() || n.History.Fault.Witnessed || !n.lasted(n.fault.notBefore)
-	if n.fault.since.IsZero() {
+	if n.fault.since.IsZero() || n.History.Fault.FirstSeen.Before(n.fault.since) {
 		n.fault.since = n.History.Fault.FirstSeen
 	}
 	n.fault.since = latest(n.fault.since, n.fault.notBefore)

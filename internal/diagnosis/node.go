@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -83,6 +84,8 @@ func (n *node) leaseFresh() bool {
 	return n.api.Lease != nil && n.api.Reached && n.leaseLapse().IsZero()
 }
 
+func (n *node) renewedAfter(t time.Time) bool { return n.leaseFresh() && n.api.Lease.Renewed.After(t) }
+
 // kubeletHealthy needs positive evidence: a process, and a heartbeat.
 func (n *node) kubeletHealthy() bool {
 	return n.daemons.Kubelet != nil && n.leaseFresh() && n.fault == nil
@@ -130,6 +133,20 @@ func (n *node) nodeFacts() []string {
 	}
 	return facts
 }
+
+// looping catches a crash loop also in the moments when its unit reads active.
+func (n *node) looping(unit *Unit) bool {
+	const (
+		enoughRestarts = 2
+		justStarted    = 15 * time.Second
+	)
+	if unit == nil || unit.Stopped() || unit.Restarts < enoughRestarts {
+		return false
+	}
+	return unit.awaitsRestart() || n.now.Sub(unit.Since) < justStarted
+}
+
+func (u *Unit) awaitsRestart() bool { return u != nil && strings.HasPrefix(u.SubState, "auto-restart") }
 
 func (n *node) oneUnitHoldsBoth() bool {
 	layout := n.Current.Layout

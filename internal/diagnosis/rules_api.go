@@ -5,6 +5,20 @@ import (
 	"regexp"
 )
 
+// The agent's own trouble proves little: it usually goes through a Service
+// address that the kubelet does not use.
+func apiServerUnreachable(n *node) *fault {
+	if n.api.Outage == "" || n.connectionError() == "" {
+		return nil
+	}
+	return &fault{kind: faultAPIServer, since: n.api.OutageSince, cause: cause{
+		reason:  APIServerUnreachable,
+		culprit: Culprit{Kind: CulpritComponent, Name: "API server"},
+		summary: "Neither the agent nor the kubelet gets through to the API server: " + n.connectionError(),
+		facts:   []string{"the agent's own error: " + n.api.Outage},
+	}}
+}
+
 func statusRejected(t *teardown) *cause {
 	return rejected(APIServerRejectedStatus, "status write", t.failure(TopicStatus))
 }

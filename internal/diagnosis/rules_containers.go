@@ -5,81 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
-
-func cgroupFrozen(t *teardown) *cause {
-	group := find(orEmpty(t.cgroup).Groups, func(g Group) bool { return g.Freezer != "" })
-	if group == nil {
-		return nil
-	}
-	return &cause{
-		reason:  RuntimeCgroupFrozen,
-		culprit: Culprit{Kind: CulpritCgroup, Name: group.Freezer},
-		summary: fmt.Sprintf("The cgroup v1 freezer holds the pod's processes, so they cannot die: %s reads FROZEN", group.Freezer),
-		params:  params{paramFreezer: group.Freezer},
-		firm:    true,
-	}
-}
-
-func processUnkillable(t *teardown) *cause {
-	var found *cause
-	for _, group := range orEmpty(t.cgroup).Groups {
-		// What is in no container's cgroup holds up a later stage.
-		if group.Container == "" || group.Monitor {
-			continue
-		}
-		thread, motionless := t.outlivesKill(group.Threads)
-		if thread == nil || found != nil && (found.firm || !motionless) {
-			continue
-		}
-		found = &cause{
-			reason:  RuntimeProcessUnkillable,
-			culprit: thread.culprit(),
-			summary: fmt.Sprintf("%s of %s is blocked %s with SIGKILL pending, and can still write when it wakes", thread, t.containerName(group.Container), thread.where()),
-			facts:   []string{thread.fact() + ", in both samples"},
-			params:  params{paramPID: thread.PID.String(), paramBlockedTID: thread.TID.String()},
-			firm:    motionless,
-		}
-	}
-	return found
-}
-
-// outlivesKill returns a thread that was dying in both samples, and whether it
-// has not run between them. A namespace's init only waits for the others.
-func (t *teardown) outlivesKill(threads []Thread) (found *Thread, motionless bool) {
-	earlier := t.earlierThreads()
-	for _, thread := range threads {
-		before := thread.sameIn(earlier)
-		if !thread.Dying || before == nil || !before.Dying || thread.State == StateRunning || thread.AwaitsNamespace() {
-			continue
-		}
-		if thread.motionlessIn(earlier) {
-			return &thread, true
-		}
-		found = &thread
-	}
-	return found, false
-}
-
-func namespaceNotEmpty(t *teardown) *cause {
-	stragglers := orEmpty(t.helpers).Stragglers
-	if len(stragglers) == 0 {
-		return nil
-	}
-	left := stragglers[0]
-	found := &cause{reason: RuntimeProcessUnkillable, facts: []string{left.fact(), left.Parent.fact()}, firm: true}
-	const waits = "A container cannot exit before its PID namespace is empty, and "
-	if left.State == StateZombie {
-		found.culprit, found.params = left.Parent.culprit(), left.Parent.params()
-		found.summary = waits + fmt.Sprintf("%s outside it has not reaped its dead child there, %s", left.Parent, left.Thread)
-		found.params[paramHolderPID] = left.Parent.PID.String()
-	} else {
-		found.culprit, found.params = left.culprit(), params{paramPID: left.PID.String(), paramBlockedTID: left.TID.String()}
-		found.summary = waits + fmt.Sprintf("%s, which entered it from outside, is blocked %s", left.Thread, left.where())
-	}
-	return found
-}
 
 // A stalled disk holds the daemon's writes, while it answers lists from memory.
 func runtimeBlocked(t *teardown) *cause {
@@ -209,41 +135,6 @@ func shimSilent(t *teardown) *cause {
 		culprit: Culprit{Kind: CulpritComponent, Name: name},
 		summary: fmt.Sprintf("The runtime answers, but the %s does not", name),
 	}
-}
-
-func originalGraceRunning(t *teardown) *cause {
-	first, alive := t.originalDelete(), t.alive()
-	switch {
-	case len(alive) == 0 || first.GraceSeconds <= t.pod.Delete.GraceSeconds || !t.now.Before(first.Deadline):
-		return nil
-	case t.stage == StageAcknowledge || !t.kubeletHealthy() || t.kubeletStarted().After(first.Requested()):
-		return nil // it has not begun under the first grace period, or has begun again under the second
-	case t.runtime == nil || t.cgroup == nil || t.helpers == nil || slices.ContainsFunc(threadsOf(t.workload()), func(thread Thread) bool { return thread.Dying }):
-		return nil
-	}
-	return &cause{
-		reason:  KubeletOriginalGraceRunning,
-		culprit: Culprit{Kind: CulpritContainer, Name: alive[0].Name},
-		summary: fmt.Sprintf("Container %s is still within the %s of grace of an earlier delete, which ends at about %s; a shorter delete does not interrupt it",
-			alive[0].Name, first.Grace(), t.stamp(first.Deadline)),
-		params: params{paramContainerID: alive[0].ID.short()},
-		firm:   true,
-	}
-}
-
-// originalDelete is the first delete. Where that was not witnessed, it is
-// taken to have had the spec's grace, from when the kubelet began to stop the pod.
-func (t *teardown) originalDelete() Delete {
-	first := t.firstDelete()
-	if t.pod.FirstDeleteCertain || first.GraceSeconds >= t.pod.SpecGraceSeconds {
-		return first
-	}
-	grace := time.Duration(t.pod.SpecGraceSeconds) * time.Second
-	began := first.Requested()
-	if killing := t.said(TopicKilling, func(r Remark) bool { return r.At.Before(began) && began.Sub(r.At) < grace }); killing != nil {
-		began = killing.At
-	}
-	return Delete{Deadline: began.Add(grace), GraceSeconds: t.pod.SpecGraceSeconds}
 }
 
 func staleState(t *teardown) *cause {

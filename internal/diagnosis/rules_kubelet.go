@@ -1,96 +1,9 @@
 package diagnosis
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 )
-
-func runtimeDown(n *node) *fault {
-	runtime, unit := n.Current.Runtime, n.units.Runtime
-	if runtime == nil || runtime.Answer == Answered || n.sharedUnitIsDown() {
-		return nil
-	}
-	found := &fault{kind: faultRuntime, cause: cause{reason: RuntimeDown, culprit: n.runtimeCulprit()}}
-	name := found.culprit.Name
-	switch {
-	case unit.Stopped():
-		found.since = unit.Since
-		found.summary = fmt.Sprintf("The container runtime's unit %s is %s", name, unit.State)
-		if unit.State == "failed" {
-			found.summary = quoting(found.summary, n.journal.RuntimeExit.Error)
-		}
-	case n.looping(unit):
-		found.summary = quoting(fmt.Sprintf("The container runtime's unit %s keeps restarting (%d times)", name, unit.Restarts), n.journal.RuntimeExit.Error)
-	case runtime.Answer == CallFailed, n.socketInDoubt():
-		return nil
-	default:
-		found.notBefore = orEmpty(unit).Since
-		found.summary = quoting(fmt.Sprintf("The container runtime (%s) does not accept connections", name), runtime.Error)
-	}
-	return found
-}
-
-// socketInDoubt reports whether a dead socket may just not be the one that the
-// kubelet uses: it was a guess, or the daemon runs and the kubelet is content.
-func (n *node) socketInDoubt() bool {
-	ready := orEmpty(n.api.Ready).Status == corev1.ConditionTrue
-	return n.Current.Layout.EndpointGuessed || n.daemons.Runtime != nil && ready && n.leaseFresh()
-}
-
-// sharedUnitIsDown is true where, as in k3s, the runtime went down with the kubelet's unit.
-func (n *node) sharedUnitIsDown() bool {
-	return n.oneUnitHoldsBoth() && (n.units.Kubelet.Stopped() || n.looping(n.units.Kubelet))
-}
-
-func runtimeUnresponsive(n *node) *fault {
-	runtime := n.Current.Runtime
-	if runtime == nil || runtime.Answer != CallFailed || n.sharedUnitIsDown() {
-		return nil
-	}
-	found := &fault{kind: faultRuntime, cause: cause{reason: RuntimeUnresponsive, culprit: n.runtimeCulprit()}}
-	found.summary = fmt.Sprintf("The container runtime (%s) does not answer", found.culprit.Name)
-	daemon := orEmpty(n.daemons.Runtime)
-	if daemon.PID != 0 {
-		found.params = daemon.params()
-	}
-	if suspension := daemon.suspension(); suspension != "" {
-		found.summary += fmt.Sprintf(": %s %s", daemon.Thread, suspension)
-		return found
-	}
-	// A runtime that has just started, or that finishes other pods, is only slow.
-	found.notBefore = latest(daemon.Started, n.advanced)
-	found.summary = quoting(found.summary, runtime.Error)
-	for _, thread := range daemon.Blocked {
-		found.facts = append(found.facts, thread.fact())
-	}
-	return found
-}
-
-func (n *node) runtimeCulprit() Culprit {
-	daemon := orEmpty(n.daemons.Runtime)
-	if unit := n.units.Runtime; unit != nil {
-		return Culprit{CulpritUnit, unit.Name, daemon.PID}
-	}
-	return Culprit{CulpritComponent, cmp.Or(daemon.Command, n.Current.Layout.CRIEndpoint), daemon.PID}
-}
-
-// looping catches a crash loop also in the moments when its unit reads active.
-func (n *node) looping(unit *Unit) bool {
-	const (
-		enoughRestarts = 2
-		justStarted    = 15 * time.Second
-	)
-	if unit == nil || unit.Stopped() || unit.Restarts < enoughRestarts {
-		return false
-	}
-	return unit.awaitsRestart() || n.now.Sub(unit.Since) < justStarted
-}
-
-func (u *Unit) awaitsRestart() bool { return u != nil && strings.HasPrefix(u.SubState, "auto-restart") }
 
 func kubeletCrashLooping(n *node) *fault {
 	unit := n.units.Kubelet
@@ -114,7 +27,7 @@ func kubeletDown(n *node) *fault {
 	// A heartbeat that outlasts the unit or the process comes from a kubelet
 	// that the agent does not recognise.
 	switch unit := n.units.Kubelet; {
-	case (unit.Stopped() || unit.awaitsRestart()) && !(n.leaseFresh() && n.api.Lease.Renewed.After(unit.Since)):
+	case (unit.Stopped() || unit.awaitsRestart()) && !n.renewedAfter(unit.Since):
 		found.since = unit.Since
 		found.summary = fmt.Sprintf("The kubelet's unit %s is %s (%s)", unit.Name, unit.State, unit.SubState)
 		if unit.State != "inactive" {
@@ -155,20 +68,6 @@ func (n *node) kubeletCulprit() Culprit {
 		return Culprit{CulpritUnit, unit.Name, pid}
 	}
 	return Culprit{CulpritComponent, "kubelet", pid}
-}
-
-// The agent's own trouble proves little: it usually goes through a Service
-// address that the kubelet does not use.
-func apiServerUnreachable(n *node) *fault {
-	if n.api.Outage == "" || n.connectionError() == "" {
-		return nil
-	}
-	return &fault{kind: faultAPIServer, since: n.api.OutageSince, cause: cause{
-		reason:  APIServerUnreachable,
-		culprit: Culprit{Kind: CulpritComponent, Name: "API server"},
-		summary: "Neither the agent nor the kubelet gets through to the API server: " + n.connectionError(),
-		facts:   []string{"the agent's own error: " + n.api.Outage},
-	}}
 }
 
 // kubeletSilent explains a heartbeat that has lapsed while the API server is there.
