@@ -116,7 +116,11 @@ var catalogue = []Entry{
 		Reason: KubeletUnresponsive, Blocker: BlockerKubelet,
 		Meaning: "The kubelet's process exists, but it is stopped, frozen, blocked in the kernel or starved. Its unit still reads active.",
 		Confirm: []Step{showProcess, showLease},
-		Remedy:  []Step{resumeProcess, restartKubelet},
+		Remedy: []Step{
+			resumeProcess,
+			onNode("Lift a limit or a freeze on its unit, or else restart it", "systemctl show -p CPUQuotaPerSecUSec -p MemoryHigh -p FreezerState <kubelet-unit>"),
+			restartKubelet,
+		},
 	},
 	{
 		Reason: KubeletDisconnected, Blocker: BlockerKubelet,
@@ -182,7 +186,7 @@ var catalogue = []Entry{
 		Reason: RuntimeDown, Blocker: BlockerRuntime,
 		Meaning: "The container runtime's unit is stopped, failed or looping, or its socket refuses connections. Containers run on without it.",
 		Confirm: []Step{onNode("See the unit's state", "systemctl status <runtime-unit>"), readRuntimeLog},
-		Remedy:  []Step{restartRuntime},
+		Remedy:  []Step{onNode("Start the runtime, after mending what its error names if it has one", restartRuntime.Command)},
 	},
 	{
 		Reason: RuntimeUnresponsive, Blocker: BlockerRuntime,

@@ -46,6 +46,8 @@ type Daemon struct {
 	// ready for one without getting it.
 	Ran    time.Duration `json:"ranNanos,omitempty"`
 	Waited time.Duration `json:"waitedNanos,omitempty"`
+	// Runnable counts its threads that have a CPU or wait for one.
+	Runnable int `json:"runnable,omitempty"`
 	// Blocked lists its threads in uninterruptible sleep.
 	Blocked []Thread `json:"blocked,omitempty"`
 }

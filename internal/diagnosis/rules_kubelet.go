@@ -121,13 +121,18 @@ func (n *node) kubeletRan() time.Duration {
 }
 
 func (n *node) kubeletStarvation() string {
-	const waitPerRun = 20
+	const (
+		waitPerRun = 20
+		leastShare = 200 // of a CPU, as a divisor
+	)
 	earlier, current, ok := n.kubeletSamples()
-	waited := current.Waited - earlier.Waited
-	if !ok || waited < n.now.Sub(n.Earlier.Time) || waited < waitPerRun*n.kubeletRan() {
+	elapsed, ran, waited := n.now.Sub(n.Earlier.Time), n.kubeletRan(), current.Waited-earlier.Waited
+	// The kernel adds a wait up only when it ends, so the worst starvation shows none.
+	neverServed := earlier.Runnable > 0 && current.Runnable > 0 && current.Ran > 0 && ran < elapsed/leastShare
+	if !ok || !neverServed && (waited < elapsed || waited < waitPerRun*ran) {
 		return ""
 	}
-	return fmt.Sprintf("is starved of CPU: its threads waited %s to run for %s", waited.Round(time.Millisecond), n.kubeletRan().Round(time.Millisecond))
+	return fmt.Sprintf("is starved of CPU: it was ready to run, and got %s in %s", ran.Round(time.Millisecond), elapsed.Round(time.Millisecond))
 }
 
 func (n *node) kubeletStall() string {

@@ -31,6 +31,9 @@ var ruleCases = []ruleCase{
 	{"kubelet starved, so that its requests time out", all(unacknowledged, leaseLapsed, cannotConnect, func(s *scene) {
 		s.Daemons.Kubelet.Waited = 8 * s.Time.Sub(longAgo)
 	}), KubeletUnresponsive, Unsafe, "kubelet.service"},
+	{"kubelet throttled to nothing", all(unacknowledged, leaseLapsed, cannotConnect, func(s *scene) {
+		s.Daemons.Kubelet.Runnable, s.Daemons.Kubelet.Ran = 6, time.Hour
+	}), KubeletUnresponsive, Unsafe, "kubelet.service"},
 	{"kubelet blocked in the kernel", all(unacknowledged, leaseLapsed, func(s *scene) {
 		s.Daemons.Kubelet.Blocked = []Thread{{PID: 900, TID: 905, State: StateBlocked, Wchan: "io_schedule"}}
 	}), KubeletUnresponsive, Unsafe, "kubelet.service"},

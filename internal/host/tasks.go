@@ -177,7 +177,10 @@ func (h *Host) Daemon(ctx context.Context, pid diagnosis.PID) (*diagnosis.Daemon
 			daemon.Ran += time.Duration(stat.RunningNanoseconds)
 			daemon.Waited += time.Duration(stat.WaitingNanoseconds)
 		}
-		if thread, _ := h.readTask(tid); thread.State == diagnosis.StateBlocked && len(daemon.Blocked) < blockedShown {
+		switch thread, _ := h.readTask(tid); {
+		case thread.State == diagnosis.StateRunning:
+			daemon.Runnable++
+		case thread.State == diagnosis.StateBlocked && len(daemon.Blocked) < blockedShown:
 			daemon.Blocked = append(daemon.Blocked, h.detailed(ctx, thread.Thread))
 		}
 	}
