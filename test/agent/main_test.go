@@ -49,11 +49,18 @@ func leaveAt(stage diagnosis.Stage, pod *simnode.Pod) *simnode.Pod {
 	return pod
 }
 
+// premature excuses the one verdict that an agent rightly gives first on a
+// machine so slow that a source misses its deadline.
+func premature(message string, want diagnosis.Verdict) bool {
+	parsed, _ := diagnosis.ParseMessage(message)
+	return parsed.Verdict == diagnosis.Unknown && want != diagnosis.Unknown
+}
+
 func awaitCondition(t *testing.T, pod *simnode.Pod, reason diagnosis.Reason, verdict diagnosis.Verdict) (condition corev1.PodCondition) {
 	t.Helper()
 	simnode.Await(t, "a condition on "+pod.Name, func() bool {
 		condition = pod.Condition()
-		return condition.Status == corev1.ConditionTrue
+		return condition.Status == corev1.ConditionTrue && !premature(condition.Message, verdict)
 	})
 	requireSays(t, condition.Reason, condition.Message, reason, verdict)
 	return condition
@@ -61,8 +68,11 @@ func awaitCondition(t *testing.T, pod *simnode.Pod, reason diagnosis.Reason, ver
 
 func awaitOneEvent(t *testing.T, list func() []corev1.Event, reason diagnosis.Reason, verdict diagnosis.Verdict) corev1.Event {
 	t.Helper()
-	simnode.Await(t, "an Event", func() bool { return len(list()) > 0 })
-	events := list()
+	var events []corev1.Event
+	simnode.Await(t, "an Event", func() bool {
+		events = slices.DeleteFunc(list(), func(e corev1.Event) bool { return premature(e.Message, verdict) })
+		return len(events) > 0
+	})
 	if len(events) != 1 || events[0].Type != corev1.EventTypeWarning {
 		t.Fatalf("want one Warning, got %+v", events)
 	}

@@ -77,20 +77,14 @@ func TestAgentStartsWhilePodsAreStuck(t *testing.T) {
 
 func TestPodChangesBetweenDiagnosisAndWrite(t *testing.T) {
 	t.Parallel()
-	// Each change returns the pod that then has the name, if any.
-	for name, change := range map[string]func(*simnode.Node, *simnode.Pod) *simnode.Pod{
-		"deleted": func(_ *simnode.Node, pod *simnode.Pod) *simnode.Pod {
-			pod.TearDown()
-			return nil
-		},
-		"re-created": func(node *simnode.Node, pod *simnode.Pod) *simnode.Pod {
-			pod.TearDown()
-			return leaveAt(diagnosis.StageContainers, node.Run(pod.Name))
-		},
-		"loses its grace": func(_ *simnode.Node, pod *simnode.Pod) *simnode.Pod {
-			pod.Rewrite(loseGrace)
-			return pod
-		},
+	for name, test := range map[string]struct {
+		change    func(*simnode.Pod)
+		recreated bool
+		survives  bool
+	}{
+		"deleted":         {change: (*simnode.Pod).TearDown},
+		"re-created":      {change: (*simnode.Pod).TearDown, recreated: true, survives: true},
+		"loses its grace": {change: func(pod *simnode.Pod) { pod.Rewrite(loseGrace) }, survives: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			node := newNode(t)
@@ -101,7 +95,9 @@ func TestPodChangesBetweenDiagnosisAndWrite(t *testing.T) {
 			agent := node.StartAgent(impatient)
 			awaitRequests(t, node, 1, simnode.Request.IsConditionWrite)
 
-			current := change(node, pod)
+			if test.change(pod); test.recreated {
+				pod = leaveAt(diagnosis.StageContainers, node.Run(pod.Name))
+			}
 			close(release)
 			agent.AwaitPasses(quietPasses)
 			for _, write := range node.Proxy.Requests(simnode.Request.IsConditionWrite) {
@@ -110,8 +106,8 @@ func TestPodChangesBetweenDiagnosisAndWrite(t *testing.T) {
 					t.Errorf("a write was answered with %d", write.Status)
 				}
 			}
-			if current != nil && (current.Object() == nil || current.Condition().Type != "") {
-				t.Errorf("want the pod there and untouched, got %+v", current.Object())
+			if object := pod.Object(); (object != nil) != test.survives || pod.Condition().Type != "" {
+				t.Errorf("the write has changed the pod: %+v", object)
 			}
 		})
 	}
