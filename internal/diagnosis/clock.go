@@ -69,6 +69,13 @@ func (t *teardown) waitsItsTurn() bool {
 	return !t.memory.Stuck && !t.lasted(t.advanced) && t.now.Sub(t.clock()) < patienceFactor*t.StuckAfter.Duration
 }
 
+// overloadExplains reports whether a cause may only be the wreckage of an
+// overloaded node, where calls to runc and CNI linger, time out and fail in odd ways.
+func (t *teardown) overloadExplains(c *cause) bool {
+	strained := latest(t.History.RuntimeFailed, t.History.RuntimeStarved)
+	return c.transient && !t.memory.Stuck && t.now.Sub(strained) < 2*t.StuckAfter.Duration
+}
+
 // heldBy reports whether a node-wide fault, rather than its own cause, is what the pod waits for.
 func (t *teardown) heldBy(f *fault, own *cause) bool {
 	switch {

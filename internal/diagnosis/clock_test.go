@@ -34,6 +34,10 @@ func TestWhenAPodBecomesStuck(t *testing.T) {
 		{"its own fault counts on a busy node", all(from(5, blockedInNFS), othersAdvance), 60, 35, RuntimeProcessUnkillable},
 		{"so does a failure to reap", all(from(1, processDied, logs(TopicReap, "", "read-only")), othersAdvance), 60, 31, RuntimeStaleState},
 		{"a runtime that is only behind does not", all(from(1, processDied, logs(TopicReap, "", "context deadline exceeded: unknown")), othersAdvance), 200, never, ""},
+		{"nor does a runc that was killed for its slowness", all(from(1, processDied, logs(TopicReap, "", "runc did not terminate successfully: exit status 137")), othersAdvance), 200, never, ""},
+		{"nor any such error while the runtime queues for a CPU", all(from(1, processDied, logs(TopicReap, "", "odd")), othersAdvance, func(s *scene) {
+			s.Daemons.Runtime.Waited = 5 * s.Time.Sub(longAgo)
+		}), 200, never, ""},
 		{"with none, it waits ten times as long", othersAdvance, 320, 305, Undetermined},
 		{"the kubelet stops during an hour of grace", all(grace(3600), from(100, kubeletStopped(100))), 200, 130, KubeletDown},
 		{"the kubelet is suspended before its Lease shows it", all(grace(3600), from(100, func(s *scene) {
@@ -48,6 +52,7 @@ func TestWhenAPodBecomesStuck(t *testing.T) {
 		{"a restart does not unsay a fault", all(from(5, blockedInNFS), between(60, 65, kubeletStopped(60)), between(80, 85, runtimeStopped(80))), 150, 35, RuntimeProcessUnkillable},
 		{"a force delete is no progress", all(withFinalizer, from(5, blockedInNFS), from(60, forceDeleted)), 150, 35, RuntimeProcessUnkillable},
 		{"a mended cause does not turn into another", between(0, 60, func(s *scene) { s.helpers.Shims[0].State = StateStopped }), 85, 35, RuntimeShimUnresponsive},
+		{"an outage does not unsay a finding", all(ended, memoryVolume, between(60, 64, runtimeHangs), from(110, func(s *scene) { s.API.Returned = at(110) })), 150, 31, KubeletVolumeTeardownBlocked},
 		{"others advancing do not unsay a finding", from(60, othersAdvance), 150, 35, Undetermined},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -62,6 +67,14 @@ func TestWhenAPodBecomesStuck(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAKubeletThatLoopedForItsRuntimeIsNotBlamedAtOnce(t *testing.T) {
+	for second, f := range watched(80, between(0, 60, runtimeStopped(0)), kubeletLoops) {
+		if f.Blocked() && f.Reason != RuntimeDown {
+			t.Fatalf("at second %d got %s", second, f.Reason)
+		}
 	}
 }
 

@@ -49,6 +49,7 @@ func Diagnose(e Evidence) Report {
 		teardowns = append(teardowns, t)
 	}
 	n.advanced = latest(n.advanced, n.History.Advanced, n.api.LastFinished)
+	n.rememberRuntime()
 	n.rememberFault()
 
 	report := Report{History: n.History, Overdue: map[types.UID]Inquiry{}, Unsettled: map[types.UID]bool{}}

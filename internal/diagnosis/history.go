@@ -14,6 +14,10 @@ type History struct {
 	Fault FaultHistory `json:"fault,omitzero"`
 	// Recovered is when such a fault last ended.
 	Recovered time.Time `json:"recovered,omitzero"`
+	// RuntimeFailed is when the runtime last failed to answer, and RuntimeStarved
+	// when it last had to queue for a CPU.
+	RuntimeFailed  time.Time `json:"runtimeFailed,omitzero"`
+	RuntimeStarved time.Time `json:"runtimeStarved,omitzero"`
 	// Advanced is when any pod was last seen to move.
 	Advanced time.Time                `json:"advanced,omitzero"`
 	Pods     map[types.UID]PodHistory `json:"pods,omitempty"`
@@ -109,6 +113,18 @@ func (t *teardown) remember() PodHistory {
 	}
 	memory.Least = least
 	return memory
+}
+
+// rememberRuntime notes the signs of a node that has more work than it can do.
+func (n *node) rememberRuntime() {
+	const waitingThreads = 2
+	if n.Current.Runtime != nil && !n.runtimeAnswers() {
+		n.History.RuntimeFailed = n.now
+	}
+	earlier, current := orEmpty(orEmpty(n.Earlier.Daemons).Runtime), orEmpty(n.daemons.Runtime)
+	if earlier.PID != 0 && earlier.PID == current.PID && current.Waited-earlier.Waited > waitingThreads*n.now.Sub(n.Earlier.Time) {
+		n.History.RuntimeStarved = n.now
+	}
 }
 
 // rememberFault finds the node's fault, if it has one, and dates it.

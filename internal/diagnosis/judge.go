@@ -19,6 +19,7 @@ type judgement struct {
 
 func (t *teardown) judge() judgement {
 	own := t.findCause()
+	own.firm = own.firm && !t.overloadExplains(own)
 	switch t.pod.Standing {
 	case Gone:
 		return t.judgeOutliver(own)
@@ -64,7 +65,9 @@ func (t *teardown) judgeAlone(own *cause) judgement {
 	if j.overdue && !own.firm {
 		j.since = t.lenientClock()
 		j.blocked = t.lasted(j.since) && !t.waitsItsTurn()
-		j.unsettled = !t.lasted(t.memory.Relieved)
+		// The end of an outage restarts the clock, but is no progress.
+		recovering := t.memory.Stuck && !t.lasted(latest(t.History.Recovered, t.api.Returned))
+		j.unsettled = recovering || !t.lasted(t.memory.Relieved)
 	}
 	return j
 }

@@ -121,11 +121,11 @@ func KeepLatest(remarks []Remark, remark Remark) []Remark {
 	return remarks
 }
 
-// timedOut reports whether the error says only that no answer came, which
-// names no culprit.
+// timedOut reports whether the error says only that no answer came, or that a
+// helper was killed for giving none. That names no culprit.
 func (r Remark) timedOut() bool { return noAnswer.MatchString(r.Error) }
 
-var noAnswer = regexp.MustCompile(`code = (?:DeadlineExceeded|Canceled|Unavailable)|context (?:deadline exceeded|canceled)`)
+var noAnswer = regexp.MustCompile(`code = (?:DeadlineExceeded|Canceled|Unavailable)|context (?:deadline exceeded|canceled)|signal: killed|exit status 137`)
 
 func submatch(pattern *regexp.Regexp, text string) string {
 	if match := pattern.FindStringSubmatch(text); match != nil {

@@ -12,6 +12,8 @@ type cause struct {
 	// firm marks a sign of a fault of the pod's own. Without one, the same
 	// state may only mean that the pod waits its turn on a slow node.
 	firm bool
+	// transient marks a sign that an overloaded node gives too.
+	transient bool
 }
 
 // nodeRules find a fault that holds every pod on the node. The runtime comes

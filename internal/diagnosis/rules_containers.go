@@ -61,7 +61,7 @@ func ociRuntimeHangs(t *teardown) *cause {
 			found.summary = fmt.Sprintf("The OCI runtime, %s, has not returned, and no signal has reached the pod's processes", call)
 		}
 		found.culprit, found.facts, found.firm = call.culprit(), []string{call.fact()}, true
-		found.params[paramHolderPID] = call.PID.String()
+		found.params[paramHolderPID], found.transient = call.PID.String(), true
 		return found
 	}
 	return nil
@@ -88,11 +88,12 @@ func killRefused(t *teardown) *cause {
 		return nil
 	}
 	return &cause{
-		reason:  RuntimeKillRefused,
-		culprit: Culprit{CulpritContainer, container.Name, threads[0].PID},
-		summary: fmt.Sprintf("The runtime fails to signal container %s, %s: %s", container.Name, threads[0], refusal.Error),
-		params:  params{paramPID: threads[0].PID.String()},
-		firm:    true,
+		reason:    RuntimeKillRefused,
+		culprit:   Culprit{CulpritContainer, container.Name, threads[0].PID},
+		summary:   fmt.Sprintf("The runtime fails to signal container %s, %s: %s", container.Name, threads[0], refusal.Error),
+		params:    params{paramPID: threads[0].PID.String()},
+		firm:      true,
+		transient: true,
 	}
 }
 
@@ -151,7 +152,7 @@ func staleState(t *teardown) *cause {
 	}
 	// A runtime that is only behind with its work has no error to give, or a timeout.
 	if failure := t.failure(TopicReap); failure != nil {
-		found.summary, found.firm = quoting(found.summary, failure.Error), !failure.timedOut()
+		found.summary, found.firm, found.transient = quoting(found.summary, failure.Error), !failure.timedOut(), true
 		if rootfsError.MatchString(failure.Error) { // held in a way that no link in /proc shows
 			found.reason, found.params = RuntimeRootfsBusy, params{paramContainerID: container.ID.short()}
 			found.summary = fmt.Sprintf("The runtime cannot unmount the root filesystem of container %s, and what holds it was not found: %s", container.Name, failure.Error)

@@ -12,7 +12,8 @@ func kubeletCrashLooping(n *node) *fault {
 	}
 	culprit := n.kubeletCulprit()
 	culprit.PID = 0
-	return &fault{kind: faultKubeletStopped, since: n.leaseLapse(), cause: cause{
+	// A kubelet that looped for want of its runtime needs a turn or two to recover.
+	return &fault{kind: faultKubeletStopped, since: n.leaseLapse(), notBefore: n.History.RuntimeFailed, cause: cause{
 		reason:  KubeletCrashLooping,
 		culprit: culprit,
 		summary: quoting(fmt.Sprintf("The kubelet's unit %s keeps restarting (%d times)", unit.Name, unit.Restarts), n.journal.KubeletExit.Error),
@@ -34,7 +35,7 @@ func kubeletDown(n *node) *fault {
 			found.summary = quoting(found.summary, n.journal.KubeletExit.Error)
 		}
 	case n.Current.Daemons != nil && !n.leaseFresh():
-		found.since = n.leaseLapse()
+		found.since, found.notBefore = n.leaseLapse(), orEmpty(unit).Since // it may be in the middle of a restart
 		found.summary = fmt.Sprintf("The kubelet (%s) has no process", found.culprit.Name)
 	default:
 		return nil

@@ -15,12 +15,13 @@ func networkPluginHangs(t *teardown) *cause {
 	}
 	leaf := call.Chain[len(call.Chain)-1]
 	return &cause{
-		reason:  RuntimeNetworkTeardownBlocked,
-		culprit: call.culprit(),
-		summary: fmt.Sprintf("CNI plugin %s has not returned from DEL; the runtime waits for %s", call.Plugin.Command, call.chain()),
-		facts:   []string{leaf.fact(), "the call began at " + t.stamp(call.Chain[0].Started)},
-		params:  params{paramHolderPID: leaf.PID.String()},
-		firm:    t.lingers(call.Plugin),
+		reason:    RuntimeNetworkTeardownBlocked,
+		culprit:   call.culprit(),
+		summary:   fmt.Sprintf("CNI plugin %s has not returned from DEL; the runtime waits for %s", call.Plugin.Command, call.chain()),
+		facts:     []string{leaf.fact(), "the call began at " + t.stamp(call.Chain[0].Started)},
+		params:    params{paramHolderPID: leaf.PID.String()},
+		firm:      t.lingers(call.Plugin),
+		transient: true,
 	}
 }
 
@@ -61,10 +62,11 @@ func networkTeardownFails(t *teardown) *cause {
 	}
 	plugin := cmp.Or(submatch(cniPlugin, failure.Error), "CNI")
 	return &cause{
-		reason:  RuntimeNetworkTeardownBlocked,
-		culprit: Culprit{Kind: CulpritCNIPlugin, Name: plugin},
-		summary: fmt.Sprintf("The runtime cannot take the pod's network down (%s): %s", plugin, networkPreamble.ReplaceAllString(failure.Error, "")),
-		firm:    true,
+		reason:    RuntimeNetworkTeardownBlocked,
+		culprit:   Culprit{Kind: CulpritCNIPlugin, Name: plugin},
+		summary:   fmt.Sprintf("The runtime cannot take the pod's network down (%s): %s", plugin, networkPreamble.ReplaceAllString(failure.Error, "")),
+		firm:      true,
+		transient: failure.timedOut(),
 	}
 }
 

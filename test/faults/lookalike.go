@@ -112,11 +112,13 @@ func writeStaticPod(ctx context.Context, t *Trial) error {
 }
 
 // startCrowd keeps only a few pods starting at once, or an emulated node would time out on them all.
-// They use the host network, which spares it three CNI plugins each.
+// They use the host network, and no token volume, which spares it three CNI plugins and a mount each.
 func startCrowd(ctx context.Context, t *Trial) error {
 	const starting = 5
 	for i := range crowdSize {
-		numbered := func(pod *v1.Pod) { pod.Name = fmt.Sprint(pod.Name, "-", i) }
+		numbered := func(pod *v1.Pod) {
+			pod.Name, pod.Spec.AutomountServiceAccountToken = fmt.Sprint(pod.Name, "-", i), new(false)
+		}
 		if err := t.run(ctx, "add to", Steps{createPod(numbered, onHostNetwork), awaitPods(i+2-starting, v1.PodRunning)}); err != nil {
 			return err
 		}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/test/faults"
+)
+
+// The golden file pins the wording, and can be regenerated. The fault pins the
+// answer, and cannot.
+func TestRecordings(t *testing.T) {
+	for _, fault := range faults.All() {
+		if fault.Silent() {
+			continue
+		}
+		t.Run(fault.Name, func(t *testing.T) {
+			recording := filepath.Join(recordings, fault.Name+".json")
+			if _, err := os.Stat(recording); err != nil && fault.Needs != nil {
+				t.Skip("not recorded: it needs a lab with other settings")
+			}
+			golden, report := strings.TrimSuffix(recording, ".json")+".golden", pastgrace(t, "replay", recording, "-o", "wide")
+			if fault.Want.Outlet == faults.InLog {
+				// Without the API server, check can tell of the node but not of the delete.
+				expectGolden(t, golden, report, exitError)
+				return
+			}
+			expectGolden(t, golden, report, exitBlocked)
+
+			var document output.Document
+			if err := json.Unmarshal([]byte(pastgrace(t, "replay", recording, "-o", "json").stdout), &document); err != nil || len(document.Findings) != 1 {
+				t.Fatalf("want one finding, got %v (%v)", document.Findings, err)
+			}
+			got, want := document.Findings[0], fault.Want
+			if string(got.Reason) != string(want.Reason) || string(got.ForceDelete) != string(want.Verdict) {
+				t.Errorf("got %s (%s), want %s (%s)", got.Reason, got.ForceDelete, want.Reason, want.Verdict)
+			}
+		})
+	}
+}
