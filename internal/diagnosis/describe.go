@@ -24,7 +24,7 @@ func (t *teardown) finding(c *cause, since time.Time) Finding {
 		Stage:       t.stage,
 		Summary:     Clean(c.summary),
 		Culprit:     culprit,
-		Unseen:      CleanUnseen(t.Current.Unseen),
+		Unseen:      CleanUnseen(t.unseen(c)),
 		ForceDelete: t.verdict(),
 		NextSteps:   nextSteps(c.reason, t.params(c)),
 		Since:       t.onAPIClock(since),
@@ -33,6 +33,14 @@ func (t *teardown) finding(c *cause, since time.Time) Finding {
 		f.Evidence = append(f.Evidence, Clean(fact))
 	}
 	return f
+}
+
+// unseen includes a runtime that does not answer, unless that is the finding itself.
+func (t *teardown) unseen(c *cause) []Unseen {
+	if t.Current.Runtime == nil || t.runtimeAnswers() || c.reason == RuntimeDown || c.reason == RuntimeUnresponsive {
+		return t.Current.Unseen
+	}
+	return append(slices.Clip(t.Current.Unseen), Unseen{SourceCRI, t.Current.Runtime.Error})
 }
 
 // CleanUnseen returns a copy that is fit to show.

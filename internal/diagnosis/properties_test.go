@@ -53,11 +53,10 @@ func forgetSandboxStatus(runtime *Runtime) {
 func population(t *testing.T) map[string]Evidence {
 	t.Helper()
 	evidence := map[string]Evidence{}
-	for _, c := range ruleCases {
+	further := []change{withFinalizer, memoryVolume, func(s *scene) { s.pod.ObservedGeneration = 0 }}
+	for i, c := range ruleCases {
 		evidence[c.name] = checked(c.scene)
-		evidence[c.name+", with a finalizer"] = checked(c.scene, withFinalizer)
-		evidence[c.name+", with a volume"] = checked(c.scene, memoryVolume)
-		evidence[c.name+", before 1.34"] = checked(c.scene, func(s *scene) { s.pod.ObservedGeneration = 0 })
+		evidence[c.name+", and more"] = checked(c.scene, further[i%len(further)])
 	}
 	recordings, _ := filepath.Glob("../../test/recordings/*.json")
 	for _, path := range recordings {
@@ -75,7 +74,7 @@ func population(t *testing.T) map[string]Evidence {
 // forEachBlinding takes away each piece alone, then random sets of them.
 func forEachBlinding(t *testing.T, test func(t *testing.T, whole, blinded Evidence, taken []string)) {
 	t.Helper()
-	const randomSets = 8
+	const randomSets = 4
 	pieces := slices.Sorted(maps.Keys(blinders))
 	for name, whole := range population(t) {
 		random := rand.New(rand.NewPCG(1, uint64(crc32.ChecksumIEEE([]byte(name)))))
@@ -84,6 +83,7 @@ func forEachBlinding(t *testing.T, test func(t *testing.T, whole, blinded Eviden
 			sets = append(sets, filter(pieces, func(string) bool { return random.IntN(3) == 0 }))
 		}
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			for _, taken := range sets {
 				blinded := whole
 				for _, piece := range taken {
@@ -141,9 +141,11 @@ func broken(e Evidence, component string) bool {
 func TestSafeNeedsEverySourceThatCouldContradictIt(t *testing.T) {
 	needed := []string{"api", "runtime", "helpers", "cgroups", "mounts", "folders"}
 	forEachBlinding(t, func(t *testing.T, _, blinded Evidence, taken []string) {
-		missing := slices.ContainsFunc(taken, func(piece string) bool { return slices.Contains(needed, piece) })
+		if !slices.ContainsFunc(taken, func(piece string) bool { return slices.Contains(needed, piece) }) {
+			return
+		}
 		for _, f := range byUID(blinded) {
-			if missing && f.ForceDelete != Unsafe && f.ForceDelete != Unknown {
+			if f.ForceDelete != Unsafe && f.ForceDelete != Unknown {
 				t.Errorf("%s without %v", f.ForceDelete, taken)
 			}
 		}

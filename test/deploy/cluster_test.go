@@ -77,8 +77,9 @@ func (c *cluster) signIn(t *testing.T, boundPod string) *rest.Config {
 // awaitPolicies waits out the moment that the API server takes to load new policies.
 func (c *cluster) awaitPolicies(t *testing.T) {
 	t.Helper()
-	pod := c.terminating(t, podOn(otherNode), longGrace)
 	must(t, wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		// A new pod each time: after a patch that got through, the next would only conflict.
+		pod := c.terminating(t, podOn(otherNode), longGrace)
 		_, podErr := patchStatus(t, c.agent, pod, conditionPatch(pod, corev1.ConditionTrue))
 		return refusedByPolicy(podErr) && refusedByPolicy(createEvent(t, c.agent, podEvent(otherNode))), nil
 	}))
