@@ -22,7 +22,7 @@ const (
 	// NodeName is the name of the only node.
 	NodeName = "lab-node"
 	// NodeAddress and ControlPlaneAddress mean something only inside the lab's network.
-	NodeAddress         = "192.0.2.2"
+	NodeAddress = "192.0.2.2"
 	// ControlPlaneAddress is where the node reaches the API server.
 	ControlPlaneAddress = "192.0.2.1"
 	// AdminKubeconfig is where an administrator on the node finds credentials.

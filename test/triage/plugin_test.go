@@ -4,7 +4,6 @@ package triage
 
 import (
 	"context"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -25,8 +24,8 @@ func check(t testing.TB, err error) {
 func buildPlugin(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "kubectl-pastgrace")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", path, "../../cmd/kubectl-pastgrace").CombinedOutput(); err != nil {
-		t.Fatalf("build the plugin: %v\n%s", err, out)
+	if err := toolbox.Build(t.Context(), "./cmd/kubectl-pastgrace", path); err != nil {
+		t.Fatal(err)
 	}
 	return path
 }
