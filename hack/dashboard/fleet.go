@@ -8,7 +8,7 @@ import (
 const allNamespaces = " Not narrowed by the namespace variable."
 
 // fleet lays the page out, row by row.
-func fleet() *dashboard.DashboardBuilder {
+func fleet() *dashboard.DashboardBuilder { //nolint:staticcheck // The classic schema is the one that every Grafana imports.
 	page := dashboard.NewDashboardBuilder("pastgrace / Stuck pods") //nolint:staticcheck // Older Grafanas cannot read the schema that replaces it.
 
 	return page.
