@@ -72,8 +72,12 @@ func (t *teardown) waitsItsTurn() bool {
 // overloadExplains reports whether a cause may only be the wreckage of an
 // overloaded node, where calls to runc and CNI linger, time out and fail in odd ways.
 func (t *teardown) overloadExplains(c *cause) bool {
-	strained := latest(t.History.RuntimeFailed, t.History.RuntimeStarved)
-	return c.transient && !t.memory.Stuck && t.now.Sub(strained) < 2*t.StuckAfter.Duration
+	return c.transient && !t.memory.Stuck && t.strained()
+}
+
+// strained reports whether the runtime has lately timed out or queued for a CPU.
+func (n *node) strained() bool {
+	return n.now.Sub(latest(n.History.RuntimeFailed, n.History.RuntimeStarved)) < 2*n.StuckAfter.Duration
 }
 
 // heldBy reports whether a node-wide fault, rather than its own cause, is what the pod waits for.

@@ -122,7 +122,7 @@ func (t *teardown) awaitsUnmount(id ContainerID) bool {
 
 func shimSilent(t *teardown) *cause {
 	sandbox := find(t.openSandboxes(), func(s Sandbox) bool { return s.ShimSilent })
-	if sandbox == nil {
+	if sandbox == nil || t.strained() { // where everything is slow, a timeout singles out nothing
 		return nil
 	}
 	if shims := orEmpty(t.helpers).Shims; len(shims) > 0 {

@@ -85,6 +85,9 @@ var ruleCases = []ruleCase{
 	{"v1 freezer", all(blockedInNFS, func(s *scene) { s.cgroup.Groups[1].Freezer = "/freezer.state" }), RuntimeCgroupFrozen, Unsafe, "/freezer.state"},
 	{"shim stopped", func(s *scene) { s.helpers.Shims[0].State = StateStopped }, RuntimeShimUnresponsive, Unsafe, "containerd-shim"},
 	{"shim deadlocked", func(s *scene) { s.runtime.Sandboxes[0].ShimSilent = true }, RuntimeShimUnresponsive, Unsafe, "containerd-shim"},
+	{"a shim that times out on a starved node", func(s *scene) {
+		s.runtime.Sandboxes[0].ShimSilent, s.Daemons.Runtime.Waited = true, 5*s.Time.Sub(longAgo)
+	}, Undetermined, Unsafe, ""},
 	{"conmon stopped, with the container dead", all(onCRIO, func(s *scene) {
 		conmon := Thread{PID: 4095, TID: 4095, Command: "conmon", State: StateStopped}
 		s.cgroup.Groups = []Group{{Container: appID, Monitor: true, Count: 1, Threads: []Thread{conmon}}}
