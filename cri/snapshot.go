@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/types"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
@@ -133,6 +135,12 @@ func (c *connection) addDetails(ctx context.Context, patience time.Duration, pod
 		}
 		for i := range pod.Sandboxes {
 			if sandbox := &pod.Sandboxes[i]; !sandbox.Ready {
+				// A network that was gone does not come back, should this call fail.
+				if slices.ContainsFunc(earlier[uid].Sandboxes, func(old diagnosis.Sandbox) bool {
+					return old.ID == sandbox.ID && old.HasIP != nil && !*old.HasIP
+				}) {
+					sandbox.HasIP = new(false)
+				}
 				calls.Go(func() error { return c.addIP(ctx, sandbox) })
 			}
 		}
@@ -148,7 +156,8 @@ func (c *connection) addExitTime(ctx context.Context, container *diagnosis.Conta
 
 func (c *connection) addIP(ctx context.Context, sandbox *diagnosis.Sandbox) error {
 	reply, err := c.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: string(sandbox.ID)})
-	if err == nil {
+	// The kubelet may have removed the sandbox since it was listed, which it can only once the network is gone.
+	if err == nil || status.Code(err) == codes.NotFound {
 		sandbox.HasIP = new(reply.GetStatus().GetNetwork().GetIp() != "")
 	}
 	return err
