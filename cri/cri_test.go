@@ -189,3 +189,25 @@ func TestManyHungShimsCostOneRoundOfCalls(t *testing.T) {
 		t.Errorf("made %d calls, and found %+v first and %+v last", calls, sandboxes[0], sandboxes[49])
 	}
 }
+
+func TestNetworkThatIsGoneStaysGone(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault      simnode.RuntimeFault
+		seenBefore bool
+	}{
+		"the sandbox was removed after the list": {simnode.Fail(status.Error(codes.NotFound, "no such sandbox")), false},
+		"the call fails after an earlier answer": {simnode.Garble(), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			runtime := startRuntime(t, diagnosis.Containerd, simnode.Sandbox{ID: "s1", UID: "pod"})
+			query := everything(runtime.Socket)
+			if c.seenBefore {
+				query.Earlier = snapshot(t, query).Pods
+			}
+			runtime.Inject(c.fault.On("PodSandboxStatus"))
+			if hasIP := snapshot(t, query).Pods["pod"].Sandboxes[0].HasIP; hasIP == nil || *hasIP {
+				t.Error("the network does not count as gone")
+			}
+		})
+	}
+}
