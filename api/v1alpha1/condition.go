@@ -1,0 +1,24 @@
+package v1alpha1
+
+import "time"
+
+// What an agent writes to the cluster, and what its readers rely on.
+const (
+	// ConditionType is the agent's one pod condition.
+	ConditionType = "pastgrace/TerminationBlocked"
+	// RefreshEvery is how often an unchanged condition's lastProbeTime and an
+	// unchanged Event's series are renewed.
+	RefreshEvery = 10 * time.Minute
+	// StaleAfter is the age past which readers stop trusting either.
+	StaleAfter = 15 * time.Minute
+	// MessageLimit is the API server's limit on an Event's note, in bytes.
+	MessageLimit = 1024
+
+	// EventController is the reportingController of the agent's Events.
+	EventController = "pastgrace/agent"
+	// NodeEventNamespace holds the Events that a pod cannot take, because it is
+	// gone or its namespace is terminating. They regard the Node, and there is
+	// one for each namespace, reason and verdict. The first such pod is the
+	// Event's related object and the subject of its message.
+	NodeEventNamespace = "kube-system"
+)

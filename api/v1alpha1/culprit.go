@@ -1,0 +1,39 @@
+package v1alpha1
+
+import "strconv"
+
+// Culprit is what is really at fault, often a third party.
+type Culprit struct {
+	Kind CulpritKind `json:"kind"`
+	// Name stays the same across retries; PID need not.
+	Name string `json:"name"`
+	PID  PID    `json:"pid,omitempty"`
+}
+
+// PID is a process or thread ID as the host sees it.
+type PID int
+
+func (p PID) String() string { return strconv.Itoa(int(p)) }
+
+// CulpritKind says what sort of thing a culprit's name names.
+type CulpritKind string
+
+// The kinds of culprit.
+const (
+	CulpritUnit       CulpritKind = "unit"
+	CulpritProcess    CulpritKind = "process"
+	CulpritContainer  CulpritKind = "container"
+	CulpritCgroup     CulpritKind = "cgroup"
+	CulpritHook       CulpritKind = "hook"
+	CulpritImage      CulpritKind = "image"
+	CulpritCNIPlugin  CulpritKind = "cniPlugin"
+	CulpritVolume     CulpritKind = "volume"
+	CulpritDriver     CulpritKind = "driver"
+	CulpritPolicy     CulpritKind = "policy"
+	CulpritWebhook    CulpritKind = "webhook"
+	CulpritFinalizer  CulpritKind = "finalizer"
+	CulpritComponent  CulpritKind = "component"
+	CulpritNode       CulpritKind = "node"
+	CulpritPod        CulpritKind = "pod"
+	CulpritAPIService CulpritKind = "apiService"
+)

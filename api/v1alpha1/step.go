@@ -1,0 +1,48 @@
+package v1alpha1
+
+// Step is something to do next. Its command can be pasted into a shell.
+type Step struct {
+	// ID and Params are the step as typed values. A reader that does not trust the writer builds its command from these.
+	ID     StepID     `json:"-"`
+	Params StepParams `json:"-"`
+
+	Where   Place  `json:"where"`
+	Action  string `json:"action"`
+	Command string `json:"command,omitempty"`
+}
+
+// StepID names a step's template, such as restart-kubelet.
+type StepID string
+
+// StepParam names a placeholder in a step's template, such as kubelet-unit.
+type StepParam string
+
+// StepParams holds the values of a step's placeholders.
+type StepParams map[StepParam]string
+
+// Place says where a step runs.
+type Place string
+
+// OnNode means a root shell reached without the kubelet, such as by SSH or a
+// console. OnWorkstation means anywhere that has kubectl.
+const (
+	OnNode        Place = "node"
+	OnWorkstation Place = "workstation"
+)
+
+// Phrase words the place, to follow an action.
+func (p Place) Phrase() string {
+	if p == OnNode {
+		return "(on the node)"
+	}
+	return "(from a workstation)"
+}
+
+// String words the step on one line, with where it runs.
+func (s Step) String() string {
+	line := s.Action + " " + s.Where.Phrase()
+	if s.Command != "" {
+		line += ": " + s.Command
+	}
+	return line
+}

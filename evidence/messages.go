@@ -1,0 +1,48 @@
+package evidence
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Journal is the little that is kept of the daemons' logs.
+type Journal struct {
+	// Partial says that older lines were left unread.
+	Partial bool                    `json:"partial,omitempty"`
+	Pods    map[types.UID][]Message `json:"pods,omitempty"`
+	// Connection is the kubelet's latest failure to reach the API server.
+	Connection Message `json:"connection,omitzero"`
+	// KubeletExit and RuntimeExit are the last error of a run that has ended.
+	KubeletExit Message `json:"kubeletExit,omitzero"`
+	RuntimeExit Message `json:"runtimeExit,omitzero"`
+}
+
+// Message is something that the kubelet or the runtime said, in its log or in an Event.
+type Message struct {
+	At    time.Time `json:"at"`
+	Topic Topic     `json:"topic"`
+	// Subject is the volume or image that the message is about, if any.
+	Subject string `json:"subject,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
+
+// Topic is the step that a message is about.
+type Topic string
+
+// The topics. All but the first three are failures.
+const (
+	TopicKilling       Topic = "killing"
+	TopicPulling       Topic = "pulling"
+	TopicPullEnded     Topic = "pullEnded"
+	TopicStopContainer Topic = "stopContainer"
+	TopicReap          Topic = "reap"
+	TopicStopSandbox   Topic = "stopSandbox"
+	TopicDevices       Topic = "devices"
+	TopicStatus        Topic = "status"
+	TopicVolume        Topic = "volume"
+	TopicCgroup        Topic = "cgroup"
+	TopicDelete        Topic = "delete"
+	TopicConnection    Topic = "connection"
+	TopicExit          Topic = "exit"
+)

@@ -1,0 +1,118 @@
+package evidence
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Daemons holds the two daemons' processes.
+type Daemons struct {
+	// Kubelet is nil if the process table was searched and holds none.
+	Kubelet *Daemon `json:"kubelet,omitempty"`
+	// Runtime is nil if its process is not known.
+	Runtime *Daemon `json:"runtime,omitempty"`
+}
+
+// Daemon is a long-running process.
+type Daemon struct {
+	Thread
+	// Ran and Waited add up how long its threads have had a CPU, and have been
+	// ready for one without getting it.
+	Ran    time.Duration `json:"ranNanos,omitempty"`
+	Waited time.Duration `json:"waitedNanos,omitempty"`
+	// Runnable counts its threads that have a CPU or wait for one.
+	Runnable int `json:"runnable,omitempty"`
+	// Blocked lists its threads in uninterruptible sleep.
+	Blocked []Thread `json:"blocked,omitempty"`
+}
+
+// Thread is a kernel task. Where a process is meant, it is the leader.
+type Thread struct {
+	PID     PID         `json:"pid"`
+	TID     PID         `json:"tid"`
+	Command string      `json:"command"`
+	State   ThreadState `json:"state"`
+	Wchan   string      `json:"wchan,omitempty"`
+	Started time.Time   `json:"started,omitzero"`
+	// Dying says that SIGKILL is pending, or that the thread is inside exit.
+	Dying bool `json:"dying,omitempty"`
+	// Switches stands still while the thread does not run.
+	Switches uint64 `json:"switches,omitempty"`
+}
+
+func (t Thread) String() string { return fmt.Sprintf("PID %d (%s)", t.PID, t.Command) }
+
+// AwaitsNamespace reports whether this is a container's first process, which has
+// exited and only waits for the rest of its PID namespace.
+func (t Thread) AwaitsNamespace() bool { return strings.HasPrefix(t.Wchan, "zap_pid_ns") }
+
+// In finds the same thread in another list, or returns nil.
+func (t Thread) In(others []Thread) *Thread {
+	if i := slices.IndexFunc(others, func(other Thread) bool { return other.TID == t.TID }); i >= 0 {
+		return &others[i]
+	}
+	return nil
+}
+
+// ThreadState is the letter that ps shows.
+type ThreadState string
+
+// The states that rules tell apart.
+const (
+	StateRunning  ThreadState = "R"
+	StateSleeping ThreadState = "S"
+	StateBlocked  ThreadState = "D"
+	StateStopped  ThreadState = "T"
+	StateTraced   ThreadState = "t"
+	StateZombie   ThreadState = "Z"
+)
+
+// Helpers holds the processes outside a pod that bear on its teardown.
+type Helpers struct {
+	Shims   []Shim    `json:"shims,omitempty"`
+	CNI     []CNICall `json:"cni,omitempty"`
+	Holders []Holder  `json:"holders,omitempty"`
+	// Stragglers keep a container's first process from leaving its PID namespace.
+	Stragglers []Straggler `json:"stragglers,omitempty"`
+}
+
+// Straggler is a process in a container's PID namespace whose parent is outside it, as after nsenter.
+type Straggler struct {
+	Thread
+	Parent Thread `json:"parent"`
+}
+
+// Shim is a containerd shim or a conmon.
+type Shim struct {
+	Thread
+	// Children are containers' first processes, and calls to the OCI runtime.
+	Children []Thread `json:"children,omitempty"`
+}
+
+// CNICall is a CNI plugin that the runtime waits for.
+type CNICall struct {
+	Verb CNIVerb `json:"verb"`
+	// Plugin is the innermost plugin; Chain runs from the runtime's child down.
+	Plugin Thread   `json:"plugin"`
+	Chain  []Thread `json:"chain"`
+}
+
+// CNIVerb is a value of CNI_COMMAND.
+type CNIVerb string
+
+// The verbs that rules tell apart.
+const (
+	CNIAdd    CNIVerb = "ADD"
+	CNIDelete CNIVerb = "DEL"
+)
+
+// Holder is a process that keeps a volume or a container's root filesystem busy.
+type Holder struct {
+	Thread
+	// Through words how it holds it, such as "working directory".
+	Through string      `json:"through"`
+	Volume  string      `json:"volume,omitempty"`
+	Rootfs  ContainerID `json:"rootfs,omitempty"`
+}

@@ -1,0 +1,68 @@
+// Package catalogue holds all that is known of each reason before any evidence is in: its traits, its meaning and
+// its steps. Every command that either program prints is built from a template here, and so is the runbook.
+package catalogue
+
+import (
+	"slices"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+)
+
+// Entry describes one reason.
+type Entry struct {
+	Reason  api.Reason
+	Blocker api.Blocker
+	// PluginOnly marks a reason that only the view from outside can give.
+	PluginOnly bool
+	// Accuses marks a reason that calls its blocker broken, and does not only say in whose step the deletion waits.
+	Accuses bool
+	// StopFailed marks a reason that shows a stop to have begun and failed. It holds even if the delete was not seen.
+	StopFailed bool
+	// RuntimeAway marks a reason that is about the runtime's not answering.
+	RuntimeAway bool
+	Reach       Reach
+
+	Meaning string
+	// Confirm checks the finding by hand, and Remedy frees the pod.
+	Confirm []Template
+	Remedy  []Template
+}
+
+// Reach says which other pods the same repair would free.
+type Reach int
+
+const (
+	// SameNode is the pods of the same node that have the same reason.
+	SameNode Reach = iota
+	// WholeKubelet is every pod of the node whose kubelet is out of action, in whichever way.
+	WholeKubelet
+	// SameCulprit is the pods anywhere that have the same reason and culprit.
+	SameCulprit
+	// WholeCluster is the pods anywhere that have the same reason.
+	WholeCluster
+)
+
+// Entries lists every reason.
+func Entries() []Entry { return slices.Clone(entries) }
+
+// Lookup returns a reason's entry. One that only a newer agent knows has no traits, and an unknown blocker.
+func Lookup(reason api.Reason) Entry {
+	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Reason == reason }); i >= 0 {
+		return entries[i]
+	}
+	return Entry{Reason: reason, Blocker: api.BlockerUnknown}
+}
+
+// Templates returns the reason's remedies, then its checks.
+func (e Entry) Templates() []Template { return slices.Concat(e.Remedy, e.Confirm) }
+
+// Steps fills in the templates that apply. One whose value is lacking does not, which is how a rule chooses among remedies.
+func (e Entry) Steps(params api.StepParams) []api.Step {
+	var steps []api.Step
+	for _, template := range e.Templates() {
+		if step, applies := template.Fill(params); applies {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}

@@ -1,0 +1,114 @@
+package catalogue
+
+// The steps for a root shell on the node. None goes through the kubelet, which may be what is broken.
+var (
+	readKubeletLog = onNode("read-kubelet-log",
+		"Read the kubelet's log",
+		"journalctl -u <kubelet-unit> -n 100 --no-pager")
+	readRuntimeLog = onNode("read-runtime-log",
+		"Read the runtime's log",
+		"journalctl -u <runtime-unit> -n 100 --no-pager")
+	readPodLog = onNode("read-pod-log",
+		"Read what the kubelet logged about the pod",
+		"journalctl -u <kubelet-unit> --since -15min --no-pager | grep -F -e <uid> -e <pod>")
+	showProcess = onNode("show-process",
+		"See the process's threads and where they wait",
+		"ps -L -o pid,tid,stat,wchan:32,comm -p <pid>")
+	listContainers = onNode("list-containers",
+		"List the pod's containers",
+		"crictl -r <cri-endpoint> ps -a --label io.kubernetes.pod.uid=<uid>")
+	restartKubelet = onNode("restart-kubelet",
+		"Restart the kubelet; containers keep running",
+		"systemctl restart <kubelet-unit>")
+	restartRuntime = onNode("restart-runtime",
+		"Restart the runtime; containers keep running",
+		"systemctl restart <runtime-unit>")
+	resumeProcess = onNode("resume-process", "Resume the stopped process", "kill -CONT <stopped-pid>")
+	endHolder     = onNode("end-holder",
+		"End the process that holds it, or make it let go",
+		"kill <holder-pid>")
+	releaseThread = onNode("release-thread",
+		"Release what the thread waits for, such as an NFS server, a FUSE daemon or a frozen filesystem",
+		"cat /proc/<blocked-tid>/stack")
+	endOCIRuntime = onNode("end-oci-runtime",
+		"Find out why the OCI runtime hangs; ending the call makes the kubelet try again",
+		"kill -KILL <holder-pid>")
+	showKubeletUnit     = onNode("show-kubelet-unit", "See the unit's state", "systemctl status <kubelet-unit>")
+	startKubelet        = onNode("start-kubelet", "Start the kubelet", "systemctl start <kubelet-unit>")
+	showKubeletRestarts = onNode("show-kubelet-restarts",
+		"Watch the restarts climb",
+		"systemctl show -p NRestarts -p SubState <kubelet-unit>")
+	showKubeletSettings = onNode("show-kubelet-settings",
+		"Mend the flag or setting that the error names",
+		"systemctl cat <kubelet-unit>")
+	showKubeletLimits = onNode("show-kubelet-limits",
+		"Lift a limit or a freeze on its unit, or else restart it",
+		"systemctl show -p CPUQuotaPerSecUSec -p MemoryHigh -p FreezerState <kubelet-unit>")
+	mendKubeletConnection = onNode("mend-kubelet-connection",
+		"Find the kubelet's connection error, and mend its route, firewall rule or certificate",
+		readKubeletLog.Command)
+	stopHookContainer = onNode("stop-hook-container",
+		"Stop the container whose hook hangs",
+		"crictl -r <cri-endpoint> stop <container-id>")
+	abandonStart = onNode("abandon-start",
+		"Wait for the start to end, or restart the kubelet to abandon it",
+		restartKubelet.Command)
+	cutGraceShort = onNode("cut-grace-short",
+		"Wait for the first grace period to end, or kill the container now",
+		"crictl -r <cri-endpoint> stop --timeout 0 <container-id>")
+	listMounts = onNode("list-mounts",
+		"List the pod's mounts without touching them",
+		"grep -F <uid> /proc/1/mountinfo")
+	listFileAttributes = onNode("list-file-attributes",
+		"Look for immutable (i) or append-only (a) files, and clear the flag with chattr",
+		"lsattr -Ra <volume-path>")
+	mendVolumeError = onNode("mend-volume-error",
+		"Mend what the kubelet's error names; it retries within two minutes",
+		"")
+	listCgroup = onNode("list-cgroup",
+		"List what is in the cgroup",
+		"find <cgroup> -name cgroup.procs -exec cat {} +")
+	restoreNode = onNode("restore-node",
+		"If the machine is up, bring back its network and its kubelet",
+		"systemctl status kubelet")
+	showRuntimeUnit = onNode("show-runtime-unit", "See the unit's state", "systemctl status <runtime-unit>")
+	startRuntime    = onNode("start-runtime",
+		"Start the runtime, after mending what its error names if it has one",
+		restartRuntime.Command)
+	callRuntime = onNode("call-runtime", "Call the runtime", "crictl -r <cri-endpoint> --timeout 5s ps")
+	killShim    = onNode("kill-shim",
+		"Kill the shim; the runtime then cleans up its containers",
+		"kill -KILL <pid>")
+	killParent = onNode("kill-parent",
+		"End the parent that does not reap its child",
+		"kill -KILL <holder-pid>")
+	readFreezer = onNode("read-freezer", "Read the freezer's state", "cat <freezer>")
+	thawCgroup  = onNode("thaw-cgroup", "Thaw the cgroup", "echo THAWED > <freezer>")
+	findDenial  = onNode("find-denial",
+		"Look for a security module's denial",
+		"journalctl -k --since -15min --no-pager | grep -i denied")
+	killProcess = onNode("kill-process",
+		"Mend what the quoted error names, or kill the process yourself",
+		"kill -KILL <pid>")
+	listOpenFiles = onNode("list-open-files",
+		"See what the process holds",
+		"find /proc/<holder-pid>/cwd /proc/<holder-pid>/root /proc/<holder-pid>/exe /proc/<holder-pid>/fd -type l -printf '%p %l\\n'")
+	findRootfsHolder = onNode("find-rootfs-holder",
+		"Look for what is mounted inside it, or has a file of it mapped; the runtime retries by itself",
+		"timeout 10 grep -sF <container-id> /proc/1/mountinfo /proc/[0-9]*/maps")
+	listSandboxes = onNode("list-sandboxes",
+		"List the pod's sandboxes",
+		"crictl -r <cri-endpoint> pods --label io.kubernetes.pod.uid=<uid>")
+	endCNIPlugin = onNode("end-cni-plugin",
+		"Find out what the plugin waits for; ending it makes the kubelet try again",
+		"kill <holder-pid>")
+	reachAPIServer = onNode("reach-api-server",
+		"Mend the node's path to the API server; the teardown then finishes by itself",
+		"curl -k --max-time 5 <api-server>/livez")
+	killContainer = onNode("kill-container",
+		"Kill the container",
+		"crictl -r <cri-endpoint> stop --timeout 0 <container-id>")
+	saveEvidence = onNode("save-evidence",
+		"Save the evidence for a bug report",
+		"pastgrace check --save evidence.json")
+)

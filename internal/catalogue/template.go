@@ -1,0 +1,54 @@
+package catalogue
+
+import (
+	"regexp"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// Template is a step whose command has placeholders, each written <name>.
+type Template struct {
+	ID      api.StepID
+	Where   api.Place
+	Action  string
+	Command string
+}
+
+func onNode(id api.StepID, action, command string) Template {
+	return Template{id, api.OnNode, action, command}
+}
+
+func withKubectl(id api.StepID, action, command string) Template {
+	return Template{id, api.OnWorkstation, action, command}
+}
+
+var placeholder = regexp.MustCompile(`<[a-z-]+>`)
+
+func paramOf(placeholder string) api.StepParam {
+	return api.StepParam(placeholder[1 : len(placeholder)-1])
+}
+
+// Fill builds the step, with each value quoted. It reports false if a value that the step is about is lacking. If only
+// an optional one is, as a unit's name is on a host without systemd, the step keeps its advice and loses its command.
+func (t Template) Fill(params api.StepParams) (step api.Step, applies bool) {
+	step = api.Step{ID: t.ID, Where: t.Where, Action: t.Action}
+	applies, runnable := true, true
+	step.Command = placeholder.ReplaceAllStringFunc(t.Command, func(match string) string {
+		name := paramOf(match)
+		value := text.Clean(params[name])
+		if value == "" {
+			runnable, applies = false, applies && paramTypes[name].optional
+			return ""
+		}
+		if step.Params == nil {
+			step.Params = api.StepParams{}
+		}
+		step.Params[name] = value
+		return text.ShellQuote(value)
+	})
+	if !runnable {
+		step.Command = ""
+	}
+	return step, applies
+}

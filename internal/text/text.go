@@ -1,0 +1,89 @@
+// Package text makes words from a cluster, a journal or a process fit to keep, show and quote.
+package text
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// Clean makes text from a cluster or a journal fit to show: one line of valid
+// UTF-8 with no control or direction-changing characters.
+func Clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.IsPrint(r):
+			return r
+		}
+		return -1
+	}, text)
+}
+
+// Ellipsis marks a cut.
+const Ellipsis = "…"
+
+// Truncate cuts text to at most limit bytes, on a rune boundary, and marks the cut.
+func Truncate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	if limit < len(Ellipsis) {
+		return ""
+	}
+	return strings.ToValidUTF8(text[:limit-len(Ellipsis)], "") + Ellipsis
+}
+
+// BareWord matches what a shell takes literally without quotes.
+const BareWord = `[\w@%+:,./-]+`
+
+var shellWord = regexp.MustCompile("^" + BareWord + "$")
+
+// ShellQuote makes text one inert word of a POSIX shell command.
+func ShellQuote(text string) string {
+	if shellWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(Clean(text), "'", `'\''`) + "'"
+}
+
+var credential = regexp.MustCompile(`(?i)(bearer\s+|(?:token|password|passwd|secret|key)(?:=|"\s*:\s*)"?)[^\s",&]+|(://[^/\s:@]+:)[^/\s@]+(@)|eyJ[\w-]{8,}\.[\w.-]+`)
+
+// Excerpt prepares foreign text for keeping as evidence: clean, short, and
+// with anything that is shaped like a credential blanked out.
+func Excerpt(text string) string {
+	const limit = 512
+	text = strings.TrimSpace(Clean(Truncate(text, 4*limit)))
+	// Clone, or a short excerpt would keep a huge line alive.
+	return strings.Clone(Truncate(credential.ReplaceAllString(text, "${1}${2}[redacted]${3}"), limit))
+}
+
+// List words the first few items.
+func List[T any](items []T, word func(T) string) string {
+	const shown = 5
+	var words []string
+	for _, item := range items[:min(len(items), shown)] {
+		words = append(words, word(item))
+	}
+	if len(items) > shown {
+		words = append(words, Ellipsis)
+	}
+	return strings.Join(words, ", ")
+}
+
+// WithError appends an error to a sentence, if there is one.
+func WithError(sentence, err string) string {
+	if err == "" {
+		return sentence
+	}
+	return sentence + ": " + err
+}
+
+// Submatch returns what a pattern's first group matches, or "".
+func Submatch(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
