@@ -8,14 +8,14 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/triage"
 	"github.com/pastgrace/pastgrace/internal/triage/live"
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
 func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
-	o := &options{streams: streams, kube: genericclioptions.NewConfigFlags(true), format: output.Table}
+	o := &options{streams: streams, kube: genericclioptions.NewConfigFlags(true), format: render.Table}
 	o.kube.CacheDir = nil // discovery is never cached
 
 	root := &cobra.Command{
@@ -52,7 +52,7 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 	shared.StringArrayVarP(&o.dumps, "filename", "f", nil, "Read a dump instead of the cluster: a file, a folder, or - for standard input; may be repeated")
 	shared.StringVar(&o.takenAt, "at", "", "When the dump was taken, such as 2025-03-01T10:05:00Z (default: as the dump tells, or else now)")
 	shared.DurationVar(&o.stuckAfter, "stuck-after", triage.DefaultStuckAfter, "How long past its deadline a deletion counts as stuck, where no agent speaks")
-	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(output.FormatNames(), ", "))
+	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(render.FormatNames(), ", "))
 	o.kube.AddFlags(shared)
 
 	root.AddCommand(&cobra.Command{

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/triage/live"
 )
 
@@ -15,7 +15,7 @@ const completionTimeout = 5 * time.Second
 
 func (o *options) completeFlags(root *cobra.Command) {
 	for flag, complete := range map[string]cobra.CompletionFunc{
-		"output":    cobra.FixedCompletions(output.FormatNames(), cobra.ShellCompDirectiveNoFileComp),
+		"output":    cobra.FixedCompletions(render.FormatNames(), cobra.ShellCompDirectiveNoFileComp),
 		"namespace": o.complete(live.Namespaces),
 		"node":      o.complete(live.Nodes),
 	} {

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 func FuzzDump(f *testing.F) {
@@ -25,7 +25,7 @@ func FuzzDump(f *testing.F) {
 			t.Errorf("a refusal is not one line: %q, %q", out, errOut)
 		}
 		for line := range strings.SplitSeq(out.String()+errOut.String(), "\n") {
-			if line != diagnosis.Clean(line) {
+			if line != text.Clean(line) {
 				t.Errorf("a control character got through: %q", line)
 			}
 		}

@@ -15,7 +15,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that a kubeconfig may name
 	"k8s.io/klog/v2"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 const (
@@ -51,7 +51,7 @@ func run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	case errors.Is(err, errBlocked):
 		return exitBlocked
 	default:
-		_, _ = fmt.Fprintln(streams.ErrOut, "error:", diagnosis.Clean(err.Error()))
+		_, _ = fmt.Fprintln(streams.ErrOut, "error:", text.Clean(err.Error()))
 		return exitFailed
 	}
 }

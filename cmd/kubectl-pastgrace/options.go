@@ -15,7 +15,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/pastgrace/pastgrace/internal/output"
+	sharedrender "github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/triage"
 	"github.com/pastgrace/pastgrace/internal/triage/dump"
 	"github.com/pastgrace/pastgrace/internal/triage/live"
@@ -37,7 +37,7 @@ type options struct {
 	dumps         []string
 	takenAt       string
 	stuckAfter    time.Duration
-	format        output.Format
+	format        sharedrender.Format
 }
 
 func (o *options) run(ctx context.Context, view triage.View, name string) error {

@@ -6,7 +6,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 const (
@@ -37,12 +37,12 @@ func (c namespaceCase) refusedDeletes() []Cause {
 	}
 	for _, name := range named {
 		if !c.AllWebhooks && !slices.ContainsFunc(c.Webhooks, func(w Webhook) bool { return w.Name == name }) {
-			causes = append(causes, c.refusalByHearsay(diagnosis.CulpritWebhook, "Admission webhook", name, withKubectl("Find its configuration, then bring it back or exempt this namespace",
+			causes = append(causes, c.refusalByHearsay(api.CulpritWebhook, "Admission webhook", name, withKubectl("Find its configuration, then bring it back or exempt this namespace",
 				"kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o custom-columns='NAME:.metadata.name,WEBHOOKS:.webhooks[*].name' | grep -F -e %s", name)))
 		}
 	}
 	for _, name := range c.heard(failure, heardPolicy) {
-		causes = append(causes, c.refusalByHearsay(diagnosis.CulpritPolicy, "ValidatingAdmissionPolicy", name,
+		causes = append(causes, c.refusalByHearsay(api.CulpritPolicy, "ValidatingAdmissionPolicy", name,
 			withKubectl("Meet the policy's demand, or exempt this namespace from it", "kubectl get validatingadmissionpolicy/%s -o yaml", name)))
 	}
 	return causes
@@ -54,7 +54,7 @@ func (c namespaceCase) webhookRefusal(webhook Webhook, matched []Object, facts .
 		what = Some(references(matched))
 	}
 	cause := Cause{
-		Reason: diagnosis.APIServerRejectedDelete, Culprit: diagnosis.Culprit{Kind: diagnosis.CulpritWebhook, Name: webhook.Name},
+		Reason: api.APIServerRejectedDelete, Culprit: api.Culprit{Kind: api.CulpritWebhook, Name: webhook.Name},
 		Summary: "Admission webhook " + webhook.Name + " refuses to delete " + what,
 		Chain:   slices.Concat(facts, []Link{c.webhookLink(webhook, "matches the deletes")}),
 		Steps:   c.mendWebhook(webhook),
@@ -65,20 +65,20 @@ func (c namespaceCase) webhookRefusal(webhook Webhook, matched []Object, facts .
 	return cause
 }
 
-func (c namespaceCase) refusalByHearsay(kind diagnosis.CulpritKind, title, name string, step diagnosis.Step) Cause {
+func (c namespaceCase) refusalByHearsay(kind api.CulpritKind, title, name string, step api.Step) Cause {
 	return Cause{
-		Reason: diagnosis.APIServerRejectedDelete, Culprit: diagnosis.Culprit{Kind: kind, Name: name},
+		Reason: api.APIServerRejectedDelete, Culprit: api.Culprit{Kind: kind, Name: name},
 		Summary: title + " " + name + " refuses to delete the namespace's content",
-		Chain:   []Link{c.hearsayLink(corev1.NamespaceDeletionContentFailure)}, Steps: []diagnosis.Step{step},
+		Chain:   []Link{c.hearsayLink(corev1.NamespaceDeletionContentFailure)}, Steps: []api.Step{step},
 	}
 }
 
-func (c namespaceCase) mendWebhook(webhook Webhook) []diagnosis.Step {
+func (c namespaceCase) mendWebhook(webhook Webhook) []api.Step {
 	first := withKubectl("Meet the webhook's demand or, if calls to it fail, mend "+webhook.Backend().String(), "")
 	if c.down(webhook.Backend()) {
 		first = restoreBackend(webhook.Backend(), c.namespace.Name)
 	}
-	return []diagnosis.Step{first, withKubectl(
+	return []api.Step{first, withKubectl(
 		"Or exempt this namespace in the webhook's namespaceSelector; remove the webhook only if it was uninstalled for good", "kubectl edit %s", webhook.Configuration)}
 }
 

@@ -8,40 +8,42 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/message"
 )
 
 // agentWord is what an agent last wrote about a pod.
 type agentWord struct {
 	medium string
-	reason diagnosis.Reason
+	reason api.Reason
 	// moving is set by a condition that has turned False.
 	moving      bool
 	readable    bool
-	message     diagnosis.ParsedMessage
+	message     message.Parsed
 	first, last time.Time
 }
 
 func wordOfCondition(condition corev1.PodCondition) agentWord {
 	word := agentWord{
-		medium: "condition", reason: diagnosis.Reason(condition.Reason), moving: condition.Status == corev1.ConditionFalse,
+		medium: "condition", reason: api.Reason(condition.Reason), moving: condition.Status == corev1.ConditionFalse,
 		first: condition.LastTransitionTime.Time, last: Latest(condition.LastProbeTime.Time, condition.LastTransitionTime.Time),
 	}
-	word.message, word.readable = diagnosis.ParseMessage(condition.Message)
+	word.message, word.readable = message.Parse(condition.Message)
 	word.readable = word.moving || word.readable && condition.Status == corev1.ConditionTrue
 	return word
 }
 
 func wordOfEvent(event Event) agentWord {
-	word := agentWord{medium: "Event", reason: diagnosis.Reason(event.Reason), first: event.First, last: event.Last}
-	word.message, word.readable = diagnosis.ParseMessage(event.Message)
+	word := agentWord{medium: "Event", reason: api.Reason(event.Reason), first: event.First, last: event.Last}
+	word.message, word.readable = message.Parse(event.Message)
 	return word
 }
 
 // agentWord prefers the condition. An Event counts when it is newer and has news,
 // as it does for a pod that the agent must not, or may not, patch.
 func (c podCase) agentWord() (word agentWord, spoke bool) {
-	if condition := podCondition(c.pod, diagnosis.ConditionType); condition.Type != "" {
+	if condition := podCondition(c.pod, api.ConditionType); condition.Type != "" {
 		word, spoke = wordOfCondition(condition), true
 	}
 	events := c.events[c.pod.UID]
@@ -56,15 +58,15 @@ func (c podCase) agentWord() (word agentWord, spoke bool) {
 }
 
 // stale also holds for a time far in the future, which would otherwise never expire.
-func (w agentWord) stale(clock Clock) bool { return clock.Now.Sub(w.last).Abs() > diagnosis.StaleAfter }
+func (w agentWord) stale(clock Clock) bool { return clock.Now.Sub(w.last).Abs() > api.StaleAfter }
 
 // doubt says why the agent's word cannot be used, and is empty if it can.
 func (c podCase) doubt(w agentWord) string {
-	reassures := w.moving || w.message.Verdict == diagnosis.Safe || w.message.Verdict == diagnosis.Leaky
+	reassures := w.moving || w.message.Verdict == api.Safe || w.message.Verdict == api.Leaky
 	switch {
 	case w.stale(c.Clock):
 		return "it is stale"
-	case !w.readable || !w.moving && w.reason.Blocker() == diagnosis.BlockerNone:
+	case !w.readable || !w.moving && catalogue.Lookup(w.reason).Blocker == api.BlockerNone:
 		return "it is not in a form that agents write"
 	case reassures && c.silence() != "":
 		return "the node has gone silent"
@@ -83,21 +85,21 @@ func (w agentWord) setAside(clock Clock, doubt string) string {
 	return fmt.Sprintf("The agent's %s of %s is set aside, because %s. It said %s", w.medium, clock.Relative(w.last), doubt, said)
 }
 
-func (c podCase) fromAgent(f *diagnosis.Finding, w agentWord) {
+func (c podCase) fromAgent(f *api.Finding, w agentWord) {
 	if w.moving {
-		f.Origin, f.Reason, f.Blocker = diagnosis.OriginAgent, diagnosis.Progressing, diagnosis.BlockerNone
+		f.Origin, f.Reason, f.Blocker = api.OriginAgent, api.Progressing, api.BlockerNone
 		f.Summary = "The agent saw the teardown move again " + c.Clock.Relative(w.last)
 		f.ForceDelete, _ = c.verdict()
 		return
 	}
 	w.fill(f, c.Clock)
-	if w.reason == diagnosis.APIServerFinalizerPending && len(c.pod.Finalizers) > 0 {
-		f.Stage, f.Culprit = diagnosis.StageFinalizers, c.finalizerCulprit()
+	if w.reason == api.APIServerFinalizerPending && len(c.pod.Finalizers) > 0 {
+		f.Stage, f.Culprit = api.StageFinalizers, c.finalizerCulprit()
 	}
 }
 
-func (w agentWord) fill(f *diagnosis.Finding, clock Clock) {
-	f.Origin, f.Reason, f.Blocker = diagnosis.OriginAgent, w.reason, w.reason.Blocker()
+func (w agentWord) fill(f *api.Finding, clock Clock) {
+	f.Origin, f.Reason, f.Blocker = api.OriginAgent, w.reason, catalogue.Lookup(w.reason).Blocker
 	f.Summary, f.ForceDelete = w.message.Summary, w.message.Verdict
 	if f.Since.IsZero() || !w.first.IsZero() && w.first.Before(f.Since) {
 		f.Since = w.first.UTC()
@@ -105,7 +107,8 @@ func (w agentWord) fill(f *diagnosis.Finding, clock Clock) {
 	f.Evidence = append(f.Evidence, fmt.Sprintf("The agent last renewed its %s %s", w.medium, clock.Relative(w.last)))
 
 	if next := w.message.Next; next.Action != "" {
-		if !diagnosis.FromCatalogue(next.Command) {
+		own := api.StepParams{catalogue.Namespace: f.Namespace, catalogue.Pod: f.Name, catalogue.UID: string(f.UID), catalogue.Node: f.Node}
+		if rebuilt, _ := catalogue.Lookup(w.reason).Rebuild(next, own); rebuilt.Command != next.Command {
 			f.Evidence = append(f.Evidence, "The message suggests a command that this version of the plugin does not know: "+quote(next.Command))
 			next.Command = ""
 		}
@@ -125,7 +128,7 @@ func (j judge) ghosts() []PodFinding {
 	}
 	var findings []PodFinding
 	for uid, events := range j.events {
-		i := slices.IndexFunc(events, func(e Event) bool { return e.FromAgent && e.Reason == string(diagnosis.ContainersOutlivePod) })
+		i := slices.IndexFunc(events, func(e Event) bool { return e.FromAgent && e.Reason == string(api.ContainersOutlivePod) })
 		if i < 0 || stored[uid] {
 			continue
 		}
@@ -133,7 +136,7 @@ func (j judge) ghosts() []PodFinding {
 		if !word.readable || word.stale(j.Clock) || !j.scope.coversPlace(event.Pod.Namespace, event.Pod.Name, event.Node) {
 			continue
 		}
-		finding := diagnosis.Finding{Kind: diagnosis.KindPod, Namespace: event.Pod.Namespace, Name: event.Pod.Name, UID: uid, Node: event.Node}
+		finding := api.Finding{Kind: api.KindPod, Namespace: event.Pod.Namespace, Name: event.Pod.Name, UID: uid, Node: event.Node}
 		word.fill(&finding, j.Clock)
 		finding.Evidence = append(finding.Evidence, "An Event cannot be withdrawn, so the containers may have ended since")
 		findings = append(findings, PodFinding{Finding: finding, Status: "Deleted"})

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // Backend is a server that the API server calls: a Service or a URL.
@@ -103,7 +103,7 @@ func (s *Snapshot) describeBackend(b Backend) string {
 	}
 }
 
-func restoreBackend(b Backend, namespace string) diagnosis.Step {
+func restoreBackend(b Backend, namespace string) api.Step {
 	switch {
 	case !b.IsService():
 		return withKubectl("Check that the API server can reach "+b.String()+" and trusts its certificate", "")

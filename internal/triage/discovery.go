@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // failedDiscovery reports the API groups that keep the namespace controller
@@ -27,8 +27,8 @@ func (c namespaceCase) failedDiscovery() []Cause {
 	}
 	if len(causes) == 0 && c.Discovery == nil && c.complaint(corev1.NamespaceDeletionDiscoveryFailure) != "" {
 		return []Cause{{
-			Reason: diagnosis.APIServerDiscoveryFailed, Summary: "Discovery fails, and the namespace's condition names no group",
-			Chain: []Link{c.hearsayLink(corev1.NamespaceDeletionDiscoveryFailure)}, Steps: []diagnosis.Step{askDiscovery},
+			Reason: api.APIServerDiscoveryFailed, Summary: "Discovery fails, and the namespace's condition names no group",
+			Chain: []Link{c.hearsayLink(corev1.NamespaceDeletionDiscoveryFailure)}, Steps: []api.Step{askDiscovery},
 		}}
 	}
 	return causes
@@ -59,16 +59,16 @@ func (c namespaceCase) discoveryFailures() map[schema.GroupVersion][]Link {
 // apiFailure follows a failing API to its APIService and backend.
 func (c namespaceCase) apiFailure(gv schema.GroupVersion, summary string, facts []Link) Cause {
 	name := APIServiceName(gv)
-	cause := Cause{Reason: diagnosis.APIServerDiscoveryFailed, Culprit: diagnosis.Culprit{Kind: diagnosis.CulpritAPIService, Name: name}, Summary: summary, Chain: facts}
+	cause := Cause{Reason: api.APIServerDiscoveryFailed, Culprit: api.Culprit{Kind: api.CulpritAPIService, Name: name}, Summary: summary, Chain: facts}
 	service := c.APIServices[name]
 	backend := service.Backend()
 	if !backend.IsService() {
-		cause.Steps = []diagnosis.Step{withKubectl("See what serves the group", "kubectl get apiservice %s -o yaml", name)}
+		cause.Steps = []api.Step{withKubectl("See what serves the group", "kubectl get apiservice %s -o yaml", name)}
 		return cause
 	}
 	cause.Summary += ": its APIService points at " + c.describeBackend(backend)
 	cause.Chain = append(cause.Chain, link("APIService "+name+describeAvailability(service), c.backendLink(backend)))
-	cause.Steps = []diagnosis.Step{
+	cause.Steps = []api.Step{
 		restoreBackend(backend, c.namespace.Name),
 		withKubectl("If the API was uninstalled for good, delete its APIService; the namespace then goes on without it", "kubectl delete apiservice %s", name),
 	}
@@ -107,8 +107,8 @@ func (c namespaceCase) failedLists() []Cause {
 			// The reader has noted it as unseen.
 		default:
 			cause := Cause{
-				Reason: diagnosis.APIServerDiscoveryFailed, Summary: name + " cannot be listed", Chain: []Link{fact},
-				Steps: []diagnosis.Step{withKubectl("Mend what the error names", "kubectl -n %s get %s", c.namespace.Name, name)},
+				Reason: api.APIServerDiscoveryFailed, Summary: name + " cannot be listed", Chain: []Link{fact},
+				Steps: []api.Step{withKubectl("Mend what the error names", "kubectl -n %s get %s", c.namespace.Name, name)},
 			}
 			if conversion != (Backend{}) {
 				cause.Chain = append(cause.Chain, link("It has a conversion webhook, which may be the cause", c.backendLink(conversion)))
@@ -133,17 +133,17 @@ func (c namespaceCase) failedLists() []Cause {
 
 func (c namespaceCase) conversionFailure(resource string, backend Backend, fact Link) Cause {
 	cause := Cause{
-		Reason: diagnosis.APIServerDiscoveryFailed, Culprit: diagnosis.Culprit{Kind: diagnosis.CulpritWebhook, Name: "conversion of " + resource},
+		Reason: api.APIServerDiscoveryFailed, Culprit: api.Culprit{Kind: api.CulpritWebhook, Name: "conversion of " + resource},
 		Summary: resource + " cannot be listed: its conversion webhook fails", Chain: []Link{fact},
 	}
 	if backend == (Backend{}) {
-		cause.Steps = []diagnosis.Step{withKubectl("Find the webhook's backend, and bring it back",
+		cause.Steps = []api.Step{withKubectl("Find the webhook's backend, and bring it back",
 			"kubectl get crd -o custom-columns=NAME:.metadata.name,BACKEND:.spec.conversion.webhook.clientConfig.service")}
 		return cause
 	}
 	cause.Summary += " at " + c.describeBackend(backend)
 	cause.Chain = append(cause.Chain, link("CustomResourceDefinition "+resource+" converts by webhook", c.backendLink(backend)))
-	cause.Steps = []diagnosis.Step{
+	cause.Steps = []api.Step{
 		restoreBackend(backend, c.namespace.Name),
 		withKubectl("If it was uninstalled for good, set spec.conversion to {strategy: None}; objects in every namespace are then served unconverted", "kubectl edit crd %s", resource),
 	}

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // Drain is what, besides terminating pods, can make a node's drain hang.
@@ -36,7 +36,7 @@ func (j judge) drain() *Drain {
 	if j.scope.Node == "" {
 		return nil
 	}
-	node, drain := j.Nodes[j.scope.Node], &Drain{Node: diagnosis.Clean(j.scope.Node)}
+	node, drain := j.Nodes[j.scope.Node], &Drain{Node: text.Clean(j.scope.Node)}
 	if node.Object != nil {
 		drain.Cordoned = new(node.Cordoned())
 	}
@@ -45,12 +45,12 @@ func (j judge) drain() *Drain {
 	}
 	for _, pdb := range j.Budgets {
 		budget := Budget{
-			Namespace: diagnosis.Clean(pdb.Namespace), Name: diagnosis.Clean(pdb.Name),
+			Namespace: text.Clean(pdb.Namespace), Name: text.Clean(pdb.Name),
 			CurrentHealthy: pdb.Status.CurrentHealthy, DesiredHealthy: pdb.Status.DesiredHealthy,
 		}
 		for _, pod := range j.Pods {
 			if drainEvicts(pod) && refusesEviction(pdb, pod) {
-				budget.Pods = append(budget.Pods, diagnosis.Clean(pod.Name))
+				budget.Pods = append(budget.Pods, text.Clean(pod.Name))
 			}
 		}
 		if len(budget.Pods) > 0 {

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // KillingReason is the reason of the Event with which a kubelet begins to stop a container.
@@ -31,7 +31,7 @@ func NewEvent(e *corev1.Event) (Event, bool) {
 		Pod:       e.InvolvedObject,
 		Reason:    e.Reason,
 		Message:   e.Message,
-		FromAgent: e.ReportingController == diagnosis.EventController,
+		FromAgent: e.ReportingController == api.EventController,
 		Warning:   e.Type == corev1.EventTypeWarning,
 		First:     cmp.Or(e.EventTime.Time, e.FirstTimestamp.Time, e.CreationTimestamp.Time),
 	}
@@ -40,7 +40,7 @@ func NewEvent(e *corev1.Event) (Event, bool) {
 		event.Last = Latest(event.Last, e.Series.LastObservedTime.Time)
 	}
 	// Only this namespace is trusted to speak of pods in others.
-	if event.FromAgent && e.InvolvedObject.Kind == "Node" && e.Related != nil && e.Namespace == diagnosis.NodeEventNamespace {
+	if event.FromAgent && e.InvolvedObject.Kind == "Node" && e.Related != nil && e.Namespace == api.NodeEventNamespace {
 		event.Pod, event.Node = *e.Related, e.InvolvedObject.Name
 	} else if e.InvolvedObject.Namespace != e.Namespace {
 		return Event{}, false

@@ -6,7 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 )
 
 const claimProtection = "kubernetes.io/pvc-protection"
@@ -19,7 +21,7 @@ func (c namespaceCase) heldObjects() []Cause {
 	}
 	type hold struct {
 		object    Object
-		finalizer diagnosis.Finalizer
+		finalizer evidence.Finalizer
 	}
 	var holds []hold
 	for _, object := range c.content.Objects {
@@ -46,21 +48,21 @@ func (c namespaceCase) heldObjects() []Cause {
 
 // waitsForOthers is true of the built-in finalizers that go by themselves once
 // other objects have. They are seldom the root, and never to be removed by hand.
-func waitsForOthers(f diagnosis.Finalizer) bool {
+func waitsForOthers(f evidence.Finalizer) bool {
 	return f.Name == claimProtection || f.Name == "foregroundDeletion"
 }
 
-func (c namespaceCase) heldBy(finalizer diagnosis.Finalizer, objects []Object) Cause {
+func (c namespaceCase) heldBy(finalizer evidence.Finalizer, objects []Object) Cause {
 	first := objects[0]
 	cause := Cause{
-		Reason: diagnosis.APIServerFinalizerPending, Culprit: diagnosis.Culprit{Kind: diagnosis.CulpritFinalizer, Name: finalizer.Name},
+		Reason: api.APIServerFinalizerPending, Culprit: api.Culprit{Kind: api.CulpritFinalizer, Name: finalizer.Name},
 		Summary: "Finalizer " + finalizer.Name + " holds " + Some(references(objects)),
-		Chain:   []Link{link("Likely owner: " + finalizer.Owner())},
+		Chain:   []Link{link("Likely owner: " + lifecycle.FinalizerOwner(finalizer))},
 	}
 	for _, webhook := range c.webhooksOn(update, objects) {
 		cause.Chain = append(cause.Chain, c.updateLink(webhook))
-		if c.refusesAll(webhook) && cause.Culprit.Kind != diagnosis.CulpritWebhook {
-			cause.Culprit = diagnosis.Culprit{Kind: diagnosis.CulpritWebhook, Name: webhook.Name}
+		if c.refusesAll(webhook) && cause.Culprit.Kind != api.CulpritWebhook {
+			cause.Culprit = api.Culprit{Kind: api.CulpritWebhook, Name: webhook.Name}
 			cause.Summary += ", and nobody can remove it: webhook " + webhook.Name + " calls " + c.describeBackend(webhook.Backend())
 			cause.Steps = c.mendWebhook(webhook)
 		}
@@ -77,9 +79,9 @@ func (c namespaceCase) heldBy(finalizer diagnosis.Finalizer, objects []Object) C
 	return cause
 }
 
-func removeFinalizer(namespace, reference string, finalizers []diagnosis.Finalizer, name string) diagnosis.Step {
+func removeFinalizer(namespace, reference string, finalizers []evidence.Finalizer, name string) api.Step {
 	return withKubectl("Only if its owner is gone for good, remove the finalizer; whatever cleanup it guards is skipped",
-		"kubectl -n %s patch %s --type=json -p %s", namespace, reference, diagnosis.RemovalPatch(finalizers, name))
+		"kubectl -n %s patch %s --type=json -p %s", namespace, reference, lifecycle.RemovalPatch(finalizers, name))
 }
 
 func (c namespaceCase) awaitsController() bool {
@@ -94,22 +96,22 @@ func (c namespaceCase) ownFinalizers() []Cause {
 	if c.awaitsController() {
 		return nil
 	}
-	finalizers := diagnosis.FinalizersOf(&c.namespace.ObjectMeta)
+	finalizers := lifecycle.FinalizersOf(&c.namespace.ObjectMeta)
 	for _, name := range c.namespace.Spec.Finalizers {
-		finalizers = append(finalizers, diagnosis.Finalizer{Name: string(name)})
+		finalizers = append(finalizers, evidence.Finalizer{Name: string(name)})
 	}
 	return []Cause{{
-		Reason: diagnosis.APIServerFinalizerPending, Culprit: diagnosis.Culprit{Kind: diagnosis.CulpritFinalizer, Name: finalizers[0].Name},
+		Reason: api.APIServerFinalizerPending, Culprit: api.Culprit{Kind: api.CulpritFinalizer, Name: finalizers[0].Name},
 		Summary: "The namespace controller has finished, and finalizers hold the namespace itself: " + describeFinalizers(finalizers),
-		Steps: []diagnosis.Step{withKubectl("Bring back the finalizer's owner, or see what it waits for",
+		Steps: []api.Step{withKubectl("Bring back the finalizer's owner, or see what it waits for",
 			"kubectl get namespace %s -o yaml --show-managed-fields", c.namespace.Name)},
 	}}
 }
 
-func describeFinalizers(finalizers []diagnosis.Finalizer) string {
+func describeFinalizers(finalizers []evidence.Finalizer) string {
 	var described []string
 	for _, finalizer := range finalizers {
-		described = append(described, finalizer.Name+", likely owned by "+finalizer.Owner())
+		described = append(described, finalizer.Name+", likely owned by "+lifecycle.FinalizerOwner(finalizer))
 	}
 	return strings.Join(described, "; ")
 }

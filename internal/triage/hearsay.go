@@ -7,7 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 )
 
 // A namespace's conditions are hearsay: they lag, and can report success while
@@ -69,8 +71,8 @@ func (c namespaceCase) podsByHearsay() []Cause {
 		return nil
 	}
 	return []Cause{{
-		Reason: diagnosis.NamespaceWaitingForPods, Summary: "Waiting for pods that could not be read",
-		Chain: []Link{c.hearsayLink(corev1.NamespaceContentRemaining)}, Steps: []diagnosis.Step{c.askLive()},
+		Reason: api.NamespaceWaitingForPods, Summary: "Waiting for pods that could not be read",
+		Chain: []Link{c.hearsayLink(corev1.NamespaceContentRemaining)}, Steps: []api.Step{c.askLive()},
 	}}
 }
 
@@ -82,16 +84,16 @@ func (c namespaceCase) finalizersByHearsay() []Cause {
 	var causes []Cause
 	for _, name := range c.heard(corev1.NamespaceFinalizersRemaining, heardFinalizer) {
 		inSight := slices.ContainsFunc(c.content.Objects, func(o Object) bool {
-			return slices.ContainsFunc(o.Finalizers, func(f diagnosis.Finalizer) bool { return f.Name == name })
+			return slices.ContainsFunc(o.Finalizers, func(f evidence.Finalizer) bool { return f.Name == name })
 		})
 		if inSight || name == claimProtection && len(c.pods) > 0 {
 			continue
 		}
 		cause := Cause{
-			Reason: diagnosis.APIServerFinalizerPending, Culprit: diagnosis.Culprit{Kind: diagnosis.CulpritFinalizer, Name: name},
+			Reason: api.APIServerFinalizerPending, Culprit: api.Culprit{Kind: api.CulpritFinalizer, Name: name},
 			Summary: "Finalizer " + name + " holds objects that could not be read",
-			Chain:   []Link{link("Likely owner: " + diagnosis.Finalizer{Name: name}.Owner()), c.hearsayLink(corev1.NamespaceFinalizersRemaining)},
-			Steps:   []diagnosis.Step{c.askLive()},
+			Chain:   []Link{link("Likely owner: " + lifecycle.FinalizerOwner(evidence.Finalizer{Name: name})), c.hearsayLink(corev1.NamespaceFinalizersRemaining)},
+			Steps:   []api.Step{c.askLive()},
 		}
 		if c.complaint(corev1.NamespaceContentRemaining) != "" {
 			cause.Chain = append(cause.Chain, c.hearsayLink(corev1.NamespaceContentRemaining))
@@ -101,6 +103,6 @@ func (c namespaceCase) finalizersByHearsay() []Cause {
 	return causes
 }
 
-func (c namespaceCase) askLive() diagnosis.Step {
+func (c namespaceCase) askLive() api.Step {
 	return withKubectl("Ask the live cluster, as someone who may list everything in the namespace", "kubectl pastgrace namespace %s", c.namespace.Name)
 }

@@ -8,12 +8,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
 )
 
 // NamespaceFinding is a finding with the tree of what holds the namespace.
 type NamespaceFinding struct {
-	diagnosis.Finding
+	api.Finding
 	// Causes is never empty. The first gives the finding its reason.
 	Causes []Cause
 	// Stranded says what clearing spec.finalizers would leave behind.
@@ -22,13 +23,13 @@ type NamespaceFinding struct {
 
 // Cause is one thing that a namespace waits for.
 type Cause struct {
-	Reason  diagnosis.Reason
-	Culprit diagnosis.Culprit
+	Reason  api.Reason
+	Culprit api.Culprit
 	Summary string
 	// Pods and Chain lead from the summary down to the root.
 	Pods  []PodFinding
 	Chain []Link
-	Steps []diagnosis.Step
+	Steps []api.Step
 }
 
 // Link is a fact, and the facts behind it.
@@ -82,9 +83,9 @@ func (j judge) namespaces(pods []PodFinding) []NamespaceFinding {
 func (c namespaceCase) find() NamespaceFinding {
 	causes := c.causes()
 	first := causes[0]
-	f := NamespaceFinding{Causes: causes, Finding: diagnosis.Finding{
-		Kind: diagnosis.KindNamespace, Name: c.namespace.Name, UID: c.namespace.UID, Phase: string(c.namespace.Status.Phase),
-		Blocker: first.blocker(), Reason: first.Reason, Summary: first.Summary, Culprit: first.Culprit, Origin: diagnosis.OriginAPI,
+	f := NamespaceFinding{Causes: causes, Finding: api.Finding{
+		Kind: api.KindNamespace, Name: c.namespace.Name, UID: c.namespace.UID, Phase: string(c.namespace.Status.Phase),
+		Blocker: first.blocker(), Reason: first.Reason, Summary: first.Summary, Culprit: first.Culprit, Origin: api.OriginAPI,
 	}}
 	for _, cause := range causes {
 		f.Evidence = append(f.Evidence, flatten([]Link{link(cause.Summary, cause.Chain...)})...)
@@ -105,7 +106,7 @@ func (c namespaceCase) find() NamespaceFinding {
 
 func (c namespaceCase) causes() []Cause {
 	if !c.overdue(c.namespace.DeletionTimestamp.Time) {
-		return []Cause{{Reason: diagnosis.Progressing, Pods: c.pods, Summary: fmt.Sprintf("The namespace was deleted less than %s ago", c.scope.StuckAfter)}}
+		return []Cause{{Reason: api.Progressing, Pods: c.pods, Summary: fmt.Sprintf("The namespace was deleted less than %s ago", c.scope.StuckAfter)}}
 	}
 	var causes []Cause
 	for _, rule := range namespaceRules {
@@ -122,15 +123,15 @@ func (c namespaceCase) overdue(deadline time.Time) bool {
 }
 
 // blocker is the reason's, or for stuck pods that of the largest problem that has one.
-func (c Cause) blocker() diagnosis.Blocker {
-	if c.Reason == diagnosis.NamespaceWaitingForPods {
+func (c Cause) blocker() api.Blocker {
+	if c.Reason == api.NamespaceWaitingForPods {
 		for _, problem := range Problems(c.Pods) {
-			if blocker := problem[0].Blocker; blocker != diagnosis.BlockerUnknown {
+			if blocker := problem[0].Blocker; blocker != api.BlockerUnknown {
 				return blocker
 			}
 		}
 	}
-	return c.Reason.Blocker()
+	return catalogue.Lookup(c.Reason).Blocker
 }
 
 func flatten(links []Link) []string {
@@ -154,8 +155,8 @@ func (c namespaceCase) stuckPods() []Cause {
 	}
 	first := problems[0][0]
 	cause := Cause{
-		Reason: diagnosis.NamespaceWaitingForPods, Pods: c.pods, Steps: slices.Clone(first.NextSteps),
-		Culprit: cmp.Or(first.Culprit, diagnosis.Culprit{Kind: diagnosis.CulpritPod, Name: first.Name}),
+		Reason: api.NamespaceWaitingForPods, Pods: c.pods, Steps: slices.Clone(first.NextSteps),
+		Culprit: cmp.Or(first.Culprit, api.Culprit{Kind: api.CulpritPod, Name: first.Name}),
 		Summary: fmt.Sprintf("Waiting for %s (%s)", Count(len(c.pods), "pod"), Some(reasons)),
 	}
 	if len(problems) > 1 {
@@ -178,7 +179,7 @@ func (c namespaceCase) stillMoving() []Cause {
 	}
 	recent := filter(c.content.Objects, func(o Object) bool { return !o.isPod() && o.deleting() && !c.overdue(o.Deadline) })
 	if len(recent) > 0 {
-		return []Cause{{Reason: diagnosis.Progressing, Summary: fmt.Sprintf("Deleted less than %s ago: %s", c.scope.StuckAfter, Some(references(recent)))}}
+		return []Cause{{Reason: api.Progressing, Summary: fmt.Sprintf("Deleted less than %s ago: %s", c.scope.StuckAfter, Some(references(recent)))}}
 	}
 	return nil
 }
@@ -188,7 +189,7 @@ func (c namespaceCase) podsMoving() bool {
 }
 
 func (c namespaceCase) undetermined() Cause {
-	cause := Cause{Reason: diagnosis.Undetermined}
+	cause := Cause{Reason: api.Undetermined}
 	switch {
 	case len(c.content.Objects) > 0:
 		cause.Summary = "The namespace controller has not removed " + inventory(c.content.Objects) + ", and nothing shows why"

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 var (
@@ -38,7 +38,7 @@ func object(o Object) change {
 var undeletedWidget = object(Object{Resource: widgets, Kind: "Widget", Name: "w"})
 
 func heldWidget(finalizer string, age time.Duration) change {
-	return object(Object{Resource: widgets, Kind: "Widget", Name: "w", Deadline: now.Add(-age), Finalizers: []diagnosis.Finalizer{{Name: finalizer}}})
+	return object(Object{Resource: widgets, Kind: "Widget", Name: "w", Deadline: now.Add(-age), Finalizers: []evidence.Finalizer{{Name: finalizer}}})
 }
 
 func complains(conditionType corev1.NamespaceConditionType, message string) change {
@@ -156,7 +156,7 @@ func TestNamespaceFindings(t *testing.T) {
 		"dump: conversion": {[]change{dumped, converted, complains(corev1.NamespaceDeletionContentFailure, conversionError)},
 			"APIServerDiscoveryFailed APIServer conversion of widgets.example.com", nil},
 
-		"name with shell syntax": {[]change{object(Object{Resource: widgets, Kind: "Widget", Name: "$(id)\x1b", Deadline: now.Add(-time.Hour), Finalizers: []diagnosis.Finalizer{{Name: "f"}}})},
+		"name with shell syntax": {[]change{object(Object{Resource: widgets, Kind: "Widget", Name: "$(id)\x1b", Deadline: now.Add(-time.Hour), Finalizers: []evidence.Finalizer{{Name: "f"}}})},
 			"APIServerFinalizerPending APIServer f", []string{"describe 'widget.example.com/$(id)'", "!\x1b"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // Ready returns the node's Ready condition, or the zero one.
@@ -72,7 +72,7 @@ func (c podCase) describeNode() string {
 
 func (c podCase) nodeSeen() bool { return c.node.Object != nil || c.node.Gone }
 
-func (c podCase) nodeUnseen() []diagnosis.Unseen {
+func (c podCase) nodeUnseen() []api.Unseen {
 	if c.nodeSeen() {
 		return nil
 	}
@@ -92,19 +92,19 @@ func (c podCase) kubeletUnreachable() *answer {
 	const fencing = "A force delete frees the pod's name and volumes at once but stops nothing, so until the machine is fenced " +
 		"(powered off, or cut off from its storage and network) a replacement could run beside the original"
 	node := c.pod.Spec.NodeName
-	a := &answer{reason: diagnosis.KubeletUnreachable, culprit: diagnosis.Culprit{Kind: diagnosis.CulpritNode, Name: node}}
+	a := &answer{reason: api.KubeletUnreachable, culprit: api.Culprit{Kind: api.CulpritNode, Name: node}}
 	if !c.acknowledged() && !terminal(c.pod) {
-		a.stage = diagnosis.StageAcknowledge
+		a.stage = api.StageAcknowledge
 	}
 	if c.awaitsCollection() {
 		if !c.node.Gone {
 			silence += " and is tainted out-of-service"
 		}
 		a.summary = silence + ", so pod garbage collection should remove its pods, and has not. That does not prove that the machine is off. " + fencing
-		a.steps = []diagnosis.Step{checkCollection}
+		a.steps = []api.Step{checkCollection}
 	} else {
 		a.summary = silence + ", and no agent speaks for it. The machine may be off, or cut off and still running its pods. " + fencing
-		a.steps = []diagnosis.Step{
+		a.steps = []api.Step{
 			onNode("If the machine is up, bring back its network and its kubelet; the pods then go by themselves", "systemctl status kubelet"),
 			withKubectl("Otherwise fence it, and only then set the out-of-service taint: pod garbage collection removes its pods and their volumes are detached. "+
 				"Remove the taint when the node is back", "kubectl taint node %s "+corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute", node),

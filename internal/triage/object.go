@@ -8,7 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 )
 
 // Object is the metadata of anything in a namespace.
@@ -20,12 +21,12 @@ type Object struct {
 	Labels   map[string]string
 	// Deadline is the deletionTimestamp: zero until a delete has been accepted.
 	Deadline   time.Time
-	Finalizers []diagnosis.Finalizer
+	Finalizers []evidence.Finalizer
 }
 
 // NewObject keeps what triage reads of an object's metadata.
 func NewObject(resource schema.GroupVersionResource, kind string, meta *metav1.ObjectMeta) Object {
-	object := Object{Resource: resource, Kind: kind, Name: meta.Name, UID: meta.UID, Labels: meta.Labels, Finalizers: diagnosis.FinalizersOf(meta)}
+	object := Object{Resource: resource, Kind: kind, Name: meta.Name, UID: meta.UID, Labels: meta.Labels, Finalizers: lifecycle.FinalizersOf(meta)}
 	if meta.DeletionTimestamp != nil {
 		object.Deadline = meta.DeletionTimestamp.Time
 	}

@@ -10,12 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 )
 
 // PodFinding is a finding with what the tables show beside it.
 type PodFinding struct {
-	diagnosis.Finding
+	api.Finding
 	// Status is what kubectl prints for the pod, which need not be Terminating.
 	Status string
 	// Deadline is zero for a pod whose object is gone.
@@ -31,12 +33,12 @@ type podCase struct {
 
 // answer is a rule's part of a finding.
 type answer struct {
-	reason   diagnosis.Reason
-	stage    diagnosis.Stage
-	culprit  diagnosis.Culprit
+	reason   api.Reason
+	stage    api.Stage
+	culprit  api.Culprit
 	summary  string
 	evidence []string
-	steps    []diagnosis.Step
+	steps    []api.Step
 }
 
 // podRules judge a pod from the API alone; the first answer stands. What holds
@@ -67,8 +69,8 @@ func (j judge) pods() []PodFinding {
 }
 
 func (c podCase) find() PodFinding {
-	finding := diagnosis.Finding{
-		Kind: diagnosis.KindPod, Namespace: c.pod.Namespace, Name: c.pod.Name, UID: c.pod.UID,
+	finding := api.Finding{
+		Kind: api.KindPod, Namespace: c.pod.Namespace, Name: c.pod.Name, UID: c.pod.UID,
 		Node: c.pod.Spec.NodeName, Phase: string(c.pod.Status.Phase), Since: c.deadline(),
 		Evidence: c.facts(), Unseen: c.nodeUnseen(),
 	}
@@ -86,7 +88,7 @@ func (c podCase) find() PodFinding {
 	return PodFinding{Finding: finding, Status: c.kubectlStatus(), Deadline: c.deadline()}
 }
 
-func (c podCase) fromAPI(f *diagnosis.Finding) {
+func (c podCase) fromAPI(f *api.Finding) {
 	var a *answer
 	for _, rule := range podRules {
 		if a = rule(c); a != nil {
@@ -94,8 +96,8 @@ func (c podCase) fromAPI(f *diagnosis.Finding) {
 		}
 	}
 	verdict, why := c.verdict()
-	f.Origin, f.ForceDelete = diagnosis.OriginAPI, verdict
-	f.Reason, f.Blocker, f.Stage, f.Culprit = a.reason, a.reason.Blocker(), a.stage, a.culprit
+	f.Origin, f.ForceDelete = api.OriginAPI, verdict
+	f.Reason, f.Blocker, f.Stage, f.Culprit = a.reason, catalogue.Lookup(a.reason).Blocker, a.stage, a.culprit
 	f.Summary, f.NextSteps = a.summary, a.steps
 	f.Evidence = slices.Concat(f.Evidence, a.evidence, c.warnings(), []string{fmt.Sprintf("Force delete is %s: %s", verdict, why)})
 	f.Unseen = append(f.Unseen, c.unseen(SourceEvents)...)
@@ -104,9 +106,9 @@ func (c podCase) fromAPI(f *diagnosis.Finding) {
 func (c podCase) notYetStuck() *answer {
 	switch {
 	case c.Clock.Now.Before(c.deadline()):
-		return &answer{reason: diagnosis.WithinGracePeriod, summary: "The pod is within its grace period"}
+		return &answer{reason: api.WithinGracePeriod, summary: "The pod is within its grace period"}
 	case !c.scope.Overdue(c.deadline(), c.Clock.Now):
-		return &answer{reason: diagnosis.Progressing, summary: fmt.Sprintf("The pod's deadline passed less than %s ago", c.scope.StuckAfter)}
+		return &answer{reason: api.Progressing, summary: fmt.Sprintf("The pod's deadline passed less than %s ago", c.scope.StuckAfter)}
 	}
 	return nil
 }
@@ -115,11 +117,11 @@ func (c podCase) finalizerPending() *answer {
 	if !c.graceIsZero() || len(c.pod.Finalizers) == 0 {
 		return nil
 	}
-	finalizers := diagnosis.FinalizersOf(&c.pod.ObjectMeta)
+	finalizers := lifecycle.FinalizersOf(&c.pod.ObjectMeta)
 	a := &answer{
-		reason: diagnosis.APIServerFinalizerPending, stage: diagnosis.StageFinalizers, culprit: c.finalizerCulprit(),
+		reason: api.APIServerFinalizerPending, stage: api.StageFinalizers, culprit: c.finalizerCulprit(),
 		summary: "Only finalizers hold the object: " + describeFinalizers(finalizers),
-		steps: []diagnosis.Step{withKubectl("Bring back "+finalizers[0].Owner()+", or let it finish",
+		steps: []api.Step{withKubectl("Bring back "+lifecycle.FinalizerOwner(finalizers[0])+", or let it finish",
 			"kubectl -n %s get pod %s -o yaml --show-managed-fields", c.pod.Namespace, c.pod.Name)},
 	}
 	switch {
@@ -133,8 +135,8 @@ func (c podCase) finalizerPending() *answer {
 	return a
 }
 
-func (c podCase) finalizerCulprit() diagnosis.Culprit {
-	return diagnosis.Culprit{Kind: diagnosis.CulpritFinalizer, Name: strings.Join(c.pod.Finalizers, ", ")}
+func (c podCase) finalizerCulprit() api.Culprit {
+	return api.Culprit{Kind: api.CulpritFinalizer, Name: strings.Join(c.pod.Finalizers, ", ")}
 }
 
 func (c podCase) deleteIncomplete() *answer {
@@ -142,7 +144,7 @@ func (c podCase) deleteIncomplete() *answer {
 		return nil
 	}
 	a := &answer{
-		reason: diagnosis.APIServerDeleteIncomplete, stage: diagnosis.StageFinalDelete,
+		reason: api.APIServerDeleteIncomplete, stage: api.StageFinalDelete,
 		summary: "Grace is 0 and there is no finalizer, yet the API server still stores the object: its removal was cut short",
 	}
 	if c.pod.Spec.NodeName != "" {
@@ -153,7 +155,7 @@ func (c podCase) deleteIncomplete() *answer {
 	return a
 }
 
-func (c podCase) lookAtNode(action string) diagnosis.Step {
+func (c podCase) lookAtNode(action string) api.Step {
 	return onNode(action, "crictl ps -a --label io.kubernetes.pod.uid=%s", string(c.pod.UID))
 }
 

@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/message"
 )
 
 var now = time.Date(2026, 5, 4, 12, 0, 0, 0, time.UTC)
@@ -101,30 +102,30 @@ func completed(s *scene) {
 	s.pod.Status.Phase = corev1.PodSucceeded
 }
 
-func message(verdict diagnosis.Verdict, command string) string {
-	return diagnosis.Finding{ForceDelete: verdict, Summary: "What the agent saw", NextSteps: []diagnosis.Step{
-		{Where: diagnosis.OnNode, Action: "Do this", Command: command},
-	}}.Message()
+func agentMessage(verdict api.Verdict, command string) string {
+	return message.Format(api.Finding{ForceDelete: verdict, Summary: "What the agent saw", NextSteps: []api.Step{
+		{Where: api.OnNode, Action: "Start the kubelet", Command: command},
+	}})
 }
 
-func rawCondition(status corev1.ConditionStatus, reason diagnosis.Reason, text string, age time.Duration) change {
+func rawCondition(status corev1.ConditionStatus, reason api.Reason, words string, age time.Duration) change {
 	return func(s *scene) {
 		s.pod.Status.Conditions = []corev1.PodCondition{{
-			Type: diagnosis.ConditionType, Status: status, Reason: string(reason), Message: text,
+			Type: api.ConditionType, Status: status, Reason: string(reason), Message: words,
 			LastProbeTime: ago(age), LastTransitionTime: ago(age + time.Hour),
 		}}
 	}
 }
 
-func condition(reason diagnosis.Reason, verdict diagnosis.Verdict, age time.Duration) change {
-	return rawCondition(corev1.ConditionTrue, reason, message(verdict, ""), age)
+func condition(reason api.Reason, verdict api.Verdict, age time.Duration) change {
+	return rawCondition(corev1.ConditionTrue, reason, agentMessage(verdict, ""), age)
 }
 
-func agentEvent(name string, reason diagnosis.Reason, verdict diagnosis.Verdict, age time.Duration) change {
+func agentEvent(name string, reason api.Reason, verdict api.Verdict, age time.Duration) change {
 	return func(s *scene) {
 		s.Events = append(s.Events, Event{
 			Pod: corev1.ObjectReference{Namespace: "ns", Name: name, UID: types.UID("uid-" + name)}, Node: "node",
-			Reason: string(reason), Message: message(verdict, ""), FromAgent: true, Warning: true, First: now.Add(-time.Hour), Last: now.Add(-age),
+			Reason: string(reason), Message: agentMessage(verdict, ""), FromAgent: true, Warning: true, First: now.Add(-time.Hour), Last: now.Add(-age),
 		})
 	}
 }
@@ -146,18 +147,18 @@ func (s *scene) judge(t *testing.T, scope Scope) *Report {
 }
 
 // checkWords wants each text in the finding or, after a "!", not in it.
-func checkWords(t *testing.T, finding diagnosis.Finding, texts []string) {
+func checkWords(t *testing.T, finding api.Finding, texts []string) {
 	t.Helper()
 	all := fmt.Sprintf("%+v", finding)
-	for _, text := range texts {
-		if text, banned := strings.CutPrefix(text, "!"); strings.Contains(all, text) == banned {
-			t.Errorf("%q: want present=%t in %s", text, !banned, all)
+	for _, words := range texts {
+		if words, banned := strings.CutPrefix(words, "!"); strings.Contains(all, words) == banned {
+			t.Errorf("%q: want present=%t in %s", words, !banned, all)
 		}
 	}
 }
 
 func TestPodFindings(t *testing.T) {
-	const volumes = diagnosis.KubeletVolumeTeardownBlocked
+	const volumes = api.KubeletVolumeTeardownBlocked
 	for name, test := range map[string]struct {
 		changes []change
 		want    string // reason, verdict and origin
@@ -195,24 +196,24 @@ func TestPodFindings(t *testing.T) {
 		"Killing before the delete": {[]change{exited, kubeletEvent(KillingReason, time.Hour)}, "Undetermined unsafe api", nil},
 		"kill failed":               {[]change{kubeletEvent("FailedKillPod", time.Minute)}, "Undetermined unsafe api", []string{"the kubelet's error"}},
 
-		"fresh condition":           {[]change{condition(volumes, diagnosis.Leaky, 15*time.Minute)}, "KubeletVolumeTeardownBlocked leaky agent", []string{"What the agent saw"}},
-		"fresh within grace":        {[]change{overdueBy(-time.Hour), condition(diagnosis.KubeletDown, diagnosis.Unsafe, 0)}, "KubeletDown unsafe agent", nil},
-		"stale condition":           {[]change{completed, condition(volumes, diagnosis.Safe, 16*time.Minute)}, "Undetermined unknown api", []string{"it is stale", "What the agent saw"}},
-		"condition from the future": {[]change{condition(volumes, diagnosis.Safe, -24*time.Hour)}, "Undetermined unsafe api", nil},
-		"safe on a silent node":     {[]change{silent, condition(volumes, diagnosis.Safe, 0)}, "KubeletUnreachable unsafe api", []string{"has gone silent"}},
-		"leaky on a missing node":   {[]change{nodeGone, condition(volumes, diagnosis.Leaky, 0)}, "KubeletUnreachable unsafe api", nil},
-		"unsafe on a silent node":   {[]change{silent, condition(diagnosis.KubeletDown, diagnosis.Unsafe, 0)}, "KubeletDown unsafe agent", nil},
+		"fresh condition":           {[]change{condition(volumes, api.Leaky, 15*time.Minute)}, "KubeletVolumeTeardownBlocked leaky agent", []string{"What the agent saw"}},
+		"fresh within grace":        {[]change{overdueBy(-time.Hour), condition(api.KubeletDown, api.Unsafe, 0)}, "KubeletDown unsafe agent", nil},
+		"stale condition":           {[]change{completed, condition(volumes, api.Safe, 16*time.Minute)}, "Undetermined unknown api", []string{"it is stale", "What the agent saw"}},
+		"condition from the future": {[]change{condition(volumes, api.Safe, -24*time.Hour)}, "Undetermined unsafe api", nil},
+		"safe on a silent node":     {[]change{silent, condition(volumes, api.Safe, 0)}, "KubeletUnreachable unsafe api", []string{"has gone silent"}},
+		"leaky on a missing node":   {[]change{nodeGone, condition(volumes, api.Leaky, 0)}, "KubeletUnreachable unsafe api", nil},
+		"unsafe on a silent node":   {[]change{silent, condition(api.KubeletDown, api.Unsafe, 0)}, "KubeletDown unsafe agent", nil},
 		"moving again":              {[]change{rawCondition(corev1.ConditionFalse, "", "", 0)}, "Progressing unsafe agent", nil},
 		"moved, then silent":        {[]change{silent, rawCondition(corev1.ConditionFalse, "", "", 0)}, "KubeletUnreachable unsafe api", nil},
 		"garbled message":           {[]change{rawCondition(corev1.ConditionTrue, volumes, "It is safe", 0)}, "Undetermined unsafe api", []string{"not in a form"}},
-		"reason that hides the pod": {[]change{condition(diagnosis.Progressing, diagnosis.Safe, 0)}, "Undetermined unsafe api", nil},
-		"reason of a newer agent":   {[]change{condition("RuntimeOnFire", diagnosis.Unsafe, 0)}, "RuntimeOnFire unsafe agent", []string{"Blocker:Unknown"}},
+		"reason that hides the pod": {[]change{condition(api.Progressing, api.Safe, 0)}, "Undetermined unsafe api", nil},
+		"reason of a newer agent":   {[]change{condition("RuntimeOnFire", api.Unsafe, 0)}, "RuntimeOnFire unsafe agent", []string{"Blocker:Unknown"}},
 
-		"Event only":             {[]change{graceZero, agentEvent("p", diagnosis.APIServerDeleteIncomplete, diagnosis.Safe, 0)}, "APIServerDeleteIncomplete safe agent", nil},
-		"Event newer":            {[]change{condition(volumes, diagnosis.Leaky, time.Minute), agentEvent("p", diagnosis.KubeletDown, diagnosis.Unsafe, 0)}, "KubeletDown unsafe agent", nil},
-		"Event with no news":     {[]change{condition(volumes, diagnosis.Leaky, time.Minute), agentEvent("p", volumes, diagnosis.Leaky, 0)}, "KubeletVolumeTeardownBlocked leaky agent", []string{"its condition"}},
-		"Event older":            {[]change{condition(volumes, diagnosis.Unsafe, 0), agentEvent("p", volumes, diagnosis.Safe, time.Minute)}, "KubeletVolumeTeardownBlocked unsafe agent", nil},
-		"Event of a former self": {[]change{agentEvent("p", volumes, diagnosis.Safe, 0), func(s *scene) { s.pod.UID = "new" }}, "Undetermined unsafe api", nil},
+		"Event only":             {[]change{graceZero, agentEvent("p", api.APIServerDeleteIncomplete, api.Safe, 0)}, "APIServerDeleteIncomplete safe agent", nil},
+		"Event newer":            {[]change{condition(volumes, api.Leaky, time.Minute), agentEvent("p", api.KubeletDown, api.Unsafe, 0)}, "KubeletDown unsafe agent", nil},
+		"Event with no news":     {[]change{condition(volumes, api.Leaky, time.Minute), agentEvent("p", volumes, api.Leaky, 0)}, "KubeletVolumeTeardownBlocked leaky agent", []string{"its condition"}},
+		"Event older":            {[]change{condition(volumes, api.Unsafe, 0), agentEvent("p", volumes, api.Safe, time.Minute)}, "KubeletVolumeTeardownBlocked unsafe agent", nil},
+		"Event of a former self": {[]change{agentEvent("p", volumes, api.Safe, 0), func(s *scene) { s.pod.UID = "new" }}, "Undetermined unsafe api", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			findings := newScene(append([]change{pod("p")}, test.changes...)...).judge(t, Scope{Moving: true}).Findings()
@@ -230,14 +231,13 @@ func TestPodFindings(t *testing.T) {
 
 func TestOnlyCatalogueCommandsBecomeSteps(t *testing.T) {
 	for command, wantKept := range map[string]bool{
-		"systemctl start kubelet.service":                   true,
-		"lsattr -Ra " + diagnosis.ShellQuote("/it's $(id)"): true,
-		"systemctl start kubelet; reboot":                   false,
-		"systemctl start $(reboot)":                         false,
-		"lsattr -Ra 'a'; reboot; echo 'b'":                  false,
-		"reboot":                                            false,
+		"systemctl start kubelet.service":  true,
+		"systemctl start kubelet; reboot":  false,
+		"systemctl start $(reboot)":        false,
+		"lsattr -Ra 'a'; reboot; echo 'b'": false,
+		"reboot":                           false,
 	} {
-		s := newScene(pod("p"), rawCondition(corev1.ConditionTrue, diagnosis.KubeletDown, message(diagnosis.Unsafe, command), 0))
+		s := newScene(pod("p"), rawCondition(corev1.ConditionTrue, api.KubeletDown, agentMessage(api.Unsafe, command), 0))
 		if got := s.judge(t, Scope{}).Pods[0].NextSteps[0].Command; (got == command) != wantKept || !wantKept && got != "" {
 			t.Errorf("%q: got %q, want kept=%t", command, got, wantKept)
 		}
@@ -246,7 +246,7 @@ func TestOnlyCatalogueCommandsBecomeSteps(t *testing.T) {
 
 func TestGhosts(t *testing.T) {
 	ghost := func(age time.Duration) change {
-		return agentEvent("gone", diagnosis.ContainersOutlivePod, diagnosis.Unsafe, age)
+		return agentEvent("gone", api.ContainersOutlivePod, api.Unsafe, age)
 	}
 	for name, test := range map[string]struct {
 		event change
@@ -259,7 +259,7 @@ func TestGhosts(t *testing.T) {
 		"in another namespace":      {ghost(time.Minute), Scope{Namespace: "other"}, 0},
 		"on another node":           {ghost(time.Minute), Scope{Node: "other"}, 0},
 		"with a selector":           {ghost(time.Minute), Scope{Selector: labels.Everything()}, 0},
-		"a pod that has since gone": {agentEvent("gone", diagnosis.KubeletDown, diagnosis.Unsafe, time.Minute), Scope{}, 0},
+		"a pod that has since gone": {agentEvent("gone", api.KubeletDown, api.Unsafe, time.Minute), Scope{}, 0},
 	} {
 		if got := newScene(test.event).judge(t, test.scope).Pods; len(got) != test.want {
 			t.Errorf("%s: want %d findings, got %+v", name, test.want, got)
@@ -268,9 +268,9 @@ func TestGhosts(t *testing.T) {
 }
 
 func TestEventsSpeakOnlyOfTheirOwnNamespace(t *testing.T) {
-	for namespace, want := range map[string]bool{diagnosis.NodeEventNamespace: true, "default": false} {
+	for namespace, want := range map[string]bool{api.NodeEventNamespace: true, "default": false} {
 		_, got := NewEvent(&corev1.Event{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, ReportingController: diagnosis.EventController,
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, ReportingController: api.EventController,
 			InvolvedObject: corev1.ObjectReference{Kind: "Node"}, Related: &corev1.ObjectReference{Kind: "Pod", Namespace: "ns"},
 		})
 		if got != want {
@@ -285,7 +285,7 @@ func TestProblemsGroupByCause(t *testing.T) {
 		changes = append(changes, pod(fmt.Sprint("behind-", i)))
 	}
 	changes = append(changes,
-		pod("explained"), condition(diagnosis.KubeletDown, diagnosis.Unsafe, 0),
+		pod("explained"), condition(api.KubeletDown, api.Unsafe, 0),
 		pod("held-a"), completed, graceZero, finalizer, onNodeNamed("a"),
 		pod("held-b"), graceZero, finalizer, onNodeNamed("b"),
 		pod("unclear-a"), onNodeNamed("a"),

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 const warningsShown = 2
@@ -69,26 +69,26 @@ func (c podCase) warnings() []string {
 
 // verdict says what a force delete would do, and why. The API never shows that
 // a node is clean, so only a pod that never had one can be safe.
-func (c podCase) verdict() (diagnosis.Verdict, string) {
+func (c podCase) verdict() (api.Verdict, string) {
 	if c.pod.Spec.NodeName == "" {
 		if len(c.pod.Finalizers) > 0 {
-			return diagnosis.Ineffective, "the pod never had a node, and finalizers would keep the object"
+			return api.Ineffective, "the pod never had a node, and finalizers would keep the object"
 		}
-		return diagnosis.Safe, "the pod never had a node"
+		return api.Safe, "the pod never had a node"
 	}
 	for _, container := range c.containers() {
 		if container.State.Running != nil {
-			return diagnosis.Unsafe, "container " + container.Name + " was last known as running, and nothing proves it dead"
+			return api.Unsafe, "container " + container.Name + " was last known as running, and nothing proves it dead"
 		}
 	}
 	switch {
 	case terminal(c.pod):
 	case !c.acknowledged():
-		return diagnosis.Unsafe, "nothing shows that the kubelet has seen the delete, so it may start the pod again"
+		return api.Unsafe, "nothing shows that the kubelet has seen the delete, so it may start the pod again"
 	case c.silence() != "":
-		return diagnosis.Unsafe, "the pod had not ended when its node fell silent"
+		return api.Unsafe, "the pod had not ended when its node fell silent"
 	}
-	return diagnosis.Unknown, "no container was last known as running, but the API does not show what is left on the node, such as a mounted volume"
+	return api.Unknown, "no container was last known as running, but the API does not show what is left on the node, such as a mounted volume"
 }
 
 // acknowledged reports whether the kubelet is known to have seen the delete.

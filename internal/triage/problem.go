@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // Problem is the stuck pods that share a cause. The first speaks for all: it is
@@ -13,18 +13,18 @@ type Problem []PodFinding
 
 // causeKey is equal for pods that one repair would free.
 type causeKey struct {
-	reason       diagnosis.Reason
+	reason       api.Reason
 	node, detail string
 }
 
 func keyOf(f PodFinding) causeKey {
 	switch f.Reason {
-	case diagnosis.KubeletDown, diagnosis.KubeletCrashLooping, diagnosis.KubeletUnresponsive, diagnosis.KubeletDisconnected, diagnosis.KubeletUnreachable:
+	case api.KubeletDown, api.KubeletCrashLooping, api.KubeletUnresponsive, api.KubeletDisconnected, api.KubeletUnreachable:
 		// One dead kubelet, whether or not its agent has got round to every pod.
-		return causeKey{reason: diagnosis.KubeletUnreachable, node: f.Node}
-	case diagnosis.APIServerFinalizerPending, diagnosis.APIServerDeleteIncomplete:
+		return causeKey{reason: api.KubeletUnreachable, node: f.Node}
+	case api.APIServerFinalizerPending, api.APIServerDeleteIncomplete:
 		return causeKey{reason: f.Reason, detail: f.Culprit.Name}
-	case diagnosis.APIServerRejectedDelete, diagnosis.APIServerRejectedStatus:
+	case api.APIServerRejectedDelete, api.APIServerRejectedStatus:
 		return causeKey{reason: f.Reason}
 	}
 	return causeKey{reason: f.Reason, node: f.Node}
@@ -35,8 +35,8 @@ func Problems(pods []PodFinding) []Problem {
 	var problems []Problem
 	for _, group := range groupBy(filter(pods, PodFinding.Blocked), keyOf) {
 		slices.SortStableFunc(group, riskiestFirst)
-		fromAgent := filter(group, func(f PodFinding) bool { return f.Origin == diagnosis.OriginAgent })
-		fromAPI := filter(group, func(f PodFinding) bool { return f.Origin != diagnosis.OriginAgent })
+		fromAgent := filter(group, func(f PodFinding) bool { return f.Origin == api.OriginAgent })
+		fromAPI := filter(group, func(f PodFinding) bool { return f.Origin != api.OriginAgent })
 		problems = append(problems, slices.Concat(fromAgent, fromAPI))
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(len(b), len(a)) })
@@ -44,10 +44,10 @@ func Problems(pods []PodFinding) []Problem {
 }
 
 // Verdict returns the most cautious of the pods' verdicts.
-func (p Problem) Verdict() diagnosis.Verdict { return slices.MinFunc(p, riskiestFirst).ForceDelete }
+func (p Problem) Verdict() api.Verdict { return slices.MinFunc(p, riskiestFirst).ForceDelete }
 
 func riskiestFirst(a, b PodFinding) int {
-	order := diagnosis.Verdicts()
+	order := api.Verdicts()
 	return cmp.Compare(slices.Index(order, a.ForceDelete), slices.Index(order, b.ForceDelete))
 }
 

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // Report is the answer to a Scope.
@@ -28,7 +28,7 @@ type Report struct {
 	// NotDeleting is set when the pod or namespace asked for by name exists,
 	// and nobody has deleted it.
 	NotDeleting bool
-	Unseen      []diagnosis.Unseen
+	Unseen      []api.Unseen
 }
 
 // judge holds what every rule reads.
@@ -51,8 +51,8 @@ func Judge(snapshot *Snapshot, scope Scope) (*Report, error) {
 	report := &Report{Scope: scope, Clock: snapshot.Clock, PodsSeen: snapshot.PodsSeen, Pods: j.pods(), Drain: j.drain()}
 	report.Namespaces = j.namespaces(report.Pods)
 	report.NamespacesListed, report.NotDeleting = snapshot.AllNamespaces, j.notDeleting()
-	report.Unseen = diagnosis.CleanUnseen(snapshot.Unseen)
-	slices.SortFunc(report.Unseen, func(a, b diagnosis.Unseen) int { return cmp.Compare(a.Source, b.Source) })
+	report.Unseen = cleanUnseen(snapshot.Unseen)
+	slices.SortFunc(report.Unseen, func(a, b api.Unseen) int { return cmp.Compare(a.Source, b.Source) })
 	report.narrow()
 
 	if !report.Blocked() {
@@ -80,8 +80,8 @@ func (r *Report) narrow() {
 }
 
 // Findings returns the flat list: namespaces, then pods.
-func (r *Report) Findings() []diagnosis.Finding {
-	var findings []diagnosis.Finding
+func (r *Report) Findings() []api.Finding {
+	var findings []api.Finding
 	for _, namespace := range r.Namespaces {
 		findings = append(findings, namespace.Finding)
 	}
@@ -92,12 +92,12 @@ func (r *Report) Findings() []diagnosis.Finding {
 }
 
 // Lacks reports whether a source could not be read.
-func (r *Report) Lacks(source diagnosis.Source) bool {
-	return slices.ContainsFunc(r.Unseen, func(u diagnosis.Unseen) bool { return u.Source == source })
+func (r *Report) Lacks(source api.Source) bool {
+	return slices.ContainsFunc(r.Unseen, func(u api.Unseen) bool { return u.Source == source })
 }
 
 // Blocked reports whether anything is stuck.
-func (r *Report) Blocked() bool { return slices.ContainsFunc(r.Findings(), diagnosis.Finding.Blocked) }
+func (r *Report) Blocked() bool { return slices.ContainsFunc(r.Findings(), api.Finding.Blocked) }
 
 func (j judge) notDeleting() bool {
 	switch {

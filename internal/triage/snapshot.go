@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // Snapshot is what was read of a cluster, live or from a dump.
@@ -39,7 +39,7 @@ type Snapshot struct {
 	AllWebhooks bool
 	Endpoints   map[types.NamespacedName]Endpoints
 
-	Unseen []diagnosis.Unseen
+	Unseen []api.Unseen
 	// Gap says why some of what was asked about could not be listed. A snapshot
 	// with a gap can show that something is stuck, never that nothing is.
 	Gap error
@@ -58,29 +58,29 @@ func NewSnapshot() *Snapshot {
 
 // The sources that a snapshot can lack.
 const (
-	SourcePods        diagnosis.Source = "pods"
-	SourceNodes       diagnosis.Source = "nodes"
-	SourceLeases      diagnosis.Source = "leases"
-	SourceEvents      diagnosis.Source = "events"
-	SourceBudgets     diagnosis.Source = "poddisruptionbudgets"
-	SourceNamespaces  diagnosis.Source = "namespaces"
-	SourceContent     diagnosis.Source = "namespace content"
-	SourceDiscovery   diagnosis.Source = "discovery"
-	SourceAPIServices diagnosis.Source = "apiservices"
-	SourceDefinitions diagnosis.Source = "customresourcedefinitions"
-	SourceWebhooks    diagnosis.Source = "admission webhooks"
-	SourceEndpoints   diagnosis.Source = "endpoints"
+	SourcePods        api.Source = "pods"
+	SourceNodes       api.Source = "nodes"
+	SourceLeases      api.Source = "leases"
+	SourceEvents      api.Source = "events"
+	SourceBudgets     api.Source = "poddisruptionbudgets"
+	SourceNamespaces  api.Source = "namespaces"
+	SourceContent     api.Source = "namespace content"
+	SourceDiscovery   api.Source = "discovery"
+	SourceAPIServices api.Source = "apiservices"
+	SourceDefinitions api.Source = "customresourcedefinitions"
+	SourceWebhooks    api.Source = "admission webhooks"
+	SourceEndpoints   api.Source = "endpoints"
 )
 
 // CouldNotRead records the first reason for which a source is missing.
-func (s *Snapshot) CouldNotRead(source diagnosis.Source, why string) {
+func (s *Snapshot) CouldNotRead(source api.Source, why string) {
 	if len(s.unseen(source)) == 0 {
-		s.Unseen = append(s.Unseen, diagnosis.Unseen{Source: source, Why: why})
+		s.Unseen = append(s.Unseen, api.Unseen{Source: source, Why: why})
 	}
 }
 
-func (s *Snapshot) unseen(sources ...diagnosis.Source) []diagnosis.Unseen {
-	return filter(s.Unseen, func(u diagnosis.Unseen) bool { return slices.Contains(sources, u.Source) })
+func (s *Snapshot) unseen(sources ...api.Source) []api.Unseen {
+	return filter(s.Unseen, func(u api.Unseen) bool { return slices.Contains(sources, u.Source) })
 }
 
 // Clock is the moment at which a snapshot is judged.
@@ -104,7 +104,7 @@ type Content struct {
 	Objects  []Object
 	Failures []ListFailure
 	// Unseen names the resources that the reader was not allowed to list.
-	Unseen []diagnosis.Unseen
+	Unseen []api.Unseen
 	// Complete is set when every resource that discovery knows was asked.
 	Complete bool
 }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // stranded says what the usual shortcut, clearing spec.finalizers, would cost.
@@ -17,7 +17,7 @@ func (c namespaceCase) stranded(causes []Cause) string {
 	if len(c.content.Objects) > 0 {
 		left = append(left, inventory(c.content.Objects))
 	}
-	unlistable := slices.ContainsFunc(causes, func(cause Cause) bool { return cause.Reason == diagnosis.APIServerDiscoveryFailed })
+	unlistable := slices.ContainsFunc(causes, func(cause Cause) bool { return cause.Reason == api.APIServerDiscoveryFailed })
 	if unlistable || !c.content.Complete {
 		left = append(left, "anything that could not be listed")
 	}

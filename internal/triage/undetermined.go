@@ -5,14 +5,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // undetermined is the last rule. Quite different faults look alike from the
 // API, so it accuses nobody and says where to look first.
 func (c podCase) undetermined() *answer {
 	a := c.lead()
-	a.reason = diagnosis.Undetermined
+	a.reason = api.Undetermined
 	if c.awaitsCollection() {
 		a.steps = slices.Insert(a.steps, 0, checkCollection)
 	}
@@ -29,7 +29,7 @@ func (c podCase) undetermined() *answer {
 
 func (c podCase) lead() *answer {
 	readLog := onNode("Read what the kubelet logged about the pod", "journalctl -u kubelet --since -15min --no-pager | grep -F -e %s -e %s", string(c.pod.UID), c.pod.Name)
-	lead := func(summary string, steps ...diagnosis.Step) *answer { return &answer{summary: summary, steps: steps} }
+	lead := func(summary string, steps ...api.Step) *answer { return &answer{summary: summary, steps: steps} }
 	killFailed := slices.IndexFunc(c.events[c.pod.UID], func(e Event) bool { return e.Reason == "FailedKillPod" })
 
 	switch ready := c.node.Ready(); {

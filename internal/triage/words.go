@@ -7,7 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 const (
@@ -45,41 +46,49 @@ func Some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown], ", "), len(names)-namesShown)
 }
 
-func quote(text string) string {
-	return "“" + diagnosis.Truncate(strings.TrimSpace(diagnosis.Clean(text)), quoteLimit) + "”"
+func quote(words string) string {
+	return "“" + text.Truncate(strings.TrimSpace(text.Clean(words)), quoteLimit) + "”"
 }
 
 // withKubectl and onNode make a step. Each word fills one %s of the command, quoted.
-func withKubectl(action, command string, words ...string) diagnosis.Step {
-	return newStep(diagnosis.OnWorkstation, action, command, words)
+func withKubectl(action, command string, words ...string) api.Step {
+	return newStep(api.OnWorkstation, action, command, words)
 }
 
-func onNode(action, command string, words ...string) diagnosis.Step {
-	return newStep(diagnosis.OnNode, action, command, words)
+func onNode(action, command string, words ...string) api.Step {
+	return newStep(api.OnNode, action, command, words)
 }
 
-func newStep(where diagnosis.Place, action, command string, words []string) diagnosis.Step {
+func newStep(where api.Place, action, command string, words []string) api.Step {
 	var filled strings.Builder
 	for _, word := range words {
 		before, after, _ := strings.Cut(command, "%s")
-		filled.WriteString(before + diagnosis.ShellQuote(word))
+		filled.WriteString(before + text.ShellQuote(word))
 		command = after
 	}
-	return diagnosis.Step{Where: where, Action: action, Command: filled.String() + command}
+	return api.Step{Where: where, Action: action, Command: filled.String() + command}
 }
 
 // clean strips control characters from a finding. JSON escapes only some of them.
-func clean(f *diagnosis.Finding) {
-	for _, text := range []*string{
+func clean(f *api.Finding) {
+	for _, words := range []*string{
 		&f.Namespace, &f.Name, (*string)(&f.UID), &f.Node, &f.Phase, (*string)(&f.Reason), &f.Summary, &f.Culprit.Name,
 	} {
-		*text = diagnosis.Clean(*text)
+		*words = text.Clean(*words)
 	}
 	for i, fact := range f.Evidence {
-		f.Evidence[i] = diagnosis.Clean(fact)
+		f.Evidence[i] = text.Clean(fact)
 	}
 	for i, step := range f.NextSteps {
-		f.NextSteps[i].Action = diagnosis.Clean(step.Action)
+		f.NextSteps[i].Action = text.Clean(step.Action)
 	}
-	f.Unseen = diagnosis.CleanUnseen(f.Unseen)
+	f.Unseen = cleanUnseen(f.Unseen)
+}
+
+func cleanUnseen(unseen []api.Unseen) []api.Unseen {
+	var clean []api.Unseen
+	for _, u := range unseen {
+		clean = append(clean, api.Unseen{Source: api.Source(text.Clean(string(u.Source))), Why: text.Clean(u.Why)})
+	}
+	return clean
 }

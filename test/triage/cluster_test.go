@@ -19,8 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
-	"github.com/pastgrace/pastgrace/internal/output"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 )
 
@@ -111,15 +110,15 @@ func (c cluster) apply(manifest string, values ...any) {
 const pastgrace = "kubectl-pastgrace --stuck-after 0s "
 
 // await returns the finding for name, once it has the reason.
-func (c cluster) await(args, name string, reason diagnosis.Reason) (finding diagnosis.Finding) {
+func (c cluster) await(args, name string, reason api.Reason) (finding api.Finding) {
 	c.Helper()
 	eventually(c, patience, func() error {
 		got := c.try(pastgrace+"-o json "+args, "")
-		var document output.Document
+		var document api.Document
 		if err := json.Unmarshal([]byte(got.stdout), &document); err != nil {
 			return fmt.Errorf("%w: %s", err, got)
 		}
-		i := slices.IndexFunc(document.Findings, func(f diagnosis.Finding) bool { return f.Name == name && f.Reason == reason })
+		i := slices.IndexFunc(document.Findings, func(f api.Finding) bool { return f.Name == name && f.Reason == reason })
 		if i < 0 {
 			return fmt.Errorf("want %s for %s, got %s", reason, name, got)
 		}
@@ -130,9 +129,9 @@ func (c cluster) await(args, name string, reason diagnosis.Reason) (finding diag
 }
 
 // follow runs the next step whose command holds text, as a user would paste it.
-func (c cluster) follow(finding diagnosis.Finding, text string) {
+func (c cluster) follow(finding api.Finding, text string) {
 	c.Helper()
-	i := slices.IndexFunc(finding.NextSteps, func(step diagnosis.Step) bool { return strings.Contains(step.Command, text) })
+	i := slices.IndexFunc(finding.NextSteps, func(step api.Step) bool { return strings.Contains(step.Command, text) })
 	if i < 0 {
 		c.Fatalf("no step with %q in %v", text, finding.NextSteps)
 	}

@@ -15,7 +15,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 func testNamespaceHeldByPod(c cluster) {
@@ -23,11 +23,11 @@ func testNamespaceHeldByPod(c cluster) {
 	c.runPod("by-pod", "worker", silentNode)
 	check(c, c.admin.CoreV1().Namespaces().Delete(c.Context(), "by-pod", metav1.DeleteOptions{}))
 
-	finding := c.await("namespace by-pod", "by-pod", diagnosis.NamespaceWaitingForPods)
-	if finding.Blocker != diagnosis.BlockerKubelet {
+	finding := c.await("namespace by-pod", "by-pod", api.NamespaceWaitingForPods)
+	if finding.Blocker != api.BlockerKubelet {
 		c.Errorf("want the pod's blocker, got %+v", finding)
 	}
-	c.await("namespace by-pod", "worker", diagnosis.KubeletUnreachable)
+	c.await("namespace by-pod", "worker", api.KubeletUnreachable)
 	c.expect(pastgrace+"namespace by-pod", 1, "├─ pod/worker: KubeletUnreachable", "strand in etcd", "pods (1)")
 	c.follow(finding, "--force")
 	c.awaitNamespaceGone("by-pod")
@@ -51,7 +51,7 @@ func testNamespaceHeldByFinalizer(c cluster) {
 	c.apply(`{apiVersion: shop.example.com/v1, kind: Widget, metadata: {namespace: by-finalizer, name: gear, finalizers: [shop.example.com/release]}}`)
 	c.deleteNamespace("by-finalizer")
 
-	finding := c.await("namespace by-finalizer", "by-finalizer", diagnosis.APIServerFinalizerPending)
+	finding := c.await("namespace by-finalizer", "by-finalizer", api.APIServerFinalizerPending)
 	c.expect(pastgrace+"namespace by-finalizer", 1,
 		"Finalizer shop.example.com/release holds widget.shop.example.com/gear", "added by widget-operator", "strand in etcd widgets.shop.example.com (1).")
 	c.follow(finding, "patch")
@@ -105,7 +105,7 @@ func testWebhookDenies(c cluster) {
 	c.awaitRefusal("denied", "delete configmap settings")
 	c.deleteNamespace("denied")
 
-	if got := c.await("namespace denied", "denied", diagnosis.APIServerRejectedDelete); got.Culprit.Name != "denied.example.com" {
+	if got := c.await("namespace denied", "denied", api.APIServerRejectedDelete); got.Culprit.Name != "denied.example.com" {
 		c.Errorf("want the webhook as culprit, got %+v", got)
 	}
 	got := c.expect(pastgrace+"namespace denied", 1, "configmap/settings", "protected", "validatingwebhookconfiguration/denied", server.URL)
@@ -125,13 +125,13 @@ func testWebhookDown(c cluster) {
 	c.awaitRefusal("guarded", "delete configmap settings")
 	c.expect("kubectl delete namespace frozen guarded --wait=false", 0)
 
-	if got := c.await("namespace frozen", "frozen", diagnosis.APIServerFinalizerPending); got.Culprit.Name != "frozen.example.com" {
+	if got := c.await("namespace frozen", "frozen", api.APIServerFinalizerPending); got.Culprit.Name != "frozen.example.com" {
 		c.Errorf("want the webhook as culprit, got %+v", got)
 	}
 	c.expect(pastgrace+"namespace frozen", 1, "matches the update that would remove the finalizer, so that update fails", "Service default/guard, which has no ready endpoints")
 	c.expect(`kubectl -n frozen patch configmap settings -p '{"metadata":{"finalizers":null}}'`, 1, "failed calling webhook")
 
-	c.await("namespace guarded", "guarded", diagnosis.APIServerRejectedDelete)
+	c.await("namespace guarded", "guarded", api.APIServerRejectedDelete)
 	c.expect(pastgrace+"namespace guarded", 1, "Admission webhook guarded.example.com refuses", "Service default/guard, which has no ready endpoints")
 }
 
@@ -155,7 +155,7 @@ spec: {policyName: keep-settings, validationActions: [Deny]}
 `)
 	c.awaitRefusal("ruled", "delete configmap settings")
 	c.deleteNamespace("ruled")
-	if got := c.await("namespace ruled", "ruled", diagnosis.APIServerRejectedDelete); got.Culprit != (diagnosis.Culprit{Kind: diagnosis.CulpritPolicy, Name: "keep-settings"}) {
+	if got := c.await("namespace ruled", "ruled", api.APIServerRejectedDelete); got.Culprit != (api.Culprit{Kind: api.CulpritPolicy, Name: "keep-settings"}) {
 		c.Errorf("want the policy as culprit, got %+v", got)
 	}
 }
@@ -187,7 +187,7 @@ func testBrokenAPIServices(c cluster) {
 	c.createNamespace("by-discovery")
 	c.deleteNamespace("by-discovery")
 
-	finding := c.await("namespace by-discovery", "by-discovery", diagnosis.APIServerDiscoveryFailed)
+	finding := c.await("namespace by-discovery", "by-discovery", api.APIServerDiscoveryFailed)
 	c.expect(pastgrace+"namespace by-discovery", 1,
 		"API group liar.example.com/v1 fails discovery", "APIService v1.liar.example.com reads Available", "Service default/liar\n",
 		"unable to handle the request", "APIService v1.metrics.example.com is not Available", "Service default/metrics, which has no ready endpoints")
@@ -211,7 +211,7 @@ func testBrokenConversion(c cluster) {
 `, "old.example.com")
 	c.deleteNamespace("by-conversion")
 
-	c.await("namespace by-conversion", "by-conversion", diagnosis.APIServerDiscoveryFailed)
+	c.await("namespace by-conversion", "by-conversion", api.APIServerDiscoveryFailed)
 	const cause = "widgets.old.example.com cannot be listed: its conversion webhook fails at Service default/converter"
 	c.expect(pastgrace+"namespace by-conversion", 1, cause+", which has no ready endpoints")
 	c.expect("kubectl get namespace/by-conversion crd/widgets.old.example.com -o yaml | "+pastgrace+"-f -", 1, cause)

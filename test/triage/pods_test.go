@@ -11,7 +11,8 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/message"
 )
 
 func testNodeGoesSilent(c cluster) {
@@ -19,12 +20,12 @@ func testNodeGoesSilent(c cluster) {
 	c.createNamespace("dying")
 	c.deletePod(c.runPod("dying", "db-0", "dying"), 30)
 	c.deletePod(c.runPod("dying", "db-1", "dying"), 1)
-	c.await("-n dying", "db-1", diagnosis.Undetermined)
+	c.await("-n dying", "db-1", api.Undetermined)
 
 	silence()
 	c.expect("kubectl wait node/dying --for=condition=Ready=Unknown --timeout="+patience.String(), 0)
-	finding := c.await("-n dying", "db-0", diagnosis.KubeletUnreachable)
-	if finding.ForceDelete != diagnosis.Unsafe || finding.Culprit.Name != "dying" {
+	finding := c.await("-n dying", "db-0", api.KubeletUnreachable)
+	if finding.ForceDelete != api.Unsafe || finding.Culprit.Name != "dying" {
 		c.Errorf("want unsafe behind node dying, got %+v", finding)
 	}
 	c.expect(pastgrace+"-n dying", 1, "KubeletUnreachable: 2 pods on dying (from the API alone)", "fenced", "out-of-service")
@@ -38,10 +39,10 @@ func testNodeGoesSilent(c cluster) {
 	c.expect("kubectl -n dying wait pod/db-1 --for=delete --timeout="+patience.String(), 0)
 }
 
-func agentMessage(verdict diagnosis.Verdict, summary string) string {
-	return diagnosis.Finding{ForceDelete: verdict, Summary: summary, NextSteps: []diagnosis.Step{
-		{Where: diagnosis.OnNode, Action: "Resume the stopped process", Command: "kill -CONT 4242"},
-	}}.Message()
+func agentMessage(verdict api.Verdict, summary string) string {
+	return message.Format(api.Finding{ForceDelete: verdict, Summary: summary, NextSteps: []api.Step{
+		{Where: api.OnNode, Action: "Resume the stopped process", Command: "kill -CONT 4242"},
+	}})
 }
 
 func testAgentConditions(c cluster) {
@@ -49,20 +50,20 @@ func testAgentConditions(c cluster) {
 	for _, test := range []struct {
 		pod, node  string
 		age        time.Duration
-		verdict    diagnosis.Verdict
-		wantReason diagnosis.Reason
-		wantOrigin diagnosis.Origin
+		verdict    api.Verdict
+		wantReason api.Reason
+		wantOrigin api.Origin
 	}{
-		{"fresh", liveNode, time.Minute, diagnosis.Unsafe, diagnosis.RuntimeShimUnresponsive, diagnosis.OriginAgent},
-		{"stale", liveNode, 16 * time.Minute, diagnosis.Safe, diagnosis.Undetermined, diagnosis.OriginAPI},
-		{"leaky-on-silent", silentNode, time.Minute, diagnosis.Leaky, diagnosis.KubeletUnreachable, diagnosis.OriginAPI},
+		{"fresh", liveNode, time.Minute, api.Unsafe, api.RuntimeShimUnresponsive, api.OriginAgent},
+		{"stale", liveNode, 16 * time.Minute, api.Safe, api.Undetermined, api.OriginAPI},
+		{"leaky-on-silent", silentNode, time.Minute, api.Leaky, api.KubeletUnreachable, api.OriginAPI},
 	} {
 		written := metav1.NewTime(time.Now().Add(-test.age))
 		c.deletePod(c.runPod("agents", test.pod, test.node, corev1.PodCondition{
-			Type: diagnosis.ConditionType, Status: corev1.ConditionTrue, Reason: string(diagnosis.RuntimeShimUnresponsive),
+			Type: api.ConditionType, Status: corev1.ConditionTrue, Reason: string(api.RuntimeShimUnresponsive),
 			Message: agentMessage(test.verdict, "The shim (PID 4242) is stopped"), LastProbeTime: written, LastTransitionTime: written,
 		}), 1)
-		if got := c.await("-n agents -l app="+test.pod, test.pod, test.wantReason); got.Origin != test.wantOrigin || got.ForceDelete != diagnosis.Unsafe {
+		if got := c.await("-n agents -l app="+test.pod, test.pod, test.wantReason); got.Origin != test.wantOrigin || got.ForceDelete != api.Unsafe {
 			c.Errorf("%s: want unsafe from %s, got %+v", test.pod, test.wantOrigin, got)
 		}
 	}
@@ -73,17 +74,17 @@ func testAgentConditions(c cluster) {
 func testAgentEvents(c cluster) {
 	c.createNamespace("ghosts")
 	c.runPod("ghosts", "db-0", liveNode) // the replacement
-	_, err := c.admin.EventsV1().Events(diagnosis.NodeEventNamespace).Create(c.Context(), &eventsv1.Event{
+	_, err := c.admin.EventsV1().Events(api.NodeEventNamespace).Create(c.Context(), &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: "ghost"}, EventTime: metav1.NowMicro(), Type: corev1.EventTypeWarning,
-		ReportingController: diagnosis.EventController, ReportingInstance: liveNode, Action: "Diagnose",
-		Reason: string(diagnosis.ContainersOutlivePod), Note: agentMessage(diagnosis.Unsafe, "Container app of ghosts/db-0 still runs"),
+		ReportingController: api.EventController, ReportingInstance: liveNode, Action: "Diagnose",
+		Reason: string(api.ContainersOutlivePod), Note: agentMessage(api.Unsafe, "Container app of ghosts/db-0 still runs"),
 		Regarding: corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: liveNode},
 		Related:   &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: "ghosts", Name: "db-0", UID: "the-first-db-0"},
 	}, metav1.CreateOptions{})
 	check(c, err)
 
 	for _, args := range []string{"-n ghosts", "--node " + liveNode} {
-		if got := c.await(args, "db-0", diagnosis.ContainersOutlivePod); got.UID != "the-first-db-0" || got.Node != liveNode {
+		if got := c.await(args, "db-0", api.ContainersOutlivePod); got.UID != "the-first-db-0" || got.Node != liveNode {
 			c.Errorf("%s: want the first pod on %s, got %+v", args, liveNode, got)
 		}
 	}
@@ -115,7 +116,7 @@ func testRestrictedUser(c cluster) {
 	tenant := c.as("tenant")
 
 	// The Node is out of sight, so its silence must not be claimed.
-	if got := tenant.await("-n team", "web", diagnosis.Undetermined); got.ForceDelete != diagnosis.Unsafe || len(got.Unseen) == 0 {
+	if got := tenant.await("-n team", "web", api.Undetermined); got.ForceDelete != api.Unsafe || len(got.Unseen) == 0 {
 		c.Errorf("want unsafe with sources unseen, got %+v", got)
 	}
 	tenant.expect(pastgrace+"-n team", 1, "team/web", "Could not be read", `nodes "silent" is forbidden`, "events is forbidden")

@@ -20,8 +20,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
-	"github.com/pastgrace/pastgrace/internal/output"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 )
 
@@ -45,11 +44,11 @@ func BenchmarkOverview(b *testing.B) {
 		ours.measure(b, &report, 1, plugin, "--kubeconfig", plane.Kubeconfig, "-A", "-o", "json")
 		theirs.measure(b, io.Discard, 0, kubectl, "--kubeconfig", plane.Kubeconfig, "--cache-dir", b.TempDir(), "get", "pods", "-A", "-o", "json")
 
-		var document output.Document
+		var document api.Document
 		check(b, json.Unmarshal(report.Bytes(), &document))
 		unreachable := 0
 		for _, finding := range document.Findings {
-			if finding.Reason == diagnosis.KubeletUnreachable {
+			if finding.Reason == api.KubeletUnreachable {
 				unreachable++
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
@@ -37,7 +37,7 @@ func (t *times) noteObject(object *metav1.ObjectMeta) {
 
 func (t *times) notePod(pod *corev1.Pod) {
 	for _, condition := range pod.Status.Conditions {
-		if condition.Type == diagnosis.ConditionType {
+		if condition.Type == api.ConditionType {
 			t.note(condition.LastProbeTime.Time)
 		}
 	}

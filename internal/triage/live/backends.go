@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
@@ -56,7 +56,7 @@ func (r *reader) readBackends(ctx context.Context) {
 func readNamed[T any](ctx context.Context, r *reader, res resource, names map[string]bool, into map[string]T) {
 	inParallel(r, res.name, slices.Collect(maps.Keys(names)), func(name string) {
 		object, err := getJSON[T](ctx, r.client, res, name)
-		if !apierrors.IsNotFound(err) && r.saw(diagnosis.Source(res.name), err) {
+		if !apierrors.IsNotFound(err) && r.saw(api.Source(res.name), err) {
 			r.update(func(*triage.Snapshot) { into[name] = object })
 		}
 	})

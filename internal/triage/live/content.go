@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
@@ -120,11 +120,11 @@ func contentOf(listings []*listing) *triage.Content {
 			content.Failures = append(content.Failures, triage.ListFailure{Resource: l.resource, Error: l.err.Error()})
 		default:
 			content.Failures = append(content.Failures, triage.ListFailure{Resource: l.resource, Error: l.err.Error(), Inconclusive: true})
-			content.Unseen = append(content.Unseen, diagnosis.Unseen{Source: diagnosis.Source(name), Why: l.err.Error()})
+			content.Unseen = append(content.Unseen, api.Unseen{Source: api.Source(name), Why: l.err.Error()})
 		}
 	}
 	if len(forbidden) > 0 {
-		content.Unseen = append(content.Unseen, diagnosis.Unseen{Source: triage.SourceContent, Why: "you may not list " + strings.Join(forbidden, ", ")})
+		content.Unseen = append(content.Unseen, api.Unseen{Source: triage.SourceContent, Why: "you may not list " + strings.Join(forbidden, ", ")})
 	}
 	content.Complete = len(listings) > 0 && len(content.Unseen) == 0
 	return content

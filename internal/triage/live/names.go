@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // NameKind is a set of names that a shell can complete.
@@ -37,7 +37,7 @@ func (c Cluster) Names(ctx context.Context, kind NameKind, prefix string) ([]str
 	var names []string
 	keep := func(object *metav1.PartialObjectMetadata) {
 		if strings.HasPrefix(object.Name, prefix) && (!kind.terminating || object.DeletionTimestamp != nil) {
-			names = append(names, diagnosis.Clean(object.Name))
+			names = append(names, text.Clean(object.Name))
 		}
 	}
 	err = client.listMetadata(ctx, corev1.SchemeGroupVersion.WithResource(kind.resource.name), namespace, keep)

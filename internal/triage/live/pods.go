@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
@@ -105,10 +105,10 @@ func (r *reader) readLease(ctx context.Context, node string) (renewed, expires t
 // readEvents reads the agents' Events, and others only where a pod needs them.
 func (r *reader) readEvents(ctx context.Context) {
 	type query struct{ namespace, field, value string }
-	fromAgents := func(namespace string) query { return query{namespace, "reportingComponent", diagnosis.EventController} }
+	fromAgents := func(namespace string) query { return query{namespace, "reportingComponent", api.EventController} }
 	queries := []query{fromAgents(r.scope.Namespace)}
-	if r.scope.Namespace != "" && r.scope.Namespace != diagnosis.NodeEventNamespace {
-		queries = append(queries, fromAgents(diagnosis.NodeEventNamespace))
+	if r.scope.Namespace != "" && r.scope.Namespace != api.NodeEventNamespace {
+		queries = append(queries, fromAgents(api.NodeEventNamespace))
 	}
 	terminating := map[types.UID]bool{}
 	for _, pod := range r.snapshot.Pods {

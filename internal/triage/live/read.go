@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
@@ -77,7 +77,7 @@ func (r *reader) update(change func(*triage.Snapshot)) {
 }
 
 // saw reports whether a read worked, and records the source as unseen if not.
-func (r *reader) saw(source diagnosis.Source, err error) bool {
+func (r *reader) saw(source api.Source, err error) bool {
 	if err != nil {
 		r.update(func(s *triage.Snapshot) { s.CouldNotRead(source, err.Error()) })
 	}

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // tone is an ANSI graphic rendition.
@@ -21,11 +22,11 @@ const (
 	cyan   tone = "36"
 )
 
-func toneOf(verdict diagnosis.Verdict) tone {
+func toneOf(verdict api.Verdict) tone {
 	switch verdict {
-	case diagnosis.Unsafe:
+	case api.Unsafe:
 		return red
-	case diagnosis.Safe:
+	case api.Safe:
 		return green
 	}
 	return yellow
@@ -35,7 +36,7 @@ func toneOf(verdict diagnosis.Verdict) tone {
 // colours it afterwards, so the only escape sequences are the page's own.
 type page struct {
 	Options
-	text strings.Builder
+	words strings.Builder
 }
 
 // margin is what precedes a paragraph's first line, and its later ones.
@@ -51,24 +52,24 @@ func (m margin) with(marker string) margin {
 	return margin{m.first + marker, m.rest + strings.Repeat(" ", utf8.RuneCountInString(marker))}
 }
 
-func (p *page) line(prefix string, t tone, text string) {
-	text = strings.TrimRight(diagnosis.Clean(text), " ")
+func (p *page) line(prefix string, t tone, words string) {
+	words = strings.TrimRight(text.Clean(words), " ")
 	if p.Color && t != plain {
-		text = "\x1b[" + string(t) + "m" + text + "\x1b[0m"
+		words = "\x1b[" + string(t) + "m" + words + "\x1b[0m"
 	}
-	p.text.WriteString(prefix + text + "\n")
+	p.words.WriteString(prefix + words + "\n")
 }
 
 func (p *page) blank() {
-	if p.text.Len() > 0 && !strings.HasSuffix(p.text.String(), "\n\n") {
-		p.text.WriteString("\n")
+	if p.words.Len() > 0 && !strings.HasSuffix(p.words.String(), "\n\n") {
+		p.words.WriteString("\n")
 	}
 }
 
 // paragraph wraps text at the page's width, if it has one.
-func (p *page) paragraph(m margin, t tone, text string) {
+func (p *page) paragraph(m margin, t tone, words string) {
 	prefix, line := m.first, ""
-	for word := range strings.FieldsSeq(text) {
+	for word := range strings.FieldsSeq(words) {
 		if p.Width > 0 && line != "" && utf8.RuneCountInString(prefix+line+word) > p.Width {
 			p.line(prefix, t, line)
 			prefix, line = m.rest, ""
@@ -99,7 +100,7 @@ func (p *page) table(m margin, rows [][]string) {
 }
 
 // steps numbers the next steps. A command stays on one line, to be pasted.
-func (p *page) steps(m margin, heading string, steps []diagnosis.Step) {
+func (p *page) steps(m margin, heading string, steps []api.Step) {
 	if len(steps) == 0 {
 		return
 	}
@@ -125,9 +126,9 @@ func (p *page) bullets(m margin, heading string, items []string) {
 	}
 }
 
-func sentence(text string) string {
-	if strings.HasSuffix(text, "”") {
-		return text
+func sentence(words string) string {
+	if strings.HasSuffix(words, "”") {
+		return words
 	}
-	return strings.TrimSuffix(text, ".") + "."
+	return strings.TrimSuffix(words, ".") + "."
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
@@ -18,8 +18,8 @@ const (
 	whyLimit       = 300
 )
 
-func describeOrigin(origin diagnosis.Origin) string {
-	if origin == diagnosis.OriginAgent {
+func describeOrigin(origin api.Origin) string {
+	if origin == api.OriginAgent {
 		return "from the node's agent"
 	}
 	return "from the API alone"
@@ -32,7 +32,7 @@ func title(problem triage.Problem) string {
 	}
 	origin := describeOrigin(problem[0].Origin)
 	if problem[len(problem)-1].Origin != problem[0].Origin {
-		origin += ", some " + describeOrigin(diagnosis.OriginAPI)
+		origin += ", some " + describeOrigin(api.OriginAPI)
 	}
 	return text + " (" + origin + ")"
 }
@@ -80,7 +80,7 @@ func (p *printer) problem(problem triage.Problem, among int) {
 	p.steps(body, heading, steps)
 }
 
-func (p *printer) verdict(m margin, verdict diagnosis.Verdict) {
+func (p *printer) verdict(m margin, verdict api.Verdict) {
 	p.paragraph(m, toneOf(verdict), fmt.Sprintf("Force delete: %s (%s).", verdict, verdict.Meaning()))
 }
 

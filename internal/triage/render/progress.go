@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 const (
@@ -36,8 +36,8 @@ func (p *Progress) Update(status string) {
 	if now.Before(p.next) {
 		return
 	}
-	if status = diagnosis.Clean(status); p.terminal {
-		p.draw(diagnosis.Truncate(status, statusLimit))
+	if status = text.Clean(status); p.terminal {
+		p.draw(text.Truncate(status, statusLimit))
 		p.next, p.drawn = now.Add(redrawEvery), true
 	} else {
 		_, _ = fmt.Fprintln(p.out, status)

@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
-	"github.com/pastgrace/pastgrace/internal/output"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/render"
+	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
 // Options says how to print.
 type Options struct {
-	Format output.Format
+	Format render.Format
 	Color  bool
 	// Width is where prose wraps. With 0 it does not, which suits grep.
 	Width int
@@ -22,7 +23,7 @@ type Options struct {
 
 // document adds to the common JSON form what only the plugin knows.
 type document struct {
-	output.Document
+	api.Document
 	JudgedAt triage.Clock  `json:"judgedAt"`
 	Drain    *triage.Drain `json:"drain,omitempty"`
 }
@@ -30,7 +31,7 @@ type document struct {
 // Write prints a report.
 func Write(w io.Writer, report *triage.Report, options Options) error {
 	if options.Format.Structured() {
-		return output.Encode(w, options.Format, document{output.NewDocument(report.Findings(), report.Unseen), report.Clock, report.Drain})
+		return render.Encode(w, options.Format, document{api.NewDocument(report.Findings(), report.Unseen), report.Clock, report.Drain})
 	}
 	p := &printer{page: page{Options: options}, Report: report}
 	switch report.Scope.View {
@@ -42,7 +43,7 @@ func Write(w io.Writer, report *triage.Report, options Options) error {
 		p.overview()
 	}
 	p.footer()
-	_, err := io.WriteString(w, p.text.String())
+	_, err := io.WriteString(w, p.words.String())
 	return err
 }
 
@@ -51,7 +52,7 @@ type printer struct {
 	*triage.Report
 }
 
-func (p *printer) wide() bool { return p.Format == output.Wide }
+func (p *printer) wide() bool { return p.Format == render.Wide }
 
 func (p *printer) overview() {
 	problems := triage.Problems(p.Pods)
@@ -84,17 +85,17 @@ func (p *printer) headline(problems []triage.Problem) {
 		p.paragraph(indent(0), bold, "Stuck: "+strings.Join(stuck, "; ")+".")
 		return
 	}
-	text := "No pod is stuck"
+	words := "No pod is stuck"
 	if p.NamespacesListed {
-		text = "No pod or namespace is stuck"
+		words = "No pod or namespace is stuck"
 	}
 	if p.Scope.Namespace != "" {
-		text += " in namespace " + p.Scope.Namespace
+		words += " in namespace " + p.Scope.Namespace
 	}
 	if p.Scope.Node != "" {
-		text += " on node " + p.Scope.Node
+		words += " on node " + p.Scope.Node
 	}
-	p.paragraph(indent(0), green, text+" ("+triage.Count(p.PodsSeen, "pod")+" looked at).")
+	p.paragraph(indent(0), green, words+" ("+triage.Count(p.PodsSeen, "pod")+" looked at).")
 }
 
 func (p *printer) stuckNamespaces() int {
@@ -119,7 +120,7 @@ func (p *printer) footer() {
 	var lines []string
 	for _, u := range unseen {
 		if !p.wide() {
-			u.Why = diagnosis.Truncate(u.Why, whyLimit)
+			u.Why = text.Truncate(u.Why, whyLimit)
 		}
 		lines = append(lines, string(u.Source)+": "+u.Why)
 	}

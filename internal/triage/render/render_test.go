@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
-	"github.com/pastgrace/pastgrace/internal/output"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
@@ -16,13 +16,13 @@ import (
 
 func TestOnATerminal(t *testing.T) {
 	command := "kubectl get pods " + strings.Repeat("--long-flag ", 10) + "-A"
-	report := &triage.Report{Scope: triage.Scope{View: triage.PodView}, Pods: []triage.PodFinding{{Finding: diagnosis.Finding{
-		Reason: diagnosis.Undetermined, ForceDelete: diagnosis.Unsafe, Summary: strings.Repeat("word ", 40) + "\x1b]0;title\a",
-		NextSteps: []diagnosis.Step{{Where: diagnosis.OnWorkstation, Action: "Look", Command: command}},
+	report := &triage.Report{Scope: triage.Scope{View: triage.PodView}, Pods: []triage.PodFinding{{Finding: api.Finding{
+		Reason: api.Undetermined, ForceDelete: api.Unsafe, Summary: strings.Repeat("word ", 40) + "\x1b]0;title\a",
+		NextSteps: []api.Step{{Where: api.OnWorkstation, Action: "Look", Command: command}},
 	}}}}
 	write := func(options Options) string {
 		var text strings.Builder
-		options.Format = output.Table
+		options.Format = render.Table
 		if err := Write(&text, report, options); err != nil {
 			t.Fatal(err)
 		}
@@ -46,9 +46,9 @@ func TestOnATerminal(t *testing.T) {
 func TestManyProblemsAreAllNamed(t *testing.T) {
 	report := &triage.Report{}
 	for i := range problemsShown + 2 {
-		report.Pods = append(report.Pods, triage.PodFinding{Finding: diagnosis.Finding{Reason: diagnosis.KubeletUnreachable, Node: strconv.Itoa(i)}})
+		report.Pods = append(report.Pods, triage.PodFinding{Finding: api.Finding{Reason: api.KubeletUnreachable, Node: strconv.Itoa(i)}})
 	}
-	for format, wantTables := range map[output.Format]int{output.Table: problemsShown, output.Wide: len(report.Pods)} {
+	for format, wantTables := range map[render.Format]int{render.Table: problemsShown, render.Wide: len(report.Pods)} {
 		var text strings.Builder
 		if err := Write(&text, report, Options{Format: format}); err != nil {
 			t.Fatal(err)
