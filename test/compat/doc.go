@@ -1,0 +1,13 @@
+// Package compat holds the checkout to what has been released.
+//
+// Each file in testdata/surface lists one part of the released surface, a fact a
+// line. The tests work the same facts out from the built programs, the compiled
+// packages and the chart, and fail if a line is missing. Additions pass.
+//
+// At a release, add its facts with
+//
+//	go test -tags integration ./test/compat -record
+//
+// That never removes a line. The other files in testdata are inputs as the first
+// release had them, and never change.
+package compat
