@@ -1,0 +1,126 @@
+package v1alpha1
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Where the API server keeps NodeReports.
+const (
+	Group      = "pastgrace.github.io"
+	Version    = "v1alpha1"
+	APIVersion = Group + "/" + Version
+
+	NodeReportKind     = "NodeReport"
+	NodeReportResource = "nodereports"
+)
+
+// NodeReportSizeLimit is the size in bytes, as JSON, that an agent keeps its report under.
+const NodeReportSizeLimit = 256 << 10
+
+// GroupVersion is that of this package's API objects.
+func GroupVersion() schema.GroupVersion { return schema.GroupVersion{Group: Group, Version: Version} }
+
+// NodeReports names the resource, for a dynamic client.
+func NodeReports() schema.GroupVersionResource {
+	return GroupVersion().WithResource(NodeReportResource)
+}
+
+// AddToScheme lets a typed client decode NodeReports.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion(), &NodeReport{}, &NodeReportList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion())
+	return nil
+}
+
+// NodeReport is what the pastgrace agent of one node sees: its stuck pods in full, and its own health.
+// It is named after its Node, and owned by it.
+type NodeReport struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// Spec is what people ask of the agent.
+	Spec NodeReportSpec `json:"spec,omitzero"`
+	// Status is written by the agent when it changes, and renewed only while something is stuck.
+	Status NodeReportStatus `json:"status,omitzero"`
+}
+
+// NodeReportList is a list of NodeReports.
+type NodeReportList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []NodeReport `json:"items"`
+}
+
+// NodeReportSpec is what people ask of the agent.
+type NodeReportSpec struct {
+	// LookRequest is any token. A new one makes the agent look thoroughly at once, also at pods within their grace period,
+	// and echo the token in status.lookRequest. Looks are rate-limited.
+	LookRequest string `json:"lookRequest,omitempty"`
+}
+
+// NodeReportStatus is what the agent last saw.
+type NodeReportStatus struct {
+	// AgentVersion is the release of the agent that wrote this.
+	AgentVersion string `json:"agentVersion,omitempty"`
+	// ObservedAt is when the node was last seen to be so, on the API server's clock. It grows old on a node where nothing is stuck.
+	ObservedAt time.Time `json:"observedAt,omitzero"`
+	// LookRequest is the last spec.lookRequest that the agent has answered.
+	LookRequest string `json:"lookRequest,omitempty"`
+	// Platform says where the agent found the kubelet and the runtime.
+	Platform Platform `json:"platform,omitzero"`
+	// Sources says how the last read of each source of evidence went.
+	Sources []SourceStatus `json:"sources,omitempty"`
+	// FailingSources names the sources whose state is failed, separated by commas.
+	FailingSources string `json:"failingSources,omitempty"`
+	// MissingRights lists what the agent needs of the API server and is not allowed, such as "patch pods/status".
+	MissingRights []string `json:"missingRights,omitempty"`
+	// NodeProblem words a fault of the whole node, such as a runtime that is down.
+	NodeProblem string `json:"nodeProblem,omitempty"`
+	// Stuck counts the node's stuck pods, those left out of findings included.
+	Stuck int `json:"stuck"`
+	// FirstReason is the reason of the first stuck pod in findings.
+	FirstReason Reason `json:"firstReason,omitempty"`
+	// Findings holds the whole finding of each stuck pod. After a look request it also has those that are terminating and not stuck.
+	Findings []Finding `json:"findings,omitempty"`
+	// Omitted counts the findings that were left out to keep the report under 256 KiB.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// Platform says where a node keeps things. Paths are the host's.
+type Platform struct {
+	// CRIEndpoint is the runtime's socket.
+	CRIEndpoint string `json:"criEndpoint,omitempty"`
+	// Runtime is the name that the runtime gives itself, such as containerd.
+	Runtime string `json:"runtime,omitempty"`
+	// KubeletUnit is the systemd unit that runs the kubelet.
+	KubeletUnit string `json:"kubeletUnit,omitempty"`
+	// RuntimeUnit is the systemd unit that runs the runtime.
+	RuntimeUnit string `json:"runtimeUnit,omitempty"`
+	// KubeletRoot is the kubelet's --root-dir.
+	KubeletRoot string `json:"kubeletRoot,omitempty"`
+}
+
+// SourceStatus is how the last read of one source went.
+type SourceStatus struct {
+	// Name is the source, such as cri or journal.
+	Name Source `json:"name"`
+	// State says whether it answered. An absent source is one that the host does not have, which is no fault.
+	State SourceState `json:"state"`
+	// Error says why it did not answer.
+	Error string `json:"error,omitempty"`
+}
+
+// SourceState says whether a source answered.
+type SourceState string
+
+// The states of a source.
+const (
+	SourceOK     SourceState = "ok"
+	SourceFailed SourceState = "failed"
+	SourceAbsent SourceState = "absent"
+)
