@@ -2,12 +2,15 @@ package compat
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 const firstFormat = "testdata/evidence-v1"
@@ -52,5 +55,43 @@ func TestSavedEvidenceStillOpens(t *testing.T) {
 				t.Errorf("the answer has changed (-released +now):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestNoSavedFieldIsLost(t *testing.T) {
+	for _, name := range recordings(t) {
+		original := read(t, filepath.Join(firstFormat, name))
+		decoded, err := evidence.Unmarshal([]byte(original))
+		must(t, err)
+		encoded, err := evidence.Marshal(decoded)
+		must(t, err)
+		before, after := surface{}, surface{}
+		before.addLeaves("", json.RawMessage(original))
+		after.addLeaves("", encoded)
+		// A later release may write a later version.
+		delete(before, ".version 1")
+		for _, fact := range after.lacks(before) {
+			t.Errorf("%s loses %s", name, fact)
+		}
+	}
+}
+
+// addLeaves adds every value in a document, with its path. An empty object counts, since it says that a source was read.
+func (s surface) addLeaves(path string, value json.RawMessage) {
+	var object map[string]json.RawMessage
+	var list []json.RawMessage
+	switch {
+	case json.Unmarshal(value, &object) == nil && object != nil:
+		s.add(path, "{}")
+		for key, member := range object {
+			s.addLeaves(path+"."+key, member)
+		}
+	case json.Unmarshal(value, &list) == nil && list != nil:
+		s.add(path, "[]")
+		for i, element := range list {
+			s.addLeaves(fmt.Sprintf("%s[%d]", path, i), element)
+		}
+	default:
+		s.add(path, string(value))
 	}
 }
