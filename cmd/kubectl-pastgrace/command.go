@@ -8,9 +8,9 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/live"
 	"github.com/pastgrace/pastgrace/internal/render"
-	"github.com/pastgrace/pastgrace/internal/triage"
-	"github.com/pastgrace/pastgrace/internal/triage/live"
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
@@ -34,7 +34,7 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), triage.Overview, "") },
+		RunE:          func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), cluster.Overview, "") },
 	}
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
@@ -45,13 +45,17 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 
 	root.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Look in every namespace, and at the namespaces themselves")
 	root.Flags().StringVarP(&o.selector, "selector", "l", "", "Look only at pods that match this label selector")
-	root.Flags().StringVar(&o.node, "node", "", "Look only at this node, in every namespace unless -n is given, and show what holds up its drain")
+	root.Flags().StringVar(&o.node, "node", "",
+		"Look only at this node, in every namespace unless -n is given, and show what holds up its drain")
 	root.Flags().BoolVar(&o.moving, "all", false, "Also list the deletions that are not stuck")
 
 	shared := root.PersistentFlags()
-	shared.StringArrayVarP(&o.dumps, "filename", "f", nil, "Read a dump instead of the cluster: a file, a folder, or - for standard input; may be repeated")
-	shared.StringVar(&o.takenAt, "at", "", "When the dump was taken, such as 2025-03-01T10:05:00Z (default: as the dump tells, or else now)")
-	shared.DurationVar(&o.stuckAfter, "stuck-after", triage.DefaultStuckAfter, "How long past its deadline a deletion counts as stuck, where no agent speaks")
+	shared.StringArrayVarP(&o.dumps, "filename", "f", nil,
+		"Read a dump instead of the cluster: a file, a folder, or - for standard input; may be repeated")
+	shared.StringVar(&o.takenAt, "at", "",
+		"When the dump was taken, such as 2025-03-01T10:05:00Z (default: as the dump tells, or else now)")
+	shared.DurationVar(&o.stuckAfter, "stuck-after", cluster.DefaultStuckAfter,
+		"How long past its deadline a deletion counts as stuck, where no agent speaks")
 	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(render.FormatNames(), ", "))
 	o.kube.AddFlags(shared)
 
@@ -59,13 +63,14 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 		Use: "pod NAME", Aliases: []string{"pods", "po"}, Short: "Explain one pod in full",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: firstArgument(o.complete(live.TerminatingPods)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.run(cmd.Context(), triage.PodView, strings.TrimPrefix(args[0], "pod/"))
+			return o.run(cmd.Context(), cluster.PodView, strings.TrimPrefix(args[0], "pod/"))
 		},
 	}, &cobra.Command{
-		Use: "namespace [NAME]", Aliases: []string{"namespaces", "ns"}, Short: "Follow what holds a namespace, or every terminating one, to its root",
-		Args: cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(o.complete(live.TerminatingNamespaces)),
+		Use: "namespace [NAME]", Aliases: []string{"namespaces", "ns"},
+		Short: "Follow what holds a namespace, or every terminating one, to its root",
+		Args:  cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(o.complete(live.TerminatingNamespaces)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.run(cmd.Context(), triage.NamespaceView, strings.TrimPrefix(strings.Join(args, ""), "namespace/"))
+			return o.run(cmd.Context(), cluster.NamespaceView, strings.TrimPrefix(strings.Join(args, ""), "namespace/"))
 		},
 	}, &cobra.Command{
 		Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pastgrace/pastgrace/internal/cluster/live"
 	"github.com/pastgrace/pastgrace/internal/render"
-	"github.com/pastgrace/pastgrace/internal/triage/live"
 )
 
 // completionTimeout keeps an unreachable cluster from hanging the shell.
@@ -28,13 +28,13 @@ func (o *options) complete(kind live.NameKind) cobra.CompletionFunc {
 		if len(o.dumps) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		cluster, err := o.cluster()
+		target, err := o.connect()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		names, err := cluster.Names(ctx, kind, prefix)
+		names, err := target.Names(ctx, kind, prefix)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}

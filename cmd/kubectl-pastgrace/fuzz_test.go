@@ -16,7 +16,8 @@ func FuzzDump(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(string(sample))
-	f.Add(`[{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":"a","name":"\u001b","deletionTimestamp":"2024-07-09T16:00:00Z"},"spec":{"nodeName":"n"}}]`)
+	f.Add(`[{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":"a","name":"\u001b",` +
+		`"deletionTimestamp":"2024-07-09T16:00:00Z"},"spec":{"nodeName":"n"}}]`)
 	f.Fuzz(func(t *testing.T, dump string) {
 		streams, in, out, errOut := genericiooptions.NewTestIOStreams()
 		in.WriteString(dump)

@@ -15,7 +15,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-const cluster = "-f testdata/cluster.yaml "
+const sample = "-f testdata/cluster.yaml "
 
 func execute(t *testing.T, line string) (stdout, stderr string, exit int) {
 	t.Setenv("KUBECONFIG", os.DevNull)
@@ -36,7 +36,7 @@ func TestGoldenOutput(t *testing.T) {
 		"namespace.yaml": "namespace queues -o yaml",
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, stderr, exit := execute(t, cluster+line)
+			got, stderr, exit := execute(t, sample+line)
 			if exit != exitBlocked {
 				t.Fatalf("exit %d: %s", exit, stderr)
 			}
@@ -74,7 +74,7 @@ func TestNothingStuck(t *testing.T) {
 		"--help":                                 "kubectl pastgrace [command]",
 		"version":                                "kubectl-pastgrace ",
 	} {
-		if stdout, stderr, exit := execute(t, cluster+line); exit != exitClear || !strings.Contains(stdout, want) {
+		if stdout, stderr, exit := execute(t, sample+line); exit != exitClear || !strings.Contains(stdout, want) {
 			t.Errorf("%s: want exit 0 and %q, got %d\n%s%s", line, want, exit, stdout, stderr)
 		}
 	}
@@ -96,16 +96,16 @@ func TestFailures(t *testing.T) {
 		"-f testdata/golden/drain.txt": "testdata/golden/drain.txt: ",
 		"-f -":                         "standard input: no Kubernetes objects",
 		"--at 2024-07-09T16:00:00Z":    "needs -f",
-		cluster + "--at noon":          "invalid --at",
-		cluster + "-o xml":             "want table, wide, json or yaml",
-		cluster + "-l a=(b":            "invalid --selector",
-		cluster + "--stuck-after -1s":  "cannot be negative",
-		cluster + "relay-0":            `unknown command "relay-0"`,
-		cluster + "pod":                "accepts 1 arg",
-		cluster + "pod relay-9":        `pod "relay-9" not found`,
-		cluster + "-n mial":            "holds no pods in namespace mial",
-		cluster + "namespace mial":     "holds no Namespace mial",
-		cluster + "--node rack-9":      "neither node rack-9 nor a pod on it",
+		sample + "--at noon":           "invalid --at",
+		sample + "-o xml":              "want table, wide, json or yaml",
+		sample + "-l a=(b":             "invalid --selector",
+		sample + "--stuck-after -1s":   "cannot be negative",
+		sample + "relay-0":             `unknown command "relay-0"`,
+		sample + "pod":                 "accepts 1 arg",
+		sample + "pod relay-9":         `pod "relay-9" not found`,
+		sample + "-n mial":             "holds no pods in namespace mial",
+		sample + "namespace mial":      "holds no Namespace mial",
+		sample + "--node rack-9":       "neither node rack-9 nor a pod on it",
 	} {
 		stdout, stderr, exit := execute(t, line)
 		if exit != exitFailed || stdout != "" || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {

@@ -15,11 +15,12 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	sharedrender "github.com/pastgrace/pastgrace/internal/render"
-	"github.com/pastgrace/pastgrace/internal/triage"
-	"github.com/pastgrace/pastgrace/internal/triage/dump"
-	"github.com/pastgrace/pastgrace/internal/triage/live"
-	"github.com/pastgrace/pastgrace/internal/triage/render"
+	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/dump"
+	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/cluster/live"
+	"github.com/pastgrace/pastgrace/internal/render"
+	"github.com/pastgrace/pastgrace/internal/render/view"
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
@@ -37,16 +38,16 @@ type options struct {
 	dumps         []string
 	takenAt       string
 	stuckAfter    time.Duration
-	format        sharedrender.Format
+	format        render.Format
 }
 
-func (o *options) run(ctx context.Context, view triage.View, name string) error {
-	scope, err := o.scope(view, name)
+func (o *options) run(ctx context.Context, asked cluster.View, name string) error {
+	scope, err := o.scope(asked, name)
 	if err != nil {
 		return err
 	}
-	progress := render.NewProgress(o.streams.ErrOut, terminalWidth(o.streams.ErrOut) > 0, time.Now)
-	var snapshot *triage.Snapshot
+	progress := view.NewProgress(o.streams.ErrOut, terminalWidth(o.streams.ErrOut) > 0, time.Now)
+	var snapshot *cluster.Snapshot
 	if len(o.dumps) > 0 {
 		snapshot, err = o.readDump(scope, progress)
 	} else {
@@ -56,22 +57,24 @@ func (o *options) run(ctx context.Context, view triage.View, name string) error 
 	if err != nil {
 		return err
 	}
-	report, err := triage.Judge(snapshot, scope)
+	answer, err := explain.Explain(snapshot)
 	if err != nil {
 		return err
 	}
-	style := render.Options{Format: o.format, Color: printers.AllowsColorOutput(o.streams.Out), Width: min(terminalWidth(o.streams.Out), maxWidth)}
-	if err := render.Write(o.streams.Out, report, style); err != nil {
+	style := view.Options{
+		Format: o.format, Color: printers.AllowsColorOutput(o.streams.Out), Width: min(terminalWidth(o.streams.Out), maxWidth),
+	}
+	if err := view.Write(o.streams.Out, answer, style); err != nil {
 		return err
 	}
-	if report.Blocked() {
+	if answer.Blocked() {
 		return errBlocked
 	}
 	return nil
 }
 
-func (o *options) scope(view triage.View, name string) (scope triage.Scope, err error) {
-	scope = triage.Scope{View: view, Namespace: *o.kube.Namespace, Node: o.node, StuckAfter: o.stuckAfter, Moving: o.moving}
+func (o *options) scope(asked cluster.View, name string) (scope cluster.Scope, err error) {
+	scope = cluster.Scope{View: asked, Namespace: *o.kube.Namespace, Node: o.node, StuckAfter: o.stuckAfter, Moving: o.moving}
 	if o.stuckAfter < 0 {
 		return scope, errors.New("--stuck-after cannot be negative")
 	}
@@ -84,10 +87,10 @@ func (o *options) scope(view triage.View, name string) (scope triage.Scope, err 
 		}
 	}
 	switch {
-	case view == triage.NamespaceView:
+	case asked == cluster.NamespaceView:
 		scope.Namespace = cmp.Or(name, scope.Namespace)
 		return scope, nil
-	case view == triage.PodView && name == "":
+	case asked == cluster.PodView && name == "":
 		return scope, errors.New("the pod's name is empty")
 	case o.allNamespaces:
 		scope.Namespace = ""
@@ -99,32 +102,32 @@ func (o *options) scope(view triage.View, name string) (scope triage.Scope, err 
 	return scope, err
 }
 
-func (o *options) readDump(scope triage.Scope, progress *render.Progress) (_ *triage.Snapshot, err error) {
-	source := dump.Dump{Paths: o.dumps, Stdin: o.streams.In, Now: time.Now(), Progress: progress.Update}
+func (o *options) readDump(scope cluster.Scope, progress *view.Progress) (_ *cluster.Snapshot, err error) {
+	source := dump.Dump{Paths: o.dumps, Stdin: o.streams.In, Kinds: explain.Kinds(), Now: time.Now(), Progress: progress.Update}
 	if o.takenAt != "" {
 		if source.TakenAt, err = time.Parse(time.RFC3339, o.takenAt); err != nil {
 			return nil, fmt.Errorf("invalid --at %q: want a time with its zone, such as 2025-03-01T10:05:00Z", o.takenAt)
 		}
 	}
-	return source.Read(scope)
+	return source.Read(scope, explain.Needs)
 }
 
-func (o *options) readCluster(ctx context.Context, scope triage.Scope, progress *render.Progress) (*triage.Snapshot, error) {
-	cluster, err := o.cluster()
+func (o *options) readCluster(ctx context.Context, scope cluster.Scope, progress *view.Progress) (*cluster.Snapshot, error) {
+	target, err := o.connect()
 	if err != nil {
 		return nil, err
 	}
-	cluster.Progress = progress.Update
-	return cluster.Read(ctx, scope)
+	target.Progress = progress.Update
+	return target.Read(ctx, scope, explain.Needs)
 }
 
-func (o *options) cluster() (cluster live.Cluster, err error) {
-	if cluster.Config, err = o.kube.ToRESTConfig(); err != nil {
-		return cluster, err
+func (o *options) connect() (target live.Cluster, err error) {
+	if target.Config, err = o.kube.ToRESTConfig(); err != nil {
+		return target, err
 	}
-	cluster.Config.UserAgent = "kubectl-pastgrace/" + version.Version()
-	cluster.OwnNamespace, _, err = o.kube.ToRawKubeConfigLoader().Namespace()
-	return cluster, err
+	target.Config.UserAgent = "kubectl-pastgrace/" + version.Version()
+	target.OwnNamespace, _, err = o.kube.ToRawKubeConfigLoader().Namespace()
+	return target, err
 }
 
 // terminalWidth is 0 for anything but a terminal.

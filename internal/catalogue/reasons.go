@@ -71,7 +71,7 @@ var entries = []Entry{
 		Reason: api.KubeletUnreachable, Blocker: api.BlockerKubelet, PluginOnly: true, Reach: WholeKubelet, Accuses: true,
 		Meaning: "The node is silent or gone, and no agent speaks for it. The machine may be off, or cut off and still running the pod.",
 		Confirm: []Template{describeNode, showLease},
-		Remedy:  []Template{restoreNode, taintOutOfService},
+		Remedy:  []Template{RestoreNode, TaintOutOfService, DeleteFencedPod},
 	},
 	{
 		Reason: api.RuntimeDown, Blocker: api.BlockerRuntime, Accuses: true, RuntimeAway: true,

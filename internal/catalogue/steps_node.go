@@ -68,9 +68,6 @@ var (
 	listCgroup = onNode("list-cgroup",
 		"List what is in the cgroup",
 		"find <cgroup> -name cgroup.procs -exec cat {} +")
-	restoreNode = onNode("restore-node",
-		"If the machine is up, bring back its network and its kubelet",
-		"systemctl status kubelet")
 	showRuntimeUnit = onNode("show-runtime-unit", "See the unit's state", "systemctl status <runtime-unit>")
 	startRuntime    = onNode("start-runtime",
 		"Start the runtime, after mending what its error names if it has one",

@@ -24,11 +24,8 @@ var (
 	restoreCSIDriver = withKubectl("restore-csi-driver",
 		"Bring the CSI driver's node plugin back on this node",
 		"kubectl get csinode <node> -o yaml | grep -F <driver>")
-	describeNode      = withKubectl("describe-node", "See the node's conditions", "kubectl describe node <node>")
-	taintOutOfService = withKubectl("taint-out-of-service",
-		"Otherwise, and only once the machine is powered off or fenced, let pod garbage collection remove its pods",
-		"kubectl taint node <node> node.kubernetes.io/out-of-service=nodeshutdown:NoExecute")
-	cordonNode = withKubectl("cordon-node",
+	describeNode = withKubectl("describe-node", "See the node's conditions", "kubectl describe node <node>")
+	cordonNode   = withKubectl("cordon-node",
 		"If it cannot be released, cordon the node, then reboot it",
 		"kubectl cordon <node>")
 	restoreCNI = withKubectl("restore-cni",

@@ -12,13 +12,16 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
+// ValueColumn is where the text of a labelled line begins.
+const ValueColumn = 16
+
 // WriteFinding writes a finding for a person to read. wide adds its identifiers and every next step.
 func WriteFinding(w io.Writer, f api.Finding, wide bool) error {
 	const stepsShown = 2
 	var page strings.Builder
 	field := func(label string, lines ...string) {
 		for _, line := range lines {
-			fmt.Fprintf(&page, "  %-13s %s\n", label, line)
+			fmt.Fprintf(&page, "%-*s%s\n", ValueColumn, "  "+label, line)
 			label = ""
 		}
 	}
@@ -50,7 +53,14 @@ func WriteFinding(w io.Writer, f api.Finding, wide bool) error {
 	} else {
 		steps = steps[:min(len(steps), stepsShown)]
 	}
-	field("Teardown", stagesText(f.Stage)...)
+	switch {
+	case f.Stage == "":
+	case f.Origin == api.OriginAPI:
+		// The API does not show that the earlier stages are done.
+		field("Teardown", waitingText(f.Stage))
+	default:
+		field("Teardown", stagesText(f.Stage)...)
+	}
 	field("Evidence", f.Evidence...)
 	var unseen, next []string
 	for _, u := range f.Unseen {
@@ -101,8 +111,12 @@ func stagesText(waiting api.Stage) []string {
 			continue
 		}
 		flush("done     ")
-		lines = append(lines, fmt.Sprintf("WAITING  %s: for %s", stage, stage.Awaits()))
+		lines = append(lines, waitingText(stage))
 	}
 	flush("to come  ")
 	return lines
+}
+
+func waitingText(stage api.Stage) string {
+	return fmt.Sprintf("WAITING  %s: for %s", stage, stage.Awaits())
 }

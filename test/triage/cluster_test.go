@@ -99,7 +99,8 @@ func (c cluster) expect(line string, exit int, texts ...string) result {
 func (c cluster) apply(manifest string, values ...any) {
 	c.Helper()
 	eventually(c, patience, func() error {
-		if got := c.try("kubectl apply --server-side --validate=false --field-manager=widget-operator -f -", "---\n"+fmt.Sprintf(manifest, values...)); got.exit != 0 {
+		const apply = "kubectl apply --server-side --validate=false --field-manager=widget-operator -f -"
+		if got := c.try(apply, "---\n"+fmt.Sprintf(manifest, values...)); got.exit != 0 {
 			return fmt.Errorf("apply: %s", got)
 		}
 		return nil
@@ -140,7 +141,8 @@ func (c cluster) follow(finding api.Finding, text string) {
 
 func (c cluster) createNamespace(name string) {
 	c.Helper()
-	_, err := c.admin.CoreV1().Namespaces().Create(c.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	_, err := c.admin.CoreV1().Namespaces().Create(c.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}},
+		metav1.CreateOptions{})
 	check(c, err)
 }
 

@@ -4,11 +4,13 @@ package triage
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -47,7 +49,7 @@ func (c cluster) createLiveNode(name string, skew time.Duration) (stop func()) {
 	return stop
 }
 
-func (c cluster) runPod(namespace, name, node string, conditions ...corev1.PodCondition) *corev1.Pod {
+func (c cluster) runPod(namespace, name, node string) *corev1.Pod {
 	c.Helper()
 	pods := c.admin.CoreV1().Pods(namespace)
 	var pod *corev1.Pod
@@ -63,11 +65,21 @@ func (c cluster) runPod(namespace, name, node string, conditions ...corev1.PodCo
 	})
 	pod.ResourceVersion = ""
 	pod.Status.Phase = corev1.PodRunning
-	pod.Status.Conditions = append([]corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}, conditions...)
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "app", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "app",
+		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
 	pod, err := pods.UpdateStatus(c.Context(), pod, metav1.UpdateOptions{})
 	check(c, err)
 	return pod
+}
+
+func (c cluster) setCondition(pod *corev1.Pod, condition corev1.PodCondition) {
+	c.Helper()
+	patch, err := json.Marshal(map[string]corev1.PodStatus{"status": {Conditions: []corev1.PodCondition{condition}}})
+	check(c, err)
+	_, err = c.admin.CoreV1().Pods(pod.Namespace).Patch(c.Context(), pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{},
+		"status")
+	check(c, err)
 }
 
 func (c cluster) deletePod(pod *corev1.Pod, grace int64) {

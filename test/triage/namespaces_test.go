@@ -48,12 +48,14 @@ spec:
 func testNamespaceHeldByFinalizer(c cluster) {
 	c.apply(definition, "shop.example.com")
 	c.createNamespace("by-finalizer")
-	c.apply(`{apiVersion: shop.example.com/v1, kind: Widget, metadata: {namespace: by-finalizer, name: gear, finalizers: [shop.example.com/release]}}`)
+	c.apply(`{apiVersion: shop.example.com/v1, kind: Widget, metadata: {namespace: by-finalizer, name: gear, ` +
+		`finalizers: [shop.example.com/release]}}`)
 	c.deleteNamespace("by-finalizer")
 
 	finding := c.await("namespace by-finalizer", "by-finalizer", api.APIServerFinalizerPending)
 	c.expect(pastgrace+"namespace by-finalizer", 1,
-		"Finalizer shop.example.com/release holds widget.shop.example.com/gear", "added by widget-operator", "strand in etcd widgets.shop.example.com (1).")
+		"Finalizer shop.example.com/release holds widget.shop.example.com/gear", "added by widget-operator",
+		"strand in etcd widgets.shop.example.com (1).")
 	c.follow(finding, "patch")
 	c.awaitNamespaceGone("by-finalizer")
 }
@@ -74,7 +76,8 @@ webhooks:
 const (
 	configMap = `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: settings, finalizers: [%s]}}`
 	// idleService has no endpoints, and no cluster IP for the API server to dial.
-	idleService = `{apiVersion: v1, kind: Service, metadata: {namespace: default, name: %s}, spec: {clusterIP: None, selector: {app: absent}, ports: [{port: 443}]}}`
+	idleService = `{apiVersion: v1, kind: Service, metadata: {namespace: default, name: %s}, ` +
+		`spec: {clusterIP: None, selector: {app: absent}, ports: [{port: 443}]}}`
 )
 
 // awaitRefusal waits until new admission configuration has taken effect.
@@ -92,7 +95,8 @@ func testWebhookDenies(c cluster) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if err := json.NewDecoder(r.Body).Decode(&review); err == nil {
-			review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Result: &metav1.Status{Message: "settings are \x1b[31mprotected"}}
+			review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID,
+				Result: &metav1.Status{Message: "settings are \x1b[31mprotected"}}
 			_ = json.NewEncoder(w).Encode(review)
 		}
 	}))
@@ -128,11 +132,13 @@ func testWebhookDown(c cluster) {
 	if got := c.await("namespace frozen", "frozen", api.APIServerFinalizerPending); got.Culprit.Name != "frozen.example.com" {
 		c.Errorf("want the webhook as culprit, got %+v", got)
 	}
-	c.expect(pastgrace+"namespace frozen", 1, "matches the update that would remove the finalizer, so that update fails", "Service default/guard, which has no ready endpoints")
+	c.expect(pastgrace+"namespace frozen", 1, "matches the update that would remove the finalizer, so that update fails",
+		"Service default/guard, which has no ready endpoints")
 	c.expect(`kubectl -n frozen patch configmap settings -p '{"metadata":{"finalizers":null}}'`, 1, "failed calling webhook")
 
 	c.await("namespace guarded", "guarded", api.APIServerRejectedDelete)
-	c.expect(pastgrace+"namespace guarded", 1, "Admission webhook guarded.example.com refuses", "Service default/guard, which has no ready endpoints")
+	c.expect(pastgrace+"namespace guarded", 1, "Admission webhook guarded.example.com refuses",
+		"Service default/guard, which has no ready endpoints")
 }
 
 func testPolicyDenies(c cluster) {
@@ -155,7 +161,8 @@ spec: {policyName: keep-settings, validationActions: [Deny]}
 `)
 	c.awaitRefusal("ruled", "delete configmap settings")
 	c.deleteNamespace("ruled")
-	if got := c.await("namespace ruled", "ruled", api.APIServerRejectedDelete); got.Culprit != (api.Culprit{Kind: api.CulpritPolicy, Name: "keep-settings"}) {
+	got := c.await("namespace ruled", "ruled", api.APIServerRejectedDelete)
+	if got.Culprit != (api.Culprit{Kind: api.CulpritPolicy, Name: "keep-settings"}) {
 		c.Errorf("want the policy as culprit, got %+v", got)
 	}
 }
@@ -190,7 +197,8 @@ func testBrokenAPIServices(c cluster) {
 	finding := c.await("namespace by-discovery", "by-discovery", api.APIServerDiscoveryFailed)
 	c.expect(pastgrace+"namespace by-discovery", 1,
 		"API group liar.example.com/v1 fails discovery", "APIService v1.liar.example.com reads Available", "Service default/liar\n",
-		"unable to handle the request", "APIService v1.metrics.example.com is not Available", "Service default/metrics, which has no ready endpoints")
+		"unable to handle the request", "APIService v1.metrics.example.com is not Available",
+		"Service default/metrics, which has no ready endpoints")
 	c.expect("kubectl get namespace/by-discovery apiservice/v1.metrics.example.com -o yaml | "+pastgrace+"-f -", 1,
 		"API group liar.example.com/v1 fails discovery", "its APIService points at Service default/metrics")
 

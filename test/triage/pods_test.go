@@ -54,16 +54,19 @@ func testAgentConditions(c cluster) {
 		wantReason api.Reason
 		wantOrigin api.Origin
 	}{
-		{"fresh", liveNode, time.Minute, api.Unsafe, api.RuntimeShimUnresponsive, api.OriginAgent},
+		{"fresh", liveNode, 0, api.Unsafe, api.RuntimeShimUnresponsive, api.OriginAgent},
 		{"stale", liveNode, 16 * time.Minute, api.Safe, api.Undetermined, api.OriginAPI},
-		{"leaky-on-silent", silentNode, time.Minute, api.Leaky, api.KubeletUnreachable, api.OriginAPI},
+		{"leaky-on-silent", silentNode, 0, api.Leaky, api.KubeletUnreachable, api.OriginAPI},
 	} {
+		pod := c.runPod("agents", test.pod, test.node)
+		c.deletePod(pod, 1)
 		written := metav1.NewTime(time.Now().Add(-test.age))
-		c.deletePod(c.runPod("agents", test.pod, test.node, corev1.PodCondition{
+		c.setCondition(pod, corev1.PodCondition{
 			Type: api.ConditionType, Status: corev1.ConditionTrue, Reason: string(api.RuntimeShimUnresponsive),
 			Message: agentMessage(test.verdict, "The shim (PID 4242) is stopped"), LastProbeTime: written, LastTransitionTime: written,
-		}), 1)
-		if got := c.await("-n agents -l app="+test.pod, test.pod, test.wantReason); got.Origin != test.wantOrigin || got.ForceDelete != api.Unsafe {
+		})
+		got := c.await("-n agents -l app="+test.pod, test.pod, test.wantReason)
+		if got.Origin != test.wantOrigin || got.ForceDelete != api.Unsafe {
 			c.Errorf("%s: want unsafe from %s, got %+v", test.pod, test.wantOrigin, got)
 		}
 	}
@@ -98,7 +101,8 @@ func testDrain(c cluster) {
 	c.runPod("drain", "quorum", "draining")
 	c.runPod("drain", "spare", "draining")
 	c.deletePod(c.runPod("drain", "batch", "draining"), 3600)
-	c.expect("kubectl -n drain create pdb quorum --selector app=quorum --min-available 1 && kubectl -n drain create pdb spare --selector app=spare --min-available 0", 0)
+	c.expect("kubectl -n drain create pdb quorum --selector app=quorum --min-available 1", 0)
+	c.expect("kubectl -n drain create pdb spare --selector app=spare --min-available 0", 0)
 	c.expect("kubectl -n drain wait pdb --all --for=jsonpath={.status.currentHealthy}=1 --timeout="+patience.String(), 0)
 
 	c.expect(pastgrace+"--node draining", 0, "drain/batch", "WithinGracePeriod", "(in ", "is not cordoned")
@@ -112,7 +116,8 @@ func testDrain(c cluster) {
 func testRestrictedUser(c cluster) {
 	c.createNamespace("team")
 	c.deletePod(c.runPod("team", "web", silentNode), 1)
-	c.expect("kubectl -n team create role pods --verb list --resource pods && kubectl -n team create rolebinding pods --role pods --user tenant", 0)
+	c.expect("kubectl -n team create role pods --verb list --resource pods", 0)
+	c.expect("kubectl -n team create rolebinding pods --role pods --user tenant", 0)
 	tenant := c.as("tenant")
 
 	// The Node is out of sight, so its silence must not be claimed.
@@ -160,7 +165,8 @@ func testDumps(c cluster) {
 	}
 	folder := c.TempDir()
 	c.expect(fmt.Sprintf("kubectl cluster-info dump --namespaces agents,kube-system --output-directory %q", folder), 0)
-	c.expect(fmt.Sprintf(pastgrace+"-f %q", folder), 1, "RuntimeShimUnresponsive: 1 pod", "ContainersOutlivePod: 1 pod", "the dump's newest heartbeat")
+	c.expect(fmt.Sprintf(pastgrace+"-f %q", folder), 1, "RuntimeShimUnresponsive: 1 pod", "ContainersOutlivePod: 1 pod",
+		"the dump's newest heartbeat")
 
 	c.expect("kubectl describe pod -n agents | "+pastgrace+"-f -", 2, "standard input", "`kubectl describe`")
 	c.expect("kubectl get pods -A | "+pastgrace+"-f -", 2, "standard input", "a table")
@@ -170,5 +176,6 @@ func testDumps(c cluster) {
 func testCompletion(c cluster) {
 	c.expect("kubectl-pastgrace __complete pod -n agents st", 0, "stale\n")
 	c.expect("kubectl-pastgrace __complete namespace den", 0, "denied\n")
-	c.expect(`plugin=$(command -v kubectl-pastgrace) && ln -s "$plugin" "${plugin%/*}/kubectl_complete-pastgrace" && kubectl __complete pastgrace --node sil`, 0, "silent\n")
+	c.expect(`plugin=$(command -v kubectl-pastgrace) && ln -s "$plugin" "${plugin%/*}/kubectl_complete-pastgrace"`, 0)
+	c.expect("kubectl __complete pastgrace --node sil", 0, "silent\n")
 }

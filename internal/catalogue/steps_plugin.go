@@ -1,0 +1,133 @@
+package catalogue
+
+import (
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// The placeholders that only the plugin fills, from objects that it has read itself.
+const (
+	Object           api.StepParam = "object"
+	Resource         api.StepParam = "resource"
+	APIService       api.StepParam = "api-service"
+	Configuration    api.StepParam = "configuration"
+	Backend          api.StepParam = "backend"
+	BackendNamespace api.StepParam = "backend-namespace"
+	// CgroupPattern matches the pod's cgroup under either driver.
+	CgroupPattern api.StepParam = "cgroup-pattern"
+)
+
+// Step is Fill for a step that the plugin has chosen. Its action may have placeholders too.
+func (t Template) Step(params api.StepParams) api.Step {
+	step, _ := t.Fill(params)
+	step.Action = placeholder.ReplaceAllStringFunc(t.Action, func(match string) string { return text.Clean(params[paramOf(match)]) })
+	return step
+}
+
+// RemovesObject reports whether a step takes a pod out of the API, whatever is left on its node.
+func RemovesObject(id api.StepID) bool { return id == deleteAgain.ID || RemovesFinalizer(id) }
+
+// RemovesFinalizer reports whether a step takes a finalizer off a pod.
+func RemovesFinalizer(id api.StepID) bool { return id == removeFinalizer.ID }
+
+const (
+	// listProcesses needs neither crictl nor a runtime that answers.
+	listProcesses = "grep -ls <cgroup-pattern> /proc/[0-9]*/cgroup | cut -d/ -f3 | xargs -r ps -o pid,stat,wchan:32,comm -p"
+	showManager   = "kubectl -n kube-system get lease kube-controller-manager -o yaml"
+	showObject    = "kubectl -n <namespace> describe <object>"
+)
+
+// The steps for a pod of which only the API is known.
+var (
+	ReadPodLog = readPodLog
+	ListMounts = listMounts
+
+	RestoreNode = onNode("restore-node",
+		"If the machine is up, bring back its network and its kubelet; the pods then go by themselves",
+		"systemctl status kubelet")
+	TaintOutOfService = withKubectl("taint-out-of-service",
+		"Otherwise fence it, and only then set the out-of-service taint: pod garbage collection removes its pods and their "+
+			"volumes are detached. Remove the taint when the node is back",
+		"kubectl taint node <node> node.kubernetes.io/out-of-service=nodeshutdown:NoExecute")
+	DeleteFencedPod = withKubectl("delete-fenced-pod",
+		"Or, once it is fenced, remove one pod. Without --force, kubectl turns --grace-period=0 into 1 second and still waits "+
+			"for the kubelet; with --force, the API server drops the object without asking the node",
+		deleteAgain.Command)
+	CheckPodGC = withKubectl("check-pod-gc",
+		"Pod garbage collection runs in kube-controller-manager and takes about a minute. Check that it has a leader, and read "+
+			"its log for refused deletes",
+		showManager)
+	KeepFinalizersUntilFenced = withKubectl("keep-finalizers-until-fenced",
+		"Leave the finalizers until the machine is back or fenced: grace 0 does not prove that the pod has stopped",
+		"")
+	KeepFinalizersUntilClean = onNode("keep-finalizers-until-clean",
+		"Leave the finalizers until the node is seen clean: a force delete also sets grace to 0",
+		listProcesses)
+	CheckNothingRuns = onNode("check-nothing-runs", "Check that nothing of the pod still runs", listProcesses)
+	SeeWhatRuns      = onNode("see-what-runs", "See which of its processes still run", listProcesses)
+	FindStart        = onNode("find-start", "Look for a container that is still starting", listProcesses)
+	CheckRuntime     = onNode("check-runtime",
+		"Look at the container runtime first, since the kubelet stops working when it is away",
+		"systemctl list-units --all --no-pager 'containerd*' 'crio*' 'k3s*' 'rke2*'")
+	CheckNodeReady    = withKubectl("check-node-ready", "See whether the node is Ready, or ask someone who may", "kubectl get node <node>")
+	DeleteUnscheduled = withKubectl("delete-unscheduled", "Delete it again", "kubectl -n <namespace> delete pod <pod>")
+	InstallAgent      = onNode("install-agent",
+		"Only the node can name the cause: install the pastgrace agent, or run its check once",
+		"pastgrace check")
+	SeeWholeFinding = onNode("see-whole-finding",
+		"See all of the evidence and the further steps, which the agent also logs",
+		"pastgrace check -o wide")
+)
+
+// The steps for a namespace and its content.
+var (
+	ExplainOtherPods = withKubectl("explain-other-pods", "See the steps for the other pods", explainPods.Command)
+	AskLiveCluster   = withKubectl("ask-live-cluster",
+		"Ask the live cluster, as someone who may list everything in the namespace",
+		"kubectl pastgrace namespace <namespace>")
+	CheckNamespaceController = withKubectl("check-namespace-controller",
+		"Check that kube-controller-manager has a leader, and search its log for the namespace's name",
+		showManager)
+
+	RestoreObjectOwner    = withKubectl("restore-object-owner", "Bring back the finalizer's owner, or see what it waits for", showObject)
+	FreeDependents        = withKubectl("free-dependents", "Free what the object waits for; the finalizer then goes by itself", showObject)
+	RemoveObjectFinalizer = withKubectl("remove-object-finalizer",
+		"Only if its owner is gone for good, remove the finalizer; whatever cleanup it guards is skipped",
+		"kubectl -n <namespace> patch <object> --type=json -p <finalizer-patch>")
+	RestoreNamespaceOwner = withKubectl("restore-namespace-owner",
+		RestoreObjectOwner.Action,
+		"kubectl get namespace <namespace> -o yaml --show-managed-fields")
+
+	AskDiscovery     = askDiscovery
+	ShowAPIService   = withKubectl("show-api-service", "See what serves the group", "kubectl get apiservice <api-service> -o yaml")
+	DeleteAPIService = withKubectl("delete-api-service",
+		"If the API was uninstalled for good, delete its APIService; the namespace then goes on without it",
+		"kubectl delete apiservice <api-service>")
+	MendListing    = withKubectl("mend-listing", "Mend what the error names", "kubectl -n <namespace> get <resource>")
+	FindConversion = withKubectl("find-conversion",
+		"Find the webhook's backend, and bring it back",
+		"kubectl get crd -o custom-columns=NAME:.metadata.name,BACKEND:.spec.conversion.webhook.clientConfig.service")
+	DropConversion = withKubectl("drop-conversion",
+		"If it was uninstalled for good, set spec.conversion to {strategy: None}; objects in every namespace are then served unconverted",
+		"kubectl edit crd <resource>")
+
+	FindWebhook = withKubectl("find-webhook",
+		"Find its configuration, then bring it back or exempt this namespace",
+		"kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations "+
+			"-o custom-columns='NAME:.metadata.name,WEBHOOKS:.webhooks[*].name' | grep -F -e <webhook>")
+	SatisfyWebhook    = withKubectl("satisfy-webhook", "Meet the webhook's demand or, if calls to it fail, mend <backend>", "")
+	ExemptFromWebhook = withKubectl("exempt-from-webhook",
+		"Or exempt this namespace in the webhook's namespaceSelector; remove the webhook only if it was uninstalled for good",
+		"kubectl edit <configuration>")
+	SatisfyPolicy = withKubectl("satisfy-policy",
+		"Meet the policy's demand, or exempt this namespace from it",
+		"kubectl get validatingadmissionpolicy/<policy> -o yaml")
+
+	ReachBackend = withKubectl("reach-backend", "Check that the API server can reach <backend> and trusts its certificate", "")
+	MoveBackend  = withKubectl("move-backend",
+		"Its backend, <backend>, is being deleted with this very namespace and cannot come back here: serve it from another one",
+		"")
+	RestoreBackend = withKubectl("restore-backend",
+		"Bring back the pods behind <backend>",
+		"kubectl -n <backend-namespace> get services,endpointslices,pods -o wide")
+)

@@ -1,0 +1,131 @@
+package dump
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pastgrace/pastgrace/internal/cluster"
+)
+
+// newerEvents are the same Events under another API.
+var newerEvents = cluster.KindOf[eventsv1.Event]("events.k8s.io/v1", "Event", "events")
+
+// collector gathers saved objects, in whatever order they come.
+type collector struct {
+	scope cluster.Scope
+	// whole holds the kinds of which more than the metadata is read.
+	whole   map[schema.GroupKind]cluster.Kind
+	objects []cluster.Object
+	times   times
+	// saved holds the names of the kinds that were saved, even as an empty list.
+	saved map[string]bool
+	// allNodes is set on proof that the dump holds every Node.
+	allNodes bool
+	// partialPods is set if a list of pods has further pages.
+	partialPods bool
+}
+
+func newCollector(scope cluster.Scope, kinds []cluster.Kind) *collector {
+	c := &collector{scope: scope, whole: map[schema.GroupKind]cluster.Kind{newerEvents.GroupKind(): newerEvents}, saved: map[string]bool{}}
+	for _, kind := range kinds {
+		c.whole[kind.GroupKind()] = kind
+	}
+	return c
+}
+
+func (c *collector) add(i item) error {
+	if i.isList() {
+		paged := i.Metadata.Continue != ""
+		c.saved[strings.TrimSuffix(i.Kind, "List")] = true
+		c.allNodes = c.allNodes || (i.Kind == "NodeList" && len(i.Items) > 0 && !paged)
+		c.partialPods = c.partialPods || (i.Kind == "PodList" && paged)
+		return nil
+	}
+	c.saved[i.Kind] = true
+	if err := c.addObject(i); err != nil {
+		return fmt.Errorf("%s %q: %w", i.Kind, i.Metadata.Name, err)
+	}
+	return nil
+}
+
+func (c *collector) addObject(i item) error {
+	gvk := i.GroupVersionKind()
+	kind, whole := c.whole[gvk.GroupKind()]
+	if !whole {
+		guess, _ := meta.UnsafeGuessKindToResource(gvk)
+		kind = cluster.Kind{GroupVersionKind: gvk, Resource: guess.Resource}
+	}
+	object, err := cluster.Decode(kind, i.raw)
+	if err := cmp.Or(err, object.Err); err != nil {
+		return err
+	}
+	switch typed := object.Whole.(type) {
+	case *corev1.Pod:
+		if err := checkPod(typed); err != nil {
+			return err
+		}
+		// Every pod is kept, and no rule reads these.
+		typed.ManagedFields, typed.Spec.Containers, typed.Spec.InitContainers = nil, nil, nil
+	case *corev1.Namespace:
+		// Webhooks select on this label, which an excerpt may have lost.
+		object.Labels = labels.Merge(object.Labels, labels.Set{corev1.LabelMetadataName: object.Name})
+	case *eventsv1.Event:
+		object = cluster.NewObject(cluster.Events, coreEvent(typed))
+	}
+	c.times.note(object)
+	if whole || c.scope.Includes(object.Namespace) {
+		c.objects = append(c.objects, object)
+	}
+	return nil
+}
+
+// checkPod refuses a pod that has lost its spec. It would pass for one that never had a node, and so for safe to force.
+func checkPod(pod *corev1.Pod) error {
+	neverRan := pod.Status.Phase != "" && pod.Status.Phase != corev1.PodRunning && len(pod.Status.ContainerStatuses) == 0
+	placed := pod.Namespace != "" && (pod.Spec.NodeName != "" || neverRan)
+	if pod.Name == "" || (pod.DeletionTimestamp != nil && !placed) {
+		return errors.New("its name, its namespace or its spec.nodeName is missing; the file may be cut short")
+	}
+	return nil
+}
+
+func coreEvent(e *eventsv1.Event) *corev1.Event {
+	event := &corev1.Event{
+		ObjectMeta: e.ObjectMeta, InvolvedObject: e.Regarding, Related: e.Related, Reason: e.Reason, Message: e.Note, Type: e.Type,
+		ReportingController: e.ReportingController, ReportingInstance: e.ReportingInstance, EventTime: e.EventTime,
+		FirstTimestamp: e.DeprecatedFirstTimestamp, LastTimestamp: e.DeprecatedLastTimestamp,
+	}
+	if e.Series != nil {
+		event.Series = &corev1.EventSeries{LastObservedTime: e.Series.LastObservedTime}
+	}
+	return event
+}
+
+// snapshot stores the objects, with the resource names of saved definitions in place of the guessed ones.
+func (c *collector) snapshot() *cluster.Snapshot {
+	plurals := map[schema.GroupKind]string{}
+	for _, object := range c.objects {
+		if definition := cluster.As[cluster.Definition](object); definition != nil {
+			plurals[schema.GroupKind{Group: definition.Spec.Group, Kind: definition.Spec.Names.Kind}] = definition.Spec.Names.Plural
+		}
+	}
+	s := cluster.NewSnapshot(c.scope)
+	for _, object := range c.objects {
+		object.Kind.Resource = cmp.Or(plurals[object.Kind.GroupKind()], object.Kind.Resource)
+		s.Put(object)
+	}
+	for _, pod := range cluster.List[corev1.Pod](s, cluster.Pods, c.scope.Namespace) {
+		if c.scope.Covers(pod) {
+			s.CountPod(pod)
+		}
+	}
+	return s
+}

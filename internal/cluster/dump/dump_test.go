@@ -1,0 +1,239 @@
+package dump
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/cluster/words"
+)
+
+const (
+	podBody = `metadata: {namespace: mail, name: relay-0, uid: u1, ` +
+		`deletionTimestamp: "2024-07-09T16:00:00Z", deletionGracePeriodSeconds: 30}, ` +
+		`spec: {nodeName: rack-2}, status: {phase: Running}`
+	pod        = "{apiVersion: v1, kind: Pod, " + podBody + "}"
+	silentNode = `{apiVersion: v1, kind: Node, metadata: {name: rack-2}, ` +
+		`status: {conditions: [{type: Ready, status: Unknown, lastHeartbeatTime: "2024-07-09T15:00:00Z"}]}}`
+	readyNode = `{apiVersion: v1, kind: Node, metadata: {name: rack-1}, ` +
+		`status: {conditions: [{type: Ready, status: "True", lastHeartbeatTime: "2024-07-09T16:03:00Z"}]}}`
+	lease = `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: kube-node-lease, name: %s}, ` +
+		`spec: {renewTime: "2024-07-09T16:06:00.000000Z"}}`
+)
+
+var present = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+
+var podsNode = cluster.Query{Kind: cluster.Nodes, Name: "rack-2"}
+
+func list(items ...string) string {
+	return "apiVersion: v1\nitems:\n- " + strings.Join(items, "\n- ") + "\nkind: List\n"
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func toJSON(text string) string { return string(must(yaml.YAMLToJSON([]byte(text)))) }
+
+func read(stdin io.Reader, paths ...string) (*cluster.Snapshot, error) {
+	dump := Dump{Paths: paths, Stdin: stdin, Kinds: explain.Kinds(), Now: present, Progress: func(string) {}}
+	return dump.Read(cluster.Scope{}, explain.Needs)
+}
+
+func writeTree(t *testing.T, files map[string]string) string {
+	t.Helper()
+	root := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(root, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
+
+func TestFormsGiveTheSameAnswer(t *testing.T) {
+	plain := list(pod, silentNode)
+	utf16 := func(order unicode.Endianness, text string) string {
+		return must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n")))
+	}
+	for name, text := range map[string]string{
+		"YAML list":      plain,
+		"JSON list":      toJSON(plain),
+		"YAML documents": "---\n# saved on Tuesday\n---\n" + pod + "\n---\n" + silentNode + "\n---\n",
+		"JSON documents": toJSON(pod) + "\n" + toJSON(silentNode),
+		"JSON array":     toJSON("[" + pod + "," + silentNode + "]"),
+		"typed list":     toJSON("{apiVersion: v1, kind: PodList, items: [{"+podBody+"}]}") + toJSON(silentNode),
+		"list of lists":  list(toJSON(list(pod)), silentNode),
+		"saved twice":    list(pod, silentNode, pod),
+		"with others": list(pod, silentNode, "{apiVersion: example.com/v1, kind: Pod, metadata: {name: a}, spec: 3}",
+			"{apiVersion: example.com/v1, kind: AllowList, metadata: {name: b}, items: {a: b}}"),
+		"CRLF":            strings.ReplaceAll(plain, "\n", "\r\n"),
+		"byte-order mark": "\ufeff" + toJSON(plain),
+		"UTF-16LE":        utf16(unicode.LittleEndian, plain),
+		"UTF-16BE JSON":   utf16(unicode.BigEndian, toJSON(plain)),
+	} {
+		s, err := read(strings.NewReader(text), Stdin)
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		} else if pods := must(explain.Explain(s)).Pods; len(pods) != 1 || pods[0].Reason != api.KubeletUnreachable || s.Gap != nil {
+			t.Errorf("%s: want the pod behind its node, got %+v and gap %v", name, pods, s.Gap)
+		}
+	}
+}
+
+func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
+	whole := list(pod, silentNode)
+	for name, test := range map[string]struct{ text, want string }{
+		"empty":          {"", "no Kubernetes objects"},
+		"prose":          {"my pod is stuck", "no Kubernetes objects"},
+		"other YAML":     {"replicas: 3", "no Kubernetes objects"},
+		"YAML cut short": {strings.TrimSuffix(whole, "kind: List\n"), "cut short"},
+		"pod cut short":  {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n  deletionTimestamp: 2024-07-09T16:00:00Z\n", "cut short"},
+		"spec left out":  {strings.Replace(whole, "spec: {nodeName: rack-2}, ", "", 1), "spec.nodeName is missing"},
+		"mistyped kind":  {strings.Replace(whole, "kind: Pod", "kind: pod", 1), `"pod" is not a kind of v1`},
+		"Markdown":       {"```yaml\n" + whole + "```\n", "this is Markdown"},
+		"JSON cut short": {toJSON(whole)[:100], "cut short"},
+		"bad syntax":     {whole + "---\na: [", "document 2"},
+		"bad time":       {strings.Replace(whole, "2024-07-09T16:00:00Z", "yesterday", 1), `item 1: Pod "relay-0": parsing time`},
+		"item, no kind":  {list(silentNode, "{"+podBody+"}"), "item 2: an object has no kind"},
+		"pasted twice":   {whole + whole, "put a line of ---"},
+		"describe": {"Name:             relay-0\r\nNamespace:        mail\r\nStatus:  Terminating (lasts 3h)\r\n",
+			"`kubectl describe`"},
+		"describe ns":     {"$ kubectl describe ns mail\nName:         mail\nLabels:       <none>\n", "run instead: kubectl get"},
+		"table":           {"NAMESPACE   NAME      READY   STATUS\nmail        relay-0   1/1     Running\n", "a table"},
+		"grepped table":   {"mail   relay-0   1/1   Terminating   0   3h\n", "a table"},
+		"deep JSON":       {strings.Repeat(`{"a":`, 20_000), "max depth"},
+		"deep YAML":       {"a: " + strings.Repeat("[", 20_000), "max depth"},
+		"deep lists":      {strings.Repeat("[", 9) + strings.Repeat("]", 9), "nested more than"},
+		"alias expansion": {aliasBomb(), "excessive aliasing"},
+	} {
+		path := filepath.Join(writeTree(t, map[string]string{"ticket.txt": test.text}), "ticket.txt")
+		if _, err := read(nil, path); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%s: want the path and %q, got %v", name, test.want, err)
+		}
+	}
+}
+
+func aliasBomb() string {
+	text := "a0: &a0 [x]\n"
+	for i := 1; i < 12; i++ {
+		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	return text
+}
+
+func TestLargeFilesAreRefused(t *testing.T) {
+	for text, size := range map[string]int64{"{": maxJSONSize + 1, "a: b": maxYAMLSize + 1} {
+		path := filepath.Join(writeTree(t, map[string]string{"big": text}), "big")
+		if err := os.Truncate(path, size); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := read(nil, path); err == nil || !strings.Contains(err.Error(), "larger than the limit") {
+			t.Errorf("%d bytes: got %v", size, err)
+		}
+	}
+}
+
+func TestGaps(t *testing.T) {
+	for text, want := range map[string]string{
+		list(silentNode):                        "standard input: holds no pods",
+		"apiVersion: v1\nkind: List\nitems: []": "standard input: holds no pods",
+		toJSON("{apiVersion: v1, kind: PodList, metadata: {continue: more}, items: [{" + podBody + "}]}"): "only one page",
+	} {
+		if gap := must(read(strings.NewReader(text), Stdin)).Gap; gap == nil || !strings.Contains(gap.Error(), want) {
+			t.Errorf("%s: want %q, got %v", text, want, gap)
+		}
+	}
+}
+
+func TestAnAbsentNodeIsGoneOnlyFromAListOfAll(t *testing.T) {
+	for text, want := range map[string]bool{
+		list(pod, readyNode): false,
+		toJSON(pod) + toJSON("{apiVersion: v1, kind: NodeList, items: ["+readyNode+"]}"): true,
+	} {
+		got := must(read(strings.NewReader(text), Stdin)).Coverage(podsNode)
+		if (got.Outcome == cluster.Absent) != want || (got.Err == nil) != want {
+			t.Errorf("%s: want gone=%t, got %+v", text, want, got)
+		}
+	}
+}
+
+func TestTimeOfTheDump(t *testing.T) {
+	const event = `{apiVersion: events.k8s.io/v1, kind: Event, metadata: {namespace: mail, name: e}, type: Warning, ` +
+		`regarding: {kind: Pod, namespace: mail}, series: {lastObservedTime: "2024-07-09T16:04:00.000000Z"}}`
+	for name, test := range map[string]struct{ text, want string }{
+		"nothing ticks":         {list(pod, event), words.Timestamp(present)},
+		"a silent node's Lease": {list(pod, silentNode, fmt.Sprintf(lease, "rack-2")), words.Timestamp(present)},
+		"a stopped heartbeat":   {list(pod, strings.Replace(readyNode, "16:03", "15:03", 1)), words.Timestamp(present)},
+		"heartbeat":             {list(pod, silentNode, readyNode), "2024-07-09T16:03:00Z"},
+		"heartbeat, then Event": {list(pod, readyNode, event), "2024-07-09T16:04:00Z"},
+		"a later Event":         {list(pod, readyNode, strings.Replace(event, "16:04", "16:14", 1)), "2024-07-09T16:03:00Z"},
+		"Lease, then Event": {list(pod, readyNode, fmt.Sprintf(lease, "rack-1"), strings.Replace(event, "16:04", "16:08", 1)),
+			"2024-07-09T16:06:00Z"},
+		"Lease": {list(pod, readyNode, fmt.Sprintf(lease, "rack-1")), "2024-07-09T16:06:00Z"},
+	} {
+		if clock := must(read(strings.NewReader(test.text), Stdin)).Clock; words.Timestamp(clock.Now) != test.want {
+			t.Errorf("%s: got %v, want %s", name, clock, test.want)
+		}
+	}
+}
+
+func TestALeaseIsJudgedBesideTheOthers(t *testing.T) {
+	node := func(name, renewed string) string {
+		return strings.Replace(readyNode, "rack-1", name, 1) + "\n- " + strings.Replace(fmt.Sprintf(lease, name), "16:06", renewed, 1)
+	}
+	for name, test := range map[string]struct {
+		text string
+		want api.Reason
+	}{
+		"minutes behind":        {list(pod, node("rack-1", "16:06"), node("rack-2", "16:03")), api.KubeletUnreachable},
+		"level":                 {list(pod, node("rack-1", "16:06"), node("rack-2", "16:06")), api.Undetermined},
+		"one fast clock":        {list(pod, node("rack-1", "16:06"), node("rack-2", "16:06"), node("rack-3", "16:09")), api.Undetermined},
+		"a clock an hour wrong": {list(pod, node("rack-1", "16:06"), node("rack-2", "15:06")), api.Undetermined},
+	} {
+		if got := must(explain.Explain(must(read(strings.NewReader(test.text), Stdin)))).Pods[0].Reason; got != test.want {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
+		}
+	}
+}
+
+func TestMustGather(t *testing.T) {
+	const image = "must-gather.local.1/registry-example-com-must-gather/"
+	files := map[string]string{
+		"must-gather.local.1/event-filter.html": "<html>",
+		image + "timestamp": "2024-07-09 18:10:00.123456789 +0200 CEST m=+0.1\n" +
+			"2024-07-09 18:19:00.5 +0200 CEST m=+540.1\n",
+		image + "cluster-scoped-resources/core/nodes/rack-1.yaml":   "---\n" + readyNode,
+		image + "namespaces/mail/core/pods.yaml":                    list(pod),
+		image + "namespaces/mail/core/empty.yaml":                   "",
+		image + "namespaces/mail/pods/relay-0/relay-0.yaml":         "---\n" + pod,
+		image + "namespaces/mail/pods/relay-0/app/logs/current.log": "{not json",
+		image + "monitoring/rules.json":                             "{not json",
+	}
+	s := must(read(nil, writeTree(t, files)))
+	if s.PodsSeen() != 1 || s.Outcome(podsNode) != cluster.Absent || words.Timestamp(s.Clock.Now) != "2024-07-09T16:10:00Z" {
+		t.Errorf("want one pod on a missing node at the gather's start, got %+v", s)
+	}
+
+	files[image+"namespaces/shop/core/pods.yaml"] = "items: ["
+	if _, err := read(nil, writeTree(t, files)); err == nil || !strings.Contains(err.Error(), filepath.FromSlash("shop/core/pods.yaml: ")) {
+		t.Errorf("want the malformed file named, got %v", err)
+	}
+}

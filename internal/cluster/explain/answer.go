@@ -1,0 +1,103 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// Answer is the answer to a scope.
+type Answer struct {
+	Scope cluster.Scope
+	Clock cluster.Clock
+	// Pods and Namespaces hold the deletions that are not stuck only where the scope asks for them. Moving counts those
+	// that it left out.
+	Pods, Namespaces []Result
+	Moving           int
+	PodsSeen         int
+	// NamespacesListed is set when every namespace of the cluster was judged.
+	NamespacesListed bool
+	// Drain is set when the scope names a node. It is no deletion, and so no finding.
+	Drain *Result
+	// NotDeleting is set when the pod or namespace asked for by name exists, and nobody has deleted it.
+	NotDeleting bool
+	Unseen      []api.Unseen
+}
+
+// Explain works out what is stuck and why. It fails rather than say that nothing is stuck in what it could not see.
+func Explain(snapshot *cluster.Snapshot) (*Answer, error) {
+	q, scope := newInquiry(snapshot), snapshot.Scope
+	answer := &Answer{
+		Scope: scope, Clock: q.Clock, Pods: q.pods(), PodsSeen: q.PodsSeen(), NotDeleting: q.notDeleting(), Unseen: cleanUnseen(q.gaps()),
+		NamespacesListed: scope.Namespace == "" && q.Outcome(scope.Namespaces()) == cluster.Seen,
+	}
+	for _, namespace := range q.terminatingNamespaces() {
+		answer.Namespaces = append(answer.Namespaces, q.explain(namespace))
+	}
+	for _, node := range q.drainedNode() {
+		answer.Drain = new(q.explain(node))
+	}
+	answer.narrow()
+	if err := cmp.Or(snapshot.Gap, q.notFound()); err != nil && !answer.Blocked() {
+		return nil, err
+	}
+	return answer, nil
+}
+
+// narrow drops the results that were worked out but not asked for.
+func (a *Answer) narrow() {
+	// A user who may not read the namespace still gets its pods.
+	if a.Scope.View == cluster.NamespaceView && !a.Lacks(cluster.Namespaces) {
+		terminating := map[string]bool{}
+		for _, namespace := range a.Namespaces {
+			terminating[namespace.Name] = true
+		}
+		a.Pods = values.Filter(a.Pods, func(pod Result) bool { return terminating[pod.Namespace] })
+	}
+	if !a.Scope.ShowsMoving() {
+		all := len(a.Pods) + len(a.Namespaces)
+		a.Pods, a.Namespaces = values.Filter(a.Pods, Result.Blocked), values.Filter(a.Namespaces, Result.Blocked)
+		a.Moving = all - len(a.Pods) - len(a.Namespaces)
+	}
+}
+
+// Results returns the flat list: namespaces, then pods.
+func (a *Answer) Results() []Result { return slices.Concat(a.Namespaces, a.Pods) }
+
+// Lacks reports whether a kind could not be read.
+func (a *Answer) Lacks(kind cluster.Kind) bool {
+	return slices.ContainsFunc(a.Unseen, func(u api.Unseen) bool { return u.Source == kind.Source() })
+}
+
+// Blocked reports whether anything is stuck.
+func (a *Answer) Blocked() bool { return slices.ContainsFunc(a.Results(), Result.Blocked) }
+
+func (q *Inquiry) notDeleting() bool {
+	switch q.Scope.View {
+	case cluster.PodView:
+		return len(q.podsInScope()) > 0 && len(q.terminatingPods()) == 0
+	case cluster.NamespaceView:
+		namespace, exists := q.Object(cluster.Namespaces, "", q.Scope.Namespace)
+		return exists && q.Scope.Namespace != "" && !namespace.Deleting()
+	}
+	return false
+}
+
+// notFound keeps a mistyped name from reading as good news.
+func (q *Inquiry) notFound() error {
+	switch scope := q.Scope; {
+	case q.PodsSeen() > 0:
+		return nil
+	case scope.View == cluster.PodView && scope.Namespace == "":
+		return fmt.Errorf("pod %q not found", scope.Pod)
+	case scope.View == cluster.PodView:
+		return fmt.Errorf("pod %q not found in namespace %q", scope.Pod, scope.Namespace)
+	case scope.Node != "" && q.node(scope.Node).gone:
+		return fmt.Errorf("node %q not found, and no pod is bound to it", scope.Node)
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// Problem is the stuck pods that share a cause. The first speaks for all: it is
+// one that an agent explained, if there is any, and the riskiest to force.
+type Problem []Result
+
+// repair is equal for the pods that one repair would free.
+type repair struct {
+	reason        api.Reason
+	node, culprit string
+}
+
+func repairOf(r Result) repair {
+	switch catalogue.Lookup(r.Reason).Reach {
+	case catalogue.WholeKubelet:
+		// One dead kubelet, whether or not its agent has got round to every pod.
+		return repair{node: r.Node}
+	case catalogue.SameCulprit:
+		return repair{reason: r.Reason, culprit: r.Culprit.Name}
+	case catalogue.WholeCluster:
+		return repair{reason: r.Reason}
+	}
+	return repair{reason: r.Reason, node: r.Node}
+}
+
+// Problems groups the stuck pods by cause, largest group first.
+func Problems(pods []Result) []Problem {
+	var problems []Problem
+	for _, group := range groupBy(values.Filter(pods, Result.Blocked), repairOf) {
+		slices.SortStableFunc(group, riskiestFirst)
+		fromAgent := values.Filter(group, func(f Result) bool { return f.Origin == api.OriginAgent })
+		fromAPI := values.Filter(group, func(f Result) bool { return f.Origin != api.OriginAgent })
+		problems = append(problems, slices.Concat(fromAgent, fromAPI))
+	}
+	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(len(b), len(a)) })
+	return problems
+}
+
+// Riskiest returns the pod that has the gravest verdict.
+func (p Problem) Riskiest() Result { return slices.MinFunc(p, riskiestFirst) }
+
+func riskiestFirst(a, b Result) int {
+	order := api.Verdicts()
+	return cmp.Compare(slices.Index(order, a.ForceDelete), slices.Index(order, b.ForceDelete))
+}
+
+// Nodes lists the nodes that the pods are on.
+func (p Problem) Nodes() []string {
+	var nodes []string
+	for _, pod := range p {
+		if pod.Node != "" {
+			nodes = append(nodes, pod.Node)
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+// groupBy splits items by key, keeping their order.
+func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, known := index[k]; !known {
+			index[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}

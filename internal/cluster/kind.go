@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"reflect"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+)
+
+// Kind is a kind of object and the resource that serves it. Unless it comes from KindOf, only its metadata is read.
+type Kind struct {
+	schema.GroupVersionKind
+	Resource string
+
+	goType reflect.Type
+}
+
+// KindOf declares a kind that is read whole, into a T. T embeds metav1.ObjectMeta.
+func KindOf[T any](apiVersion, kind, resource string) Kind {
+	return Kind{schema.FromAPIVersionAndKind(apiVersion, kind), resource, reflect.TypeFor[T]()}
+}
+
+const admissionAPI = "admissionregistration.k8s.io/v1"
+
+// The kinds that the readers or several rules know. An explainer declares any other in its own file.
+var (
+	Pods               = KindOf[corev1.Pod]("v1", "Pod", "pods")
+	Nodes              = KindOf[corev1.Node]("v1", "Node", "nodes")
+	Events             = KindOf[corev1.Event]("v1", "Event", "events")
+	Namespaces         = KindOf[corev1.Namespace]("v1", "Namespace", "namespaces")
+	Services           = KindOf[corev1.Service]("v1", "Service", "services")
+	Leases             = KindOf[coordinationv1.Lease]("coordination.k8s.io/v1", "Lease", "leases")
+	Budgets            = KindOf[policyv1.PodDisruptionBudget]("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets")
+	EndpointSlices     = KindOf[discoveryv1.EndpointSlice]("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")
+	ValidatingWebhooks = KindOf[admissionv1.ValidatingWebhookConfiguration](
+		admissionAPI, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations")
+	MutatingWebhooks = KindOf[admissionv1.MutatingWebhookConfiguration](
+		admissionAPI, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
+	APIServices = KindOf[APIService]("apiregistration.k8s.io/v1", "APIService", "apiservices")
+	Definitions = KindOf[Definition]("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
+	// Discovery is no resource. Listing it asks discovery, and gives an APIGroup for each group version.
+	Discovery = KindOf[APIGroup]("meta.k8s.io/v1", "APIResourceList", "discovery")
+)
+
+// MetadataOnly reports whether the kind has no Go type.
+func (k Kind) MetadataOnly() bool { return k.goType == nil }
+
+// Metadata returns the kind without its Go type.
+func (k Kind) Metadata() Kind {
+	return Kind{GroupVersionKind: k.GroupVersionKind, Resource: k.Resource}
+}
+
+// Holds reports whether a pointer type can be an object of the kind.
+func (k Kind) Holds(pointer reflect.Type) bool { return k.MetadataOnly() || pointer.Elem() == k.goType }
+
+// New returns an empty object of the kind's Go type.
+func (k Kind) New() metav1.Object { return reflect.New(k.goType).Interface().(metav1.Object) }
+
+// Is reports whether two kinds are the same, at whichever version.
+func (k Kind) Is(other Kind) bool { return k.GroupKind() == other.GroupKind() }
+
+// GroupResource names the resource as kubectl takes it.
+func (k Kind) GroupResource() schema.GroupResource {
+	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
+}
+
+// SourceContent stands for everything in a namespace.
+const SourceContent api.Source = "namespace content"
+
+// Source is the name under which an answer says that the kind could not be read.
+func (k Kind) Source() api.Source {
+	switch k {
+	case ValidatingWebhooks, MutatingWebhooks:
+		return "admission webhooks"
+	case Services, EndpointSlices:
+		return "endpoints"
+	}
+	return api.Source(k.Resource)
+}

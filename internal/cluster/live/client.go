@@ -1,0 +1,155 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/pastgrace/pastgrace/internal/cluster"
+)
+
+const (
+	// maxInFlight is the only limit on the load; the API server's flow control does the rest.
+	maxInFlight    = 16
+	requestTimeout = 30 * time.Second
+)
+
+type client struct {
+	rest      *rest.RESTClient
+	metadata  metadata.Interface
+	discovery *discovery.DiscoveryClient
+	dates     *dates
+}
+
+func newClient(base *rest.Config) (*client, error) {
+	c := &client{dates: &dates{}}
+	config := rest.CopyConfig(base)
+	config.QPS = -1
+	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
+	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
+	config.Wrap(c.dates.wrap)
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+	config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, httpClient)
+	return c, err
+}
+
+// read visits the objects that answer a query, a page at a time. An object points into its page: detach what you keep.
+func (c *client) read(ctx context.Context, query cluster.Query, visit func(cluster.Object)) error {
+	each := func(item runtime.Object) error {
+		object, err := objectOf(query.Kind, item)
+		if err == nil {
+			visit(object)
+		}
+		return err
+	}
+	if query.Name != "" {
+		item, err := c.get(ctx, query)
+		if err != nil {
+			return err
+		}
+		return each(item)
+	}
+	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
+		return c.list(ctx, query, page)
+	})
+	pages.PageBufferSize = 0
+	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields}, each)
+}
+
+func (c *client) get(ctx context.Context, query cluster.Query) (runtime.Object, error) {
+	request := at(c.rest.Get(), query).Name(query.Name)
+	if builtIn(query.Kind) {
+		return request.Do(ctx).Get()
+	}
+	body, err := asJSON(ctx, request)
+	return &runtime.Unknown{Raw: body}, err
+}
+
+func (c *client) list(ctx context.Context, query cluster.Query, page metav1.ListOptions) (runtime.Object, error) {
+	if kind := query.Kind; kind.MetadataOnly() {
+		return c.metadata.Resource(kind.GroupVersion().WithResource(kind.Resource)).Namespace(query.Namespace).List(ctx, page)
+	}
+	request := at(c.rest.Get(), query).SpecificallyVersionedParams(&page, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	if builtIn(query.Kind) {
+		return request.Do(ctx).Get()
+	}
+	body, err := asJSON(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	// Its items stay undecoded, so that a malformed one costs only itself.
+	var list metav1.List
+	if err := json.Unmarshal(body, &list); err != nil {
+		return nil, err
+	}
+	if list.Kind != query.Kind.Kind+"List" {
+		return nil, fmt.Errorf("the server sent a %q for a list of %s", list.Kind, query.Kind.Resource)
+	}
+	return &list, nil
+}
+
+// builtIn reports whether client-go carries the kind's type, and so can read it in protobuf.
+func builtIn(kind cluster.Kind) bool { return scheme.Scheme.Recognizes(kind.GroupVersionKind) }
+
+func at(request *rest.Request, query cluster.Query) *rest.Request {
+	root := "/apis"
+	if query.Kind.Group == "" {
+		root = "/api"
+	}
+	return request.AbsPath(root, query.Kind.Group, query.Kind.Version).
+		NamespaceIfScoped(query.Namespace, query.Namespace != "").Resource(query.Kind.Resource)
+}
+
+func asJSON(ctx context.Context, request *rest.Request) ([]byte, error) {
+	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+	body, _ := result.Raw()
+	return body, result.Error() // unlike Raw's, this error has the server's own words
+}
+
+func objectOf(kind cluster.Kind, item runtime.Object) (cluster.Object, error) {
+	if undecoded, ok := item.(*runtime.Unknown); ok {
+		return cluster.Decode(kind, undecoded.Raw)
+	}
+	object, ok := item.(metav1.Object)
+	if !ok || !kind.Holds(reflect.TypeOf(item)) {
+		return cluster.Object{}, fmt.Errorf("the server sent a %T for %s", item, kind.Resource)
+	}
+	return cluster.NewObject(kind, object), nil
+}
+
+// detach copies an object out of its page, without the bulk that no rule reads.
+func detach(object cluster.Object) cluster.Object {
+	switch whole := object.Whole.(type) {
+	case *corev1.Node:
+		whole.ManagedFields, whole.Status.Images = nil, nil
+	case *corev1.Pod, *corev1.Event:
+		whole.SetManagedFields(nil)
+	}
+	if whole, ok := object.Whole.(runtime.Object); ok {
+		object.Whole = whole.DeepCopyObject().(metav1.Object)
+	}
+	return object
+}

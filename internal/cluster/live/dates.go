@@ -1,0 +1,42 @@
+package live
+
+import (
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/pastgrace/pastgrace/internal/cluster"
+)
+
+// dates notes the API server's time at its first and its latest answer. Deadlines are on that clock, and judging a long
+// scan by its start never makes a pod look late.
+type dates struct {
+	next          http.RoundTripper
+	first, latest atomic.Pointer[time.Time]
+}
+
+func (d *dates) wrap(next http.RoundTripper) http.RoundTripper {
+	d.next = next
+	return d
+}
+
+func (d *dates) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := d.next.RoundTrip(request)
+	if err == nil {
+		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+			d.latest.Store(&date)
+			d.first.CompareAndSwap(nil, &date)
+		}
+	}
+	return response, err
+}
+
+// WrappedRoundTripper lets client-go cancel a request that has timed out.
+func (d *dates) WrappedRoundTripper() http.RoundTripper { return d.next }
+
+func (d *dates) clock() cluster.Clock {
+	if first := d.first.Load(); first != nil {
+		return cluster.Clock{Now: *first, ReadUntil: *d.latest.Load(), Basis: "the API server's clock"}
+	}
+	return cluster.Clock{Now: time.Now().UTC().Truncate(time.Second), Basis: "this machine's clock"}
+}

@@ -1,0 +1,164 @@
+// Package live fills a cluster.Snapshot from an API server.
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/pastgrace/pastgrace/internal/cluster"
+)
+
+const progressEvery = 500
+
+// Cluster is where to read from.
+type Cluster struct {
+	Config *rest.Config
+	// OwnNamespace is read instead by a user who may not read all namespaces.
+	OwnNamespace string
+	// Progress is told how far a scan has come, by one goroutine at a time.
+	Progress func(status string)
+}
+
+type reader struct {
+	client   *client
+	progress func(string)
+
+	mu       sync.Mutex
+	snapshot *cluster.Snapshot
+	podsSeen int
+}
+
+// Read fails only if it cannot list what the scope asks about. Whatever else is missing shows in the snapshot's coverage.
+func (c Cluster) Read(ctx context.Context, scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot, error) {
+	snapshot, err := c.read(ctx, scope, needs)
+	if !apierrors.IsForbidden(err) || scope.Namespace != "" {
+		return snapshot, err
+	}
+	refused := scope.Subject()
+	scope.Namespace = c.OwnNamespace
+	own, ownErr := c.read(ctx, scope, needs)
+	if ownErr != nil {
+		return nil, err
+	}
+	own.Gap = fmt.Errorf("%w; name a namespace that you may read with -n", err)
+	own.Cover(refused, cluster.Coverage{
+		Outcome: cluster.Forbidden, Source: "other namespaces", Err: fmt.Errorf("only %s was read: %w", c.OwnNamespace, err),
+	})
+	return own, nil
+}
+
+func (c Cluster) read(ctx context.Context, scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot, error) {
+	client, err := newClient(c.Config)
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to %s: %w", c.Config.Host, err)
+	}
+	r := &reader{client: client, progress: c.Progress, snapshot: cluster.NewSnapshot(scope)}
+	if err := r.fill(ctx, needs); err != nil {
+		return nil, err
+	}
+	return r.snapshot, nil
+}
+
+func (r *reader) fill(ctx context.Context, needs cluster.Needs) error {
+	return r.snapshot.Fill(needs, func(round []cluster.Query) error {
+		inParallel(r, "Reading", round, func(query cluster.Query) { r.answer(ctx, query) })
+		r.snapshot.Clock = r.client.dates.clock()
+		for _, query := range round {
+			if err := r.noteGap(query); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+func (r *reader) answer(ctx context.Context, query cluster.Query) {
+	var err error
+	if query.Kind == cluster.Discovery {
+		err = r.discover(ctx)
+	} else {
+		err = r.client.read(ctx, query, func(object cluster.Object) { r.keep(query, object) })
+	}
+	r.locked(func() { r.snapshot.Cover(query, cluster.Coverage{Outcome: outcomeOf(err, query.Name), Err: err}) })
+}
+
+func (r *reader) keep(query cluster.Query, object cluster.Object) {
+	r.locked(func() {
+		if pod := cluster.As[corev1.Pod](object); pod != nil && r.asksForScope(query) {
+			r.snapshot.CountPod(pod)
+			if r.podsSeen++; r.podsSeen%progressEvery == 0 {
+				r.progress(fmt.Sprintf("Reading pods: %d so far", r.podsSeen))
+			}
+		}
+		if object.Whole == nil || r.snapshot.Keeps(query, object.Whole) {
+			r.snapshot.Put(detach(object))
+		}
+	})
+}
+
+func (r *reader) asksForScope(query cluster.Query) bool {
+	return query == r.snapshot.Scope.Pods(query.Namespace)
+}
+
+// noteGap records a failure to read what the scope asks about, and returns it if no answer is left to give.
+func (r *reader) noteGap(query cluster.Query) error {
+	scope, coverage := r.snapshot.Scope, r.snapshot.Coverage(query)
+	var gap error
+	var tolerable bool
+	switch {
+	case coverage.Outcome == cluster.Seen:
+		return nil
+	case r.asksForScope(query):
+		// One of several terminating namespaces may be closed to the user.
+		gap = fmt.Errorf("cannot list pods: %w", coverage.Err)
+		tolerable = scope.View == cluster.NamespaceView && r.snapshot.Outcome(scope.Namespaces()) == cluster.Seen
+	case query != scope.Namespaces():
+		return nil
+	case scope.View == cluster.NamespaceView && query.Name == "":
+		gap = fmt.Errorf("cannot list namespaces: %w", coverage.Err)
+	case scope.View == cluster.NamespaceView:
+		// Its stuck pods are the best answer for a user who may not read the namespace.
+		gap, tolerable = fmt.Errorf("cannot read the namespace: %w", coverage.Err), coverage.Outcome == cluster.Forbidden
+	case coverage.Outcome == cluster.Absent:
+		// Its pods may have been stranded, or their containers may run on.
+		gap, tolerable = fmt.Errorf("cannot read the namespace: %w", coverage.Err), true
+	default:
+		return nil
+	}
+	if !tolerable {
+		return gap
+	}
+	r.snapshot.Gap = cmp.Or(r.snapshot.Gap, gap)
+	return nil
+}
+
+func (r *reader) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+// inParallel does each item, a bounded number at a time, and reports progress.
+func inParallel[T any](r *reader, doing string, items []T, do func(T)) {
+	var group errgroup.Group
+	group.SetLimit(maxInFlight)
+	done := 0
+	for _, item := range items {
+		group.Go(func() error {
+			do(item)
+			r.locked(func() {
+				done++
+				r.progress(fmt.Sprintf("%s: %d of %d requests", doing, done, len(items)))
+			})
+			return nil
+		})
+	}
+	_ = group.Wait() // a failure is recorded, not returned
+}
