@@ -1,8 +1,11 @@
-// Package agent is the node agent's loop: what to look at, when, and what was seen before.
+// Package agent runs the node agent: it watches a node's pods, decides when to look at the node and how closely, and
+// hands what it finds to the package reporter.
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -12,17 +15,18 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/pastgrace/pastgrace/internal/collect"
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
-	"github.com/pastgrace/pastgrace/internal/kube"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/collect"
+	"github.com/pastgrace/pastgrace/internal/node/kube"
 	"github.com/pastgrace/pastgrace/internal/version"
 	"github.com/pastgrace/pastgrace/reporter"
 )
 
 // Options configures an agent. Each field is the flag of the same name.
 type Options struct {
-	NodeName   string
-	API        *rest.Config
+	NodeName string
+	API      *rest.Config
+	// StuckAfter and HostRoot have their defaults when empty.
 	StuckAfter time.Duration
 	HostRoot   string
 	// These four are discovered when empty.
@@ -30,13 +34,37 @@ type Options struct {
 	// ListenAddress serves health and metrics. Empty serves nothing.
 	ListenAddress string
 	DryRun        bool
-	Log           *slog.Logger
+	// Log takes the records. Nil means slog.Default.
+	Log *slog.Logger
+}
+
+// The defaults of the options, and of the flags.
+const (
+	DefaultStuckAfter = 30 * time.Second
+	DefaultHostRoot   = "/proc/1/root"
+)
+
+func (o Options) withDefaults() (Options, error) {
+	switch {
+	case o.NodeName == "":
+		return o, errors.New("the option NodeName is empty")
+	case o.API == nil:
+		return o, errors.New("the option API is nil")
+	case o.StuckAfter < 0:
+		return o, fmt.Errorf("the option StuckAfter is negative: %s", o.StuckAfter)
+	}
+	o.StuckAfter, o.HostRoot, o.Log = cmp.Or(o.StuckAfter, DefaultStuckAfter), cmp.Or(o.HostRoot, DefaultHostRoot), cmp.Or(o.Log, slog.Default())
+	return o, nil
 }
 
 // Run diagnoses the node's stuck pods until ctx ends. It fails only at the
 // start, and only for its options: a runtime, systemd or API server that is
 // away is evidence.
 func Run(ctx context.Context, options Options) error {
+	options, err := options.withDefaults()
+	if err != nil {
+		return err
+	}
 	client, err := kube.NewClient(options.API, options.NodeName)
 	if err != nil {
 		return err
@@ -48,17 +76,22 @@ func Run(ctx context.Context, options Options) error {
 		}
 	}
 	pods := kube.NewPods(client)
-	layout := diagnosis.Layout{CRIEndpoint: options.CRIEndpoint, KubeletUnit: options.KubeletUnit, RuntimeUnit: options.RuntimeUnit, KubeletRoot: options.KubeletRoot}
-	l := newLoop(options, pods,
-		collect.New(collect.Options{Node: options.NodeName, StuckAfter: options.StuckAfter, HostRoot: options.HostRoot, Layout: layout}, collect.Cluster{Client: client, Pods: pods}),
-		newReporter(options, client, pods))
+	node := collect.New(collect.Options{
+		StuckAfter: options.StuckAfter, HostRoot: options.HostRoot,
+		Layout: evidence.Layout{
+			CRIEndpoint: options.CRIEndpoint, KubeletRoot: options.KubeletRoot,
+			KubeletUnit: options.KubeletUnit, RuntimeUnit: options.RuntimeUnit,
+		},
+	}, collect.Cluster{Client: client, Pods: pods})
+	out := newReporter(options, client, pods)
+	l := newLoop(options, pods, node, out)
 
 	options.Log.Info("started", "version", version.Version(), "commit", version.Commit(), "dryRun", options.DryRun)
 	var running sync.WaitGroup
 	running.Go(func() { pods.Watch(ctx) })
-	running.Go(func() { l.reporter.Run(ctx) })
+	running.Go(func() { out.Run(ctx) })
 	if listener != nil {
-		running.Go(func() { l.serve(ctx, listener) })
+		running.Go(func() { l.serve(ctx, listener, out.Metrics()) })
 	}
 	l.run(ctx)
 	running.Wait()
@@ -72,7 +105,7 @@ func newReporter(options Options, client *kube.Client, pods *kube.Pods) *reporte
 		}
 		return &reporter.Pod{ObjectMeta: pod.ObjectMeta, Condition: pod.Condition}
 	}
-	outputs := reporter.Options{
+	settings := reporter.Options{
 		Node:    options.NodeName,
 		Log:     options.Log,
 		Now:     client.Now,
@@ -85,7 +118,7 @@ func newReporter(options Options, client *kube.Client, pods *kube.Pods) *reporte
 		},
 	}
 	if !options.DryRun {
-		outputs.API = client.REST()
+		settings.API = client.REST()
 	}
-	return reporter.New(outputs)
+	return reporter.New(settings)
 }

@@ -14,10 +14,10 @@ const longestPass = 3 * time.Minute
 
 // serve answers health checks and scrapes. Neither check depends on anything
 // but the loop: a sick node must not restart its agent or stall a rollout.
-func (l *loop) serve(ctx context.Context, listener net.Listener) {
+func (l *loop) serve(ctx context.Context, listener net.Listener, metrics http.Handler) {
 	const timeout = 30 * time.Second
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", l.reporter.Metrics())
+	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", l.health)
 	mux.HandleFunc("GET /readyz", l.health)
 	server := &http.Server{Handler: mux, ReadTimeout: timeout, WriteTimeout: timeout, IdleTimeout: 4 * timeout, MaxHeaderBytes: 16 << 10}

@@ -3,50 +3,61 @@ package agent
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/collect"
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
-	"github.com/pastgrace/pastgrace/internal/kube"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/node/host"
+	"github.com/pastgrace/pastgrace/internal/node/kube"
+	"github.com/pastgrace/pastgrace/internal/node/pass"
 	"github.com/pastgrace/pastgrace/reporter"
 )
 
+// podWatch is the node's pods, as the API server has them.
+type podWatch interface {
+	Changed() <-chan struct{}
+	Listed() bool
+	AnyTerminating() bool
+	TakeDepartures() []kube.Departure
+}
+
+// collector reads the node.
+type collector interface {
+	pass.Collector
+	Departed(types.UID, time.Time)
+	Expecting() bool
+	Probes() []evidence.Probe
+	Discovery() host.Discovery
+}
+
+// outputs takes what was found, and decides what to write.
+type outputs interface {
+	Publish(reporter.Pass) (changed bool)
+	Probed([]evidence.Probe)
+	Removed(uid types.UID, took time.Duration, forced bool)
+}
+
 type loop struct {
 	log       *slog.Logger
-	pods      *kube.Pods
-	collector *collect.Collector
-	reporter  *reporter.Reporter
+	pods      podWatch
+	collector collector
+	series    *pass.Series
+	outputs   outputs
 	schedule  schedule
 
-	// evidence is the last pass's, with the history that it led to.
-	evidence diagnosis.Evidence
-	layout   diagnosis.Layout
-	// impressions is what the last quick sample made of the overdue pods.
-	impressions map[types.UID]impression
+	layout evidence.Layout
 	// passBegan is nil between passes.
 	passBegan atomic.Pointer[time.Time]
 }
 
-// impression is enough of a finding to tell that something has changed.
-type impression struct {
-	reason  diagnosis.Reason
-	stage   diagnosis.Stage
-	verdict diagnosis.Verdict
-	// reached is here because findings are held back while the API server is away.
-	reached bool
-}
-
-func newLoop(options Options, pods *kube.Pods, collector *collect.Collector, outputs *reporter.Reporter) *loop {
+func newLoop(options Options, pods podWatch, node collector, out outputs) *loop {
 	return &loop{
-		log: options.Log, pods: pods, collector: collector, reporter: outputs,
-		schedule: newSchedule(options.StuckAfter),
-		evidence: diagnosis.Evidence{Node: options.NodeName, StuckAfter: metav1.Duration{Duration: options.StuckAfter}},
+		log: options.Log, pods: pods, collector: node, outputs: out,
+		series: pass.New(node, options.NodeName, options.StuckAfter), schedule: newSchedule(options.StuckAfter),
 	}
 }
 
@@ -59,11 +70,7 @@ func (l *loop) run(ctx context.Context) {
 			return
 		case <-l.pods.Changed():
 			l.takeDepartures()
-			if l.pods.Listed() && !l.evidence.Current.PodsListed {
-				next = time.Now()
-			} else if soon := time.Now().Add(l.schedule.brisk); (l.pods.AnyTerminating() || l.collector.Expecting()) && soon.Before(next) {
-				next = soon
-			}
+			next = l.afterChange(next)
 		case <-time.After(time.Until(next)):
 			l.passBegan.Store(new(time.Now()))
 			next = l.pass(ctx)
@@ -72,9 +79,22 @@ func (l *loop) run(ctx context.Context) {
 	}
 }
 
+// afterChange brings the next pass forward, if the pods have changed in a way that calls for one.
+func (l *loop) afterChange(planned time.Time) time.Time {
+	justListed := l.pods.Listed() && !l.series.Evidence().Current.PodsListed
+	busy := l.pods.AnyTerminating() || l.collector.Expecting()
+	switch soon := time.Now().Add(l.schedule.brisk); {
+	case justListed:
+		return time.Now()
+	case busy && soon.Before(planned):
+		return soon
+	}
+	return planned
+}
+
 func (l *loop) takeDepartures() {
 	for _, departure := range l.pods.TakeDepartures() {
-		l.reporter.Removed(departure.UID, departure.Took, departure.Forced)
+		l.outputs.Removed(departure.UID, departure.Took, departure.Forced)
 		if departure.Forced {
 			l.collector.Departed(departure.UID, departure.At)
 		}
@@ -84,99 +104,36 @@ func (l *loop) takeDepartures() {
 // pass looks at the node once, reports, and returns when to look again.
 func (l *loop) pass(ctx context.Context) time.Time {
 	l.takeDepartures()
-	e := &l.evidence
-	e.Earlier, e.Current = e.Current, l.collector.Sample(ctx)
-	if !l.schedule.comparable(e.Earlier, e.Current) {
-		e.Earlier, e.History = diagnosis.Sample{}, diagnosis.History{}
+	if last := l.series.Evidence().Current; len(last.Pods) == 0 || time.Since(last.Time) >= idleEvery {
+		l.series.Forget()
 	}
-	report := diagnosis.Diagnose(*e)
-	// Some rules need two samples, so the first of a series decides nothing.
-	first := len(report.Overdue) > 0 && !l.sampledBefore(report.Overdue)
-	if !first && l.needsThorough(report) {
-		report = l.collector.Investigate(ctx, e, report.Overdue)
-		l.schedule.investigated(e.Current.Time, report.Due)
-	}
+	report := l.series.Next(ctx, func(quick diagnosis.Report) pass.Closeness { return l.schedule.plan(l.series.Evidence(), quick) })
 	if ctx.Err() != nil {
 		return time.Now() // every source has just failed, through no fault of its own
 	}
-	e.History = report.History
-	l.publish(report)
-	l.log.Debug("pass", "pods", len(e.Current.Pods), "overdue", len(report.Overdue), "thorough", e.Current.Thorough, "durationSeconds", time.Since(e.Current.Time).Seconds())
-	if len(e.Earlier.Pods) > 0 && len(e.Current.Pods) == 0 {
+	seen := l.series.Evidence()
+	l.publish(seen.Current, report)
+	l.log.Debug("pass", "pods", len(seen.Current.Pods), "overdue", len(report.Overdue), "thorough", seen.Current.Thorough,
+		"durationSeconds", time.Since(seen.Current.Time).Seconds())
+	if len(seen.Earlier.Pods) > 0 && len(seen.Current.Pods) == 0 {
 		// Left alone, Go keeps what the work took, and the next may be weeks away.
 		debug.FreeOSMemory()
 	}
-	return l.schedule.next(time.Now(), state{
-		first:   first,
-		busy:    len(e.Current.Pods) > 0 || l.collector.Expecting(),
-		waiting: len(e.Current.Pods) > len(report.Overdue),
-		due:     report.Due,
-	})
+	return l.schedule.next(seen.Current, report, l.collector.Expecting())
 }
 
-// sampledBefore reports whether the earlier sample has the overdue pods. While
-// new ones keep coming, the second sample in a row is good enough.
-func (l *loop) sampledBefore(overdue map[types.UID]diagnosis.Inquiry) bool {
-	found := 0
-	for _, pod := range l.evidence.Earlier.Pods {
-		if _, ok := overdue[pod.UID]; ok {
-			found++
-		}
-	}
-	return found == len(overdue) || found > 0 && l.schedule.deferred
-}
-
-func (l *loop) needsThorough(quick diagnosis.Report) bool {
-	impressions := map[types.UID]impression{}
-	api, news := l.evidence.Current.API, false
-	for _, f := range quick.Findings {
-		if _, overdue := quick.Overdue[f.UID]; overdue {
-			impressions[f.UID] = impression{f.Reason, f.Stage, f.ForceDelete, api != nil && api.Reached}
-			news = news || impressions[f.UID] != l.impressions[f.UID]
-		}
-	}
-	l.impressions = impressions
-	if len(impressions) == 0 {
-		l.schedule.due = time.Time{}
-	}
-	if news {
-		l.schedule.changed = l.evidence.Current.Time
-	}
-	return len(impressions) > 0 && (news || l.schedule.thoroughDue(l.evidence.Current.Time))
-}
-
-func (l *loop) publish(report diagnosis.Report) {
-	sample := l.evidence.Current
-	l.reporter.Probed(l.collector.Probes())
+func (l *loop) publish(sample evidence.Sample, report diagnosis.Report) {
+	l.outputs.Probed(l.collector.Probes())
 	if sample.Layout != l.layout {
 		l.layout = sample.Layout
 		l.log.Info("discovered", "layout", sample.Layout, "from", l.collector.Discovery().Basis)
 	}
 	l.takeDepartures()
-	present := maps.Clone(report.Unsettled)
-	outliving := 0
-	for _, f := range report.Findings {
-		present[f.UID] = true
-		outliver := f.Reason == diagnosis.ContainersOutlivePod
-		if outliver {
-			outliving += len(sample.Runtime.Pods[f.UID].Running())
-		}
-		_, overdue := report.Overdue[f.UID]
-		switch {
-		case overdue && !sample.Thorough: // the last thorough pass knew more
-		case !outliver && l.pods.Get(f.UID) == nil: // gone during the pass
-		case report.Unsettled[f.UID] && l.reporter.Blocked(f.UID) && !newlyUnsafe(f, sample):
-		case l.reporter.Report(f):
-			l.schedule.changed = sample.Time
-		}
+	provisional := map[types.UID]bool{}
+	for uid := range report.Overdue {
+		provisional[uid] = !sample.Thorough
 	}
-	l.reporter.Retain(func(uid types.UID) bool { return present[uid] })
-	if sample.Runtime.Answers() {
-		l.reporter.Outliving(outliving)
+	if l.outputs.Publish(reporter.Pass{Findings: report.Findings, Provisional: provisional, Unsettled: report.Unsettled, Runtime: sample.Runtime}) {
+		l.schedule.changed = sample.Time
 	}
-}
-
-// newlyUnsafe lets through an unsafe verdict that rests on what was seen, not on a runtime's restart.
-func newlyUnsafe(f diagnosis.Finding, sample diagnosis.Sample) bool {
-	return f.Blocked() && f.ForceDelete == diagnosis.Unsafe && sample.Runtime.Answers()
 }

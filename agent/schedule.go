@@ -3,13 +3,18 @@ package agent
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/node/pass"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 const (
-	// idleEvery is how often sources are probed, and outlivers sought, with no pod terminating.
+	// idleEvery is how often sources are probed, and orphaned containers sought, with no pod terminating.
 	idleEvery = 5 * time.Minute
 	// briskEvery is how often the node is sampled while a pod's clock runs.
 	briskEvery = 3 * time.Second
@@ -26,49 +31,87 @@ type schedule struct {
 	lastThorough time.Time
 	// due is when a clock that only a thorough sample shows runs out.
 	due time.Time
-	// deferred says that the last pass waited for a second sample.
-	deferred bool
+	// awaitsSecondSample says that the last pass was the first to see some overdue pods.
+	awaitsSecondSample bool
+	// quickResults is what the last quick sample made of the overdue pods.
+	quickResults map[types.UID]quickResult
 }
 
-// state is what a pass leaves to wait for.
-type state struct {
-	// first says that overdue pods lack a second sample.
-	first bool
-	// busy says that there are pods to follow, and waiting that some are not overdue yet.
-	busy, waiting bool
-	due           time.Time
+// quickResult is enough of a finding to tell that something has changed.
+type quickResult struct {
+	reason  api.Reason
+	stage   api.Stage
+	verdict api.Verdict
+	// reached is here because findings are held back while the API server is away.
+	reached bool
 }
 
 func newSchedule(stuckAfter time.Duration) schedule {
 	return schedule{brisk: min(briskEvery, max(stuckAfter/3, 100*time.Millisecond))}
 }
 
-// comparable reports whether two samples belong to one unbroken series.
-func (s *schedule) comparable(earlier, current diagnosis.Sample) bool {
-	return len(earlier.Pods) > 0 && current.Time.Sub(earlier.Time) < idleEvery
+// plan calls for a thorough look when something about an overdue pod has changed, or the last such look is old.
+func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report) pass.Closeness {
+	// Some rules need two samples, so the first of a series decides nothing.
+	if s.awaitsSecondSample = !s.sampledBefore(seen.Earlier, quick); s.awaitsSecondSample {
+		return pass.QuickOnly
+	}
+	now, results, changed := seen.Current.Time, map[types.UID]quickResult{}, false
+	for _, f := range quick.Findings {
+		if _, overdue := quick.Overdue[f.UID]; overdue {
+			results[f.UID] = quickResult{f.Reason, f.Stage, f.ForceDelete, values.OrZero(seen.Current.API).Reached}
+			changed = changed || results[f.UID] != s.quickResults[f.UID]
+		}
+	}
+	s.quickResults = results
+	switch {
+	case len(results) == 0:
+		s.due = time.Time{}
+	case changed:
+		s.changed = now
+		return pass.OverduePods
+	case s.thoroughDue(now):
+		return pass.OverduePods
+	}
+	return pass.QuickOnly
 }
 
-func (s *schedule) investigated(at, due time.Time) { s.lastThorough, s.due = at, due }
+// sampledBefore reports whether the earlier sample has the overdue pods. While
+// new ones keep coming, the second sample in a row is good enough.
+func (s *schedule) sampledBefore(earlier evidence.Sample, quick diagnosis.Report) bool {
+	found := 0
+	for _, pod := range earlier.Pods {
+		if _, overdue := quick.Overdue[pod.UID]; overdue {
+			found++
+		}
+	}
+	return found == len(quick.Overdue) || (found > 0 && s.awaitsSecondSample)
+}
 
 func (s *schedule) thoroughDue(now time.Time) bool {
 	pause := min(max(now.Sub(s.changed)/2, s.brisk), slowestThorough)
-	return now.Sub(s.lastThorough) >= pause || !s.due.IsZero() && !now.Before(s.due)
+	clockRanOut := !s.due.IsZero() && !now.Before(s.due)
+	return now.Sub(s.lastThorough) >= pause || clockRanOut
 }
 
-func (s *schedule) next(now time.Time, after state) time.Time {
-	s.deferred = after.first
+// next returns when to look again after a pass. expecting says that a force-deleted pod has yet to be seen to stop.
+func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecting bool) time.Time {
+	if sample.Thorough {
+		s.lastThorough, s.due = sample.Time, report.Due
+	}
+	now := time.Now()
 	gap := s.brisk / 3 // the least that tells a stuck thread from a waiting one
 	switch {
-	case !after.busy:
+	case len(sample.Pods) == 0 && !expecting:
 		return now.Add(wait.Jitter(idleEvery, 0.2))
-	case after.first:
+	case s.awaitsSecondSample:
 		return now.Add(gap)
 	}
 	pause := s.brisk
-	if !after.waiting {
+	if allOverdue := len(sample.Pods) == len(report.Overdue); allOverdue {
 		pause = min(max(now.Sub(s.changed)/4, s.brisk), slowestQuick)
 	}
-	for _, due := range []time.Time{after.due, s.due} {
+	for _, due := range []time.Time{report.Due, s.due} {
 		if !due.IsZero() {
 			pause = min(pause, max(due.Sub(now), gap))
 		}

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 const (
@@ -32,7 +32,7 @@ type connection struct {
 	runtimeapi.RuntimeServiceClient
 	grpc *grpc.ClientConn
 	// peer is the process that listens on the socket.
-	peer diagnosis.PID
+	peer evidence.PID
 }
 
 // connect dials once by itself first, because gRPC would report a missing, a
@@ -61,19 +61,19 @@ func (c *connection) close() { _ = c.grpc.Close() }
 
 // answerTo sorts a failure. It returns no answer where the fault may be the
 // caller's own: it was not allowed in, or could not read the reply.
-func answerTo(err error) diagnosis.Answer {
+func answerTo(err error) evidence.Answer {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return diagnosis.SocketMissing
+		return evidence.SocketMissing
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return diagnosis.SocketRefused
+		return evidence.SocketRefused
 	case errors.Is(err, syscall.EAGAIN): // its backlog is full: nobody accepts
-		return diagnosis.CallFailed
+		return evidence.CallFailed
 	}
 	if reply, ok := status.FromError(err); ok {
 		switch reply.Code() {
 		case codes.DeadlineExceeded, codes.Unavailable, codes.Unknown:
-			return diagnosis.CallFailed
+			return evidence.CallFailed
 		default:
 		}
 	}

@@ -13,13 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
 var exitTime = time.Unix(1_700_000_000, 0)
 
-func startRuntime(t *testing.T, name diagnosis.RuntimeName, sandboxes ...simnode.Sandbox) *simnode.Runtime {
+func startRuntime(t *testing.T, name evidence.RuntimeName, sandboxes ...simnode.Sandbox) *simnode.Runtime {
 	t.Helper()
 	t.Parallel()
 	runtime := simnode.StartRuntime(t, filepath.Join(simnode.ShortTempDir(t), "cri.sock"), name)
@@ -31,10 +31,10 @@ func startRuntime(t *testing.T, name diagnosis.RuntimeName, sandboxes ...simnode
 }
 
 func everything(socket string) Query {
-	return Query{Socket: socket, Patience: time.Minute, Keep: func(types.UID, diagnosis.RuntimePod) bool { return true }}
+	return Query{Socket: socket, Patience: time.Minute, Keep: func(types.UID, evidence.RuntimePod) bool { return true }}
 }
 
-func snapshot(t *testing.T, query Query) *diagnosis.Runtime {
+func snapshot(t *testing.T, query Query) *evidence.Runtime {
 	t.Helper()
 	runtime, _, err := Snapshot(t.Context(), query)
 	simnode.Must(t, err)
@@ -45,9 +45,9 @@ func exited(id string) []simnode.Container {
 	return []simnode.Container{{ID: id, Name: "app", State: runtimeapi.ContainerState_CONTAINER_EXITED, Finished: exitTime}}
 }
 
-func wantSnapshot(t *testing.T, runtime *simnode.Runtime, name diagnosis.RuntimeName, pods map[types.UID]diagnosis.RuntimePod) {
+func wantSnapshot(t *testing.T, runtime *simnode.Runtime, name evidence.RuntimeName, pods map[types.UID]evidence.RuntimePod) {
 	t.Helper()
-	want := &diagnosis.Runtime{Answer: diagnosis.Answered, Name: name, Pods: pods}
+	want := &evidence.Runtime{Answer: evidence.Answered, Name: name, Pods: pods}
 	if diff := cmp.Diff(want, snapshot(t, everything(runtime.Socket))); diff != "" {
 		t.Error(diff)
 	}
@@ -63,16 +63,16 @@ func TestSnapshotOfContainerd(t *testing.T) {
 		}},
 		simnode.Sandbox{ID: "s3", UID: "static-cni-fails", Source: "file", IP: "10.0.0.3"},
 	)
-	wantSnapshot(t, runtime, diagnosis.Containerd, map[types.UID]diagnosis.RuntimePod{
+	wantSnapshot(t, runtime, evidence.Containerd, map[types.UID]evidence.RuntimePod{
 		"restarted": {
 			Namespace: "shop", Name: "db", FromAPI: true,
-			Sandboxes: []diagnosis.Sandbox{{ID: "s1", HasIP: new(false)}, {ID: "s2", Ready: true}},
-			Containers: []diagnosis.Container{
+			Sandboxes: []evidence.Sandbox{{ID: "s1", HasIP: new(false)}, {ID: "s2", Ready: true}},
+			Containers: []evidence.Container{
 				{ID: "c1", Name: "app", Finished: exitTime}, {ID: "c2", Name: "app", Running: true},
 				{ID: "c3", Name: "lost", Running: true}, {ID: "c4", Name: "new"},
 			},
 		},
-		"static-cni-fails": {Sandboxes: []diagnosis.Sandbox{{ID: "s3", HasIP: new(true)}}},
+		"static-cni-fails": {Sandboxes: []evidence.Sandbox{{ID: "s3", HasIP: new(true)}}},
 	})
 }
 
@@ -82,18 +82,18 @@ func TestSnapshotOfCRIO(t *testing.T) {
 		simnode.Sandbox{ID: "s1", UID: "cni-fails", Ready: true, IP: "10.0.0.1", Containers: exited("c1")},
 		simnode.Sandbox{ID: "s2", UID: "stopped", IP: "10.0.0.2", Containers: exited("c2")},
 	)
-	wantSnapshot(t, runtime, diagnosis.CRIO, map[types.UID]diagnosis.RuntimePod{
-		"cni-fails": {Sandboxes: []diagnosis.Sandbox{{ID: "s1", Ready: true}}, Containers: []diagnosis.Container{{ID: "c1", Name: "app", Finished: exitTime}}},
-		"stopped":   {Sandboxes: []diagnosis.Sandbox{{ID: "s2", HasIP: new(true)}}, Containers: []diagnosis.Container{{ID: "c2", Name: "app", Finished: exitTime}}},
+	wantSnapshot(t, runtime, evidence.CRIO, map[types.UID]evidence.RuntimePod{
+		"cni-fails": {Sandboxes: []evidence.Sandbox{{ID: "s1", Ready: true}}, Containers: []evidence.Container{{ID: "c1", Name: "app", Finished: exitTime}}},
+		"stopped":   {Sandboxes: []evidence.Sandbox{{ID: "s2", HasIP: new(true)}}, Containers: []evidence.Container{{ID: "c2", Name: "app", Finished: exitTime}}},
 	})
 }
 
 func TestSnapshotAsksOnlyWhatItNeeds(t *testing.T) {
-	runtime := startRuntime(t, diagnosis.Containerd,
+	runtime := startRuntime(t, evidence.Containerd,
 		simnode.Sandbox{ID: "s1", UID: "wanted", Ready: true, Containers: exited("c1")},
 		simnode.Sandbox{ID: "s2", UID: "other", Containers: exited("c2")})
 	query := everything(runtime.Socket)
-	query.Keep = func(uid types.UID, _ diagnosis.RuntimePod) bool { return uid == "wanted" }
+	query.Keep = func(uid types.UID, _ evidence.RuntimePod) bool { return uid == "wanted" }
 	query.Earlier = snapshot(t, query).Pods
 	if diff := cmp.Diff(query.Earlier, snapshot(t, query).Pods); diff != "" || len(query.Earlier) != 1 {
 		t.Errorf("kept %d pods; %s", len(query.Earlier), diff)
@@ -104,7 +104,7 @@ func TestSnapshotAsksOnlyWhatItNeeds(t *testing.T) {
 }
 
 func TestFailedStatusLeavesTheNetworkUnseen(t *testing.T) {
-	runtime := startRuntime(t, diagnosis.Containerd, simnode.Sandbox{ID: "s1", UID: "pod", Containers: exited("c1")})
+	runtime := startRuntime(t, evidence.Containerd, simnode.Sandbox{ID: "s1", UID: "pod", Containers: exited("c1")})
 	runtime.Inject(simnode.Garble().On("PodSandboxStatus"))
 	if pod := snapshot(t, everything(runtime.Socket)).Pods["pod"]; pod.Sandboxes[0].HasIP != nil || pod.Containers[0].Finished.IsZero() {
 		t.Errorf("got %+v", pod)
@@ -115,18 +115,18 @@ func TestFailuresAreAnswersOnlyIfTheyAreTheRuntimes(t *testing.T) {
 	const couldNotLook = ""
 	for name, test := range map[string]struct {
 		fault simnode.RuntimeFault
-		want  diagnosis.Answer
+		want  evidence.Answer
 	}{
-		"starting":      {simnode.Fail(status.Error(codes.Unavailable, "server is not initialized yet")), diagnosis.CallFailed},
-		"a plain error": {simnode.Fail(errors.New("database is locked")).On("ListContainers"), diagnosis.CallFailed},
+		"starting":      {simnode.Fail(status.Error(codes.Unavailable, "server is not initialized yet")), evidence.CallFailed},
+		"a plain error": {simnode.Fail(errors.New("database is locked")).On("ListContainers"), evidence.CallFailed},
 		"CRI disabled":  {simnode.Fail(status.Error(codes.Unimplemented, "unknown service")), couldNotLook},
 		"denied":        {simnode.Fail(status.Error(codes.PermissionDenied, "no")), couldNotLook},
 		"malformed":     {simnode.Garble().On("ListPodSandbox"), couldNotLook},
 		"too large":     {simnode.Inflate(replyLimit), couldNotLook},
-		"large":         {simnode.Inflate(16 << 20), diagnosis.Answered},
+		"large":         {simnode.Inflate(16 << 20), evidence.Answered},
 	} {
 		t.Run(name, func(t *testing.T) {
-			runtime := startRuntime(t, diagnosis.Containerd)
+			runtime := startRuntime(t, evidence.Containerd)
 			runtime.Inject(test.fault)
 			got, _, err := Snapshot(t.Context(), everything(runtime.Socket))
 			if (err != nil) != (test.want == couldNotLook) || err == nil && got.Answer != test.want {
@@ -137,8 +137,8 @@ func TestFailuresAreAnswersOnlyIfTheyAreTheRuntimes(t *testing.T) {
 }
 
 func TestRuntimeThatHangsOrIsAway(t *testing.T) {
-	runtime := startRuntime(t, diagnosis.Containerd)
-	want := func(query Query, answer diagnosis.Answer) {
+	runtime := startRuntime(t, evidence.Containerd)
+	want := func(query Query, answer evidence.Answer) {
 		t.Helper()
 		if got := snapshot(t, query); got.Answer != answer {
 			t.Errorf("got %+v, want %s", got, answer)
@@ -147,12 +147,12 @@ func TestRuntimeThatHangsOrIsAway(t *testing.T) {
 	query, hasty := everything(runtime.Socket), everything(runtime.Socket)
 	hasty.Patience = 50 * time.Millisecond
 	runtime.Inject(simnode.Hang())
-	want(hasty, diagnosis.CallFailed)
+	want(hasty, evidence.CallFailed)
 	runtime.Inject(nil)
 	runtime.Stop()
-	want(query, diagnosis.SocketMissing)
+	want(query, evidence.SocketMissing)
 	runtime.Start()
-	want(query, diagnosis.Answered)
+	want(query, evidence.Answered)
 
 	// A daemon that crashes leaves its socket behind.
 	query.Socket += ".stale"
@@ -160,29 +160,29 @@ func TestRuntimeThatHangsOrIsAway(t *testing.T) {
 	simnode.Must(t, err)
 	listener.SetUnlinkOnClose(false)
 	simnode.Must(t, listener.Close())
-	want(query, diagnosis.SocketRefused)
+	want(query, evidence.SocketRefused)
 }
 
 func TestProbeShims(t *testing.T) {
-	runtime := startRuntime(t, diagnosis.Containerd,
+	runtime := startRuntime(t, evidence.Containerd,
 		simnode.Sandbox{ID: "silent", Info: `{"processStatus":"unknown"}`},
 		simnode.Sandbox{ID: "running", Info: `{"processStatus":"running"}`},
 		simnode.Sandbox{ID: "cri-o", Info: `{"runtimeSpec":{}}`},
 		simnode.Sandbox{ID: "malformed", Info: `{"processStatus":`})
-	for _, id := range []diagnosis.ContainerID{"silent", "running", "cri-o", "malformed", "removed"} {
-		sandbox := &diagnosis.Sandbox{ID: id}
-		if ProbeShims(t.Context(), runtime.Socket, []*diagnosis.Sandbox{sandbox}); sandbox.ShimSilent != (id == "silent") {
+	for _, id := range []evidence.ContainerID{"silent", "running", "cri-o", "malformed", "removed"} {
+		sandbox := &evidence.Sandbox{ID: id}
+		if ProbeShims(t.Context(), runtime.Socket, []*evidence.Sandbox{sandbox}); sandbox.ShimSilent != (id == "silent") {
 			t.Errorf("got %+v", sandbox)
 		}
 	}
 }
 
 func TestManyHungShimsCostOneRoundOfCalls(t *testing.T) {
-	runtime := startRuntime(t, diagnosis.Containerd, simnode.Sandbox{ID: "hung"})
+	runtime := startRuntime(t, evidence.Containerd, simnode.Sandbox{ID: "hung"})
 	runtime.Inject(simnode.Hang())
-	var sandboxes []*diagnosis.Sandbox
+	var sandboxes []*evidence.Sandbox
 	for range 50 {
-		sandboxes = append(sandboxes, &diagnosis.Sandbox{ID: "hung"})
+		sandboxes = append(sandboxes, &evidence.Sandbox{ID: "hung"})
 	}
 	ProbeShims(t.Context(), runtime.Socket, sandboxes)
 	if calls := runtime.Count("PodSandboxStatus"); calls > parallelCalls || !sandboxes[0].ShimSilent || sandboxes[49].ShimSilent {
@@ -199,7 +199,7 @@ func TestNetworkThatIsGoneStaysGone(t *testing.T) {
 		"the call fails after an earlier answer": {simnode.Garble(), true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			runtime := startRuntime(t, diagnosis.Containerd, simnode.Sandbox{ID: "s1", UID: "pod"})
+			runtime := startRuntime(t, evidence.Containerd, simnode.Sandbox{ID: "s1", UID: "pod"})
 			query := everything(runtime.Socket)
 			if c.seenBefore {
 				query.Earlier = snapshot(t, query).Pods

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 // addDetails asks for exit times and leftover IPs. A call that fails costs only its own field.
-func (c *connection) addDetails(ctx context.Context, patience time.Duration, pods, earlier map[types.UID]diagnosis.RuntimePod) {
+func (c *connection) addDetails(ctx context.Context, patience time.Duration, pods, earlier map[types.UID]evidence.RuntimePod) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var calls errgroup.Group
@@ -40,8 +40,8 @@ func (c *connection) addDetails(ctx context.Context, patience time.Duration, pod
 }
 
 // settled returns what an earlier snapshot has settled: when containers exited, and which sandboxes have lost their IP.
-func settled(pods map[types.UID]diagnosis.RuntimePod) (exits map[diagnosis.ContainerID]time.Time, released map[diagnosis.ContainerID]bool) {
-	exits, released = map[diagnosis.ContainerID]time.Time{}, map[diagnosis.ContainerID]bool{}
+func settled(pods map[types.UID]evidence.RuntimePod) (exits map[evidence.ContainerID]time.Time, released map[evidence.ContainerID]bool) {
+	exits, released = map[evidence.ContainerID]time.Time{}, map[evidence.ContainerID]bool{}
 	for _, pod := range pods {
 		for _, container := range pod.Containers {
 			exits[container.ID] = container.Finished
@@ -53,13 +53,13 @@ func settled(pods map[types.UID]diagnosis.RuntimePod) (exits map[diagnosis.Conta
 	return exits, released
 }
 
-func (c *connection) addExitTime(ctx context.Context, container *diagnosis.Container) error {
+func (c *connection) addExitTime(ctx context.Context, container *evidence.Container) error {
 	reply, err := c.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: string(container.ID)})
 	container.Finished = nanos(reply.GetStatus().GetFinishedAt())
 	return err
 }
 
-func (c *connection) addIP(ctx context.Context, sandbox *diagnosis.Sandbox) error {
+func (c *connection) addIP(ctx context.Context, sandbox *evidence.Sandbox) error {
 	reply, err := c.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: string(sandbox.ID)})
 	// The kubelet may have removed the sandbox since it was listed, which it can only once the network is gone.
 	if err == nil || status.Code(err) == codes.NotFound {

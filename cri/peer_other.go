@@ -5,8 +5,8 @@ package cri
 import (
 	"net"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 // Only replay is of use on other systems, and it dials nothing.
-func peerOf(net.Conn) diagnosis.PID { return 0 }
+func peerOf(net.Conn) evidence.PID { return 0 }

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 // shimTimeout is longer than the 4 s that containerd itself waits for a shim.
@@ -19,7 +19,7 @@ const shimTimeout = 5 * time.Second
 // ProbeShims sets ShimSilent on each sandbox whose shim does not answer. Lists
 // come from the daemon's memory; containerd's verbose status is the one
 // read-only call that goes through the shim.
-func ProbeShims(ctx context.Context, socket string, sandboxes []*diagnosis.Sandbox) {
+func ProbeShims(ctx context.Context, socket string, sandboxes []*evidence.Sandbox) {
 	conn, err := connect(ctx, socket)
 	if err != nil {
 		return // the next snapshot will say why
@@ -39,7 +39,7 @@ func ProbeShims(ctx context.Context, socket string, sandboxes []*diagnosis.Sandb
 	_ = calls.Wait()
 }
 
-func (c *connection) shimSilent(ctx context.Context, id diagnosis.ContainerID) bool {
+func (c *connection) shimSilent(ctx context.Context, id evidence.ContainerID) bool {
 	call, cancel := context.WithTimeout(ctx, shimTimeout)
 	defer cancel()
 	reply, err := c.PodSandboxStatus(call, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: string(id), Verbose: true})

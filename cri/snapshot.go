@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 const (
@@ -22,18 +23,18 @@ const (
 type Query struct {
 	// Socket is a path that this process can dial.
 	Socket string
-	// Keep chooses among the runtime's pods.
-	Keep func(types.UID, diagnosis.RuntimePod) bool
+	// Keep chooses among the runtime's pods. Nil keeps all.
+	Keep func(types.UID, evidence.RuntimePod) bool
 	// Patience is how long the lists may take, if not the usual few seconds.
 	Patience time.Duration
 	// Earlier spares asking again for what cannot change.
-	Earlier map[types.UID]diagnosis.RuntimePod
+	Earlier map[types.UID]evidence.RuntimePod
 }
 
 // Snapshot lists the runtime's pods, and returns the PID behind its socket
 // where that could be had. A runtime that is down or hung is an answer; an
 // error means that the agent could not look.
-func Snapshot(ctx context.Context, query Query) (*diagnosis.Runtime, diagnosis.PID, error) {
+func Snapshot(ctx context.Context, query Query) (*evidence.Runtime, evidence.PID, error) {
 	conn, err := connect(ctx, query.Socket)
 	if err != nil {
 		return failed(0, err)
@@ -44,35 +45,37 @@ func Snapshot(ctx context.Context, query Query) (*diagnosis.Runtime, diagnosis.P
 	if err != nil {
 		return failed(conn.peer, err)
 	}
-	maps.DeleteFunc(runtime.Pods, func(uid types.UID, pod diagnosis.RuntimePod) bool { return !query.Keep(uid, pod) })
+	if query.Keep != nil {
+		maps.DeleteFunc(runtime.Pods, func(uid types.UID, pod evidence.RuntimePod) bool { return !query.Keep(uid, pod) })
+	}
 	conn.addDetails(ctx, patience, runtime.Pods, query.Earlier)
 	return runtime, conn.peer, nil
 }
 
-func failed(peer diagnosis.PID, err error) (*diagnosis.Runtime, diagnosis.PID, error) {
+func failed(peer evidence.PID, err error) (*evidence.Runtime, evidence.PID, error) {
 	answer := answerTo(err)
 	if answer == "" {
 		return nil, peer, err
 	}
-	return &diagnosis.Runtime{Answer: answer, Error: diagnosis.Excerpt(err.Error())}, peer, nil
+	return &evidence.Runtime{Answer: answer, Error: text.Excerpt(err.Error())}, peer, nil
 }
 
-func (c *connection) list(ctx context.Context, patience time.Duration) (*diagnosis.Runtime, error) {
+func (c *connection) list(ctx context.Context, patience time.Duration) (*evidence.Runtime, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	version, err := c.Version(ctx, &runtimeapi.VersionRequest{})
 	if err != nil {
 		return nil, err
 	}
-	pods := map[types.UID]diagnosis.RuntimePod{}
+	pods := map[types.UID]evidence.RuntimePod{}
 	owners, err := c.listSandboxes(ctx, pods)
 	if err == nil {
 		err = c.listContainers(ctx, pods, owners)
 	}
-	return &diagnosis.Runtime{Answer: diagnosis.Answered, Name: diagnosis.RuntimeName(diagnosis.Excerpt(version.GetRuntimeName())), Pods: pods}, err
+	return &evidence.Runtime{Answer: evidence.Answered, Name: evidence.RuntimeName(text.Excerpt(version.GetRuntimeName())), Pods: pods}, err
 }
 
-func (c *connection) listSandboxes(ctx context.Context, pods map[types.UID]diagnosis.RuntimePod) (owners map[string]types.UID, err error) {
+func (c *connection) listSandboxes(ctx context.Context, pods map[types.UID]evidence.RuntimePod) (owners map[string]types.UID, err error) {
 	reply, err := c.ListPodSandbox(ctx, &runtimeapi.ListPodSandboxRequest{})
 	sandboxes := reply.GetItems()
 	// Runtimes list in no fixed order, and a culprit must not change with it.
@@ -83,8 +86,8 @@ func (c *connection) listSandboxes(ctx context.Context, pods map[types.UID]diagn
 		pod := pods[uid]
 		pod.Namespace, pod.Name = sandbox.GetMetadata().GetNamespace(), sandbox.GetMetadata().GetName()
 		pod.FromAPI = sandbox.GetAnnotations()[sourceAnnotation] == "api"
-		pod.Sandboxes = append(pod.Sandboxes, diagnosis.Sandbox{
-			ID:      diagnosis.ContainerID(sandbox.GetId()),
+		pod.Sandboxes = append(pod.Sandboxes, evidence.Sandbox{
+			ID:      evidence.ContainerID(sandbox.GetId()),
 			Ready:   sandbox.GetState() == runtimeapi.PodSandboxState_SANDBOX_READY,
 			Handler: sandbox.GetRuntimeHandler(),
 		})
@@ -93,7 +96,7 @@ func (c *connection) listSandboxes(ctx context.Context, pods map[types.UID]diagn
 	return owners, err
 }
 
-func (c *connection) listContainers(ctx context.Context, pods map[types.UID]diagnosis.RuntimePod, owners map[string]types.UID) error {
+func (c *connection) listContainers(ctx context.Context, pods map[types.UID]evidence.RuntimePod, owners map[string]types.UID) error {
 	reply, err := c.ListContainers(ctx, &runtimeapi.ListContainersRequest{})
 	containers := reply.GetContainers()
 	slices.SortFunc(containers, func(a, b *runtimeapi.Container) int {
@@ -103,8 +106,8 @@ func (c *connection) listContainers(ctx context.Context, pods map[types.UID]diag
 		uid := cmp.Or(types.UID(container.GetLabels()[podUIDLabel]), owners[container.GetPodSandboxId()])
 		state := container.GetState()
 		pod := pods[uid]
-		pod.Containers = append(pod.Containers, diagnosis.Container{
-			ID:      diagnosis.ContainerID(container.GetId()),
+		pod.Containers = append(pod.Containers, evidence.Container{
+			ID:      evidence.ContainerID(container.GetId()),
 			Name:    container.GetMetadata().GetName(),
 			Running: state != runtimeapi.ContainerState_CONTAINER_EXITED && state != runtimeapi.ContainerState_CONTAINER_CREATED,
 			Created: nanos(container.GetCreatedAt()),

@@ -84,3 +84,15 @@ type Container struct {
 func (p RuntimePod) Running() []Container {
 	return slices.DeleteFunc(slices.Clone(p.Containers), func(c Container) bool { return !c.Running })
 }
+
+// IDs lists the pod's sandboxes and containers.
+func (p RuntimePod) IDs() []ContainerID {
+	var ids []ContainerID
+	for _, sandbox := range p.Sandboxes {
+		ids = append(ids, sandbox.ID)
+	}
+	for _, container := range p.Containers {
+		ids = append(ids, container.ID)
+	}
+	return ids
+}

@@ -10,9 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/message"
 )
 
 const (
@@ -39,7 +40,7 @@ func (p *Pod) saysBlocked() bool {
 // takesWrites is false for a pod with no grace and no finalizer: the API server
 // removes such a pod on any write, and that would be a force delete.
 func (p *Pod) takesWrites() bool {
-	return p != nil && (ptr.Deref(p.DeletionGracePeriodSeconds, 0) > 0 || len(p.Finalizers) > 0)
+	return p != nil && !lifecycle.AnyWriteRemoves(&p.ObjectMeta)
 }
 
 func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (time.Duration, error) {
@@ -51,10 +52,10 @@ func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (t
 		return 0, nil
 	}
 	last := c.lastWritten(pod, f)
-	if !f.Blocked() && last.gist == (gist{}) {
+	if !f.Blocked() && last.fingerprint == (fingerprint{}) {
 		return 0, nil
 	}
-	if wait := max(last.wait(gistOf(f), c.options.Now()), c.settling(last, f)); wait > 0 {
+	if wait := max(last.wait(fingerprintOf(f), c.options.Now()), c.settling(last, f)); wait > 0 {
 		return wait, nil
 	}
 	err := c.patch(ctx, w, pod, f)
@@ -73,29 +74,31 @@ func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (t
 	case err != nil:
 		return 0, err
 	}
-	c.last[uid] = written{gistOf(f), c.options.Now()}
-	return diagnosis.RefreshEvery, nil
+	c.last[uid] = written{fingerprintOf(f), c.options.Now()}
+	return api.RefreshEvery, nil
 }
 
 // lastWritten falls back on the pod's own condition, so that a restart writes nothing anew.
-func (c *conditions) lastWritten(pod *Pod, f diagnosis.Finding) written {
+func (c *conditions) lastWritten(pod *Pod, f api.Finding) written {
 	if last, ok := c.last[pod.UID]; ok || !pod.saysBlocked() {
 		return last
 	}
-	message, _ := diagnosis.ParseMessage(pod.Condition.Message)
-	last := written{gist{diagnosis.Reason(pod.Condition.Reason), message.Verdict, "?"}, pod.Condition.LastProbeTime.Time}
-	if strings.Contains(message.Summary, f.Culprit.Name) {
+	said, _ := message.Parse(pod.Condition.Message)
+	last := written{fingerprint{api.Reason(pod.Condition.Reason), said.Verdict, "?"}, pod.Condition.LastProbeTime.Time}
+	if strings.Contains(said.Summary, f.Culprit.Name) {
 		last.culprit = f.Culprit.Name
 	}
-	if last.gist == gistOf(f) {
+	if last.fingerprint == fingerprintOf(f) {
 		c.last[pod.UID] = last
 	}
 	return last
 }
 
 // settling holds back a new agent from overruling its predecessor, whose history it lacks.
-func (c *conditions) settling(last written, f diagnosis.Finding) time.Duration {
-	if _, own := c.last[f.UID]; own || last.at.IsZero() || f.Blocked() && f.Reason != diagnosis.Undetermined || gistOf(f).graverThan(last.gist) {
+func (c *conditions) settling(last written, f api.Finding) time.Duration {
+	_, wroteItself := c.last[f.UID]
+	explained := f.Blocked() && f.Reason != api.Undetermined
+	if wroteItself || last.at.IsZero() || explained || fingerprintOf(f).graverThan(last.fingerprint) {
 		return 0
 	}
 	if c.inherited[f.UID].IsZero() {
@@ -106,14 +109,14 @@ func (c *conditions) settling(last written, f diagnosis.Finding) time.Duration {
 
 // patch names the resourceVersion, so that it cannot land on a pod that has lost
 // its grace since takesWrites was asked.
-func (c *conditions) patch(ctx context.Context, w *writer, pod *Pod, f diagnosis.Finding) error {
+func (c *conditions) patch(ctx context.Context, w *writer, pod *Pod, f api.Finding) error {
 	now := metav1.NewTime(c.options.Now())
 	condition := corev1.PodCondition{
-		Type: diagnosis.ConditionType, Status: corev1.ConditionFalse, Reason: resumedReason, Message: resumedMessage,
+		Type: api.ConditionType, Status: corev1.ConditionFalse, Reason: resumedReason, Message: resumedMessage,
 		LastProbeTime: now, LastTransitionTime: now,
 	}
 	if f.Blocked() {
-		condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, string(f.Reason), f.Message()
+		condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, string(f.Reason), message.Format(f)
 	}
 	if pod.Condition != nil && pod.Condition.Status == condition.Status {
 		condition.LastTransitionTime = pod.Condition.LastTransitionTime

@@ -24,7 +24,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 const settle = time.Minute
@@ -66,8 +66,8 @@ type fakeAPI struct {
 func inBubble(t *testing.T, test func(*testing.T, *fakeAPI, *Reporter)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		api := newFakeAPI()
-		test(t, api, api.start(t.Context(), t))
+		server := newFakeAPI()
+		test(t, server, server.start(t.Context(), t))
 	})
 }
 
@@ -124,13 +124,13 @@ func (a *fakeAPI) pod(uid types.UID) (pod *Pod) {
 }
 
 // add stores a terminating pod, and returns a finding about it.
-func (a *fakeAPI) add(name string) diagnosis.Finding {
+func (a *fakeAPI) add(name string) api.Finding {
 	meta := metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID("uid-" + name), ResourceVersion: "7", DeletionGracePeriodSeconds: new(int64(30))}
 	a.with(func() { a.pods[meta.UID] = &Pod{ObjectMeta: meta} })
-	return diagnosis.Finding{
-		Kind: diagnosis.KindPod, Namespace: meta.Namespace, Name: name, UID: meta.UID, Since: time.Now(),
-		Blocker: diagnosis.BlockerKubelet, Reason: diagnosis.KubeletVolumeTeardownBlocked, ForceDelete: diagnosis.Leaky,
-		Culprit: diagnosis.Culprit{Name: "data", PID: 1}, Summary: "Volume data remains",
+	return api.Finding{
+		Kind: api.KindPod, Namespace: meta.Namespace, Name: name, UID: meta.UID, Since: time.Now(),
+		Blocker: api.BlockerKubelet, Reason: api.KubeletVolumeTeardownBlocked, ForceDelete: api.Leaky,
+		Culprit: api.Culprit{Name: "data", PID: 1}, Summary: "Volume data remains",
 	}
 }
 
@@ -208,12 +208,12 @@ func (a *fakeAPI) want(t *testing.T, kinds ...writeKind) []write {
 	return writes
 }
 
-func withVerdict(f diagnosis.Finding, verdict diagnosis.Verdict) diagnosis.Finding {
+func withVerdict(f api.Finding, verdict api.Verdict) api.Finding {
 	f.ForceDelete = verdict
 	return f
 }
 
-func moving(f diagnosis.Finding) diagnosis.Finding {
-	f.Blocker, f.Reason = diagnosis.BlockerNone, diagnosis.Progressing
+func moving(f api.Finding) api.Finding {
+	f.Blocker, f.Reason = api.BlockerNone, api.Progressing
 	return f
 }

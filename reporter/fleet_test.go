@@ -14,7 +14,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // These describe the simulated fleet and its API server.
@@ -83,12 +83,12 @@ func TestFleetAfterAnOutage(t *testing.T) {
 // throughout. The others are held until the node's watch is back.
 func startFleetNode(t *testing.T, server *sharedServer, pods int) *fakeAPI {
 	t.Helper()
-	api := newFakeAPI()
-	api.away, api.refuse = true, server.admit
-	r := api.start(t.Context(), t)
-	var findings []diagnosis.Finding
+	node := newFakeAPI()
+	node.away, node.refuse = true, server.admit
+	r := node.start(t.Context(), t)
+	var findings []api.Finding
 	for i := range pods {
-		findings = append(findings, withVerdict(api.add(fmt.Sprint(i)), []diagnosis.Verdict{diagnosis.Unsafe, diagnosis.Ineffective}[i%2]))
+		findings = append(findings, withVerdict(node.add(fmt.Sprint(i)), []api.Verdict{api.Unsafe, api.Ineffective}[i%2]))
 	}
 	report := func() {
 		for _, f := range findings {
@@ -98,8 +98,8 @@ func startFleetNode(t *testing.T, server *sharedServer, pods int) *fakeAPI {
 	report()
 	// client-go retries a watch every 30 to 60 s. Taking 30 bunches the fleet most.
 	time.AfterFunc(outage+rand.N(30*time.Second), func() {
-		api.with(func() { api.away = false })
+		node.with(func() { node.away = false })
 		report()
 	})
-	return api
+	return node
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
@@ -28,20 +30,20 @@ var (
 
 type metrics struct {
 	registry       *prometheus.Registry
-	blocked        func() []diagnosis.Finding
+	blocked        func() []api.Finding
 	outliving      prometheus.Gauge
 	teardowns      prometheus.Histogram
 	sourceSuccess  *prometheus.GaugeVec
 	sourceDuration *prometheus.GaugeVec
 	writeFailures  *prometheus.CounterVec
-	failing        map[diagnosis.Source]bool
+	failing        map[api.Source]bool
 }
 
-func newMetrics(node string, blocked func() []diagnosis.Finding) *metrics {
+func newMetrics(node string, blocked func() []api.Finding) *metrics {
 	m := &metrics{
 		registry: prometheus.NewRegistry(),
 		blocked:  blocked,
-		failing:  map[diagnosis.Source]bool{},
+		failing:  map[api.Source]bool{},
 		outliving: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "pastgrace_outliving_containers", Help: "Containers that still run although their pod's object is gone.",
 		}),
@@ -78,7 +80,7 @@ func (m *metrics) handler() http.Handler {
 }
 
 // recordProbe reports whether the source has begun or ceased to fail.
-func (m *metrics) recordProbe(probe diagnosis.Probe) (changed bool) {
+func (m *metrics) recordProbe(probe evidence.Probe) (changed bool) {
 	source, failing := string(probe.Source), probe.Failure != "" && !probe.Absent
 	changed, m.failing[probe.Source] = m.failing[probe.Source] != failing, failing
 	if probe.Absent {
@@ -109,7 +111,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	findings := m.blocked()
-	counts := map[diagnosis.Reason]float64{}
+	counts := map[api.Reason]float64{}
 	for i, f := range findings {
 		counts[f.Reason]++
 		if i < podSeriesLimit {
@@ -118,8 +120,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		}
 	}
 	gauge(omittedDesc, float64(max(0, len(findings)-podSeriesLimit)))
-	for _, entry := range diagnosis.Catalogue() {
-		if !entry.PluginOnly && entry.Blocker != diagnosis.BlockerNone {
+	for _, entry := range catalogue.Entries() {
+		if !entry.PluginOnly && entry.Blocker != api.BlockerNone {
 			gauge(stuckPodsDesc, counts[entry.Reason], string(entry.Blocker), string(entry.Reason))
 		}
 	}

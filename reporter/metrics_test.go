@@ -11,7 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 func wantCounts(t *testing.T, text string, counts map[string]int) {
@@ -31,11 +32,11 @@ func scrape(t *testing.T, r *Reporter) string {
 }
 
 func TestSeriesAreCappedAndGoWithTheirPods(t *testing.T) {
-	inBubble(t, func(t *testing.T, api *fakeAPI, r *Reporter) {
+	inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 		const pods = podSeriesLimit + 5
 		var uids []types.UID
 		for i := range pods {
-			f := api.add(fmt.Sprint("pod-", i))
+			f := server.add(fmt.Sprint("pod-", i))
 			r.Report(f)
 			uids = append(uids, f.UID)
 			time.Sleep(time.Second)
@@ -52,33 +53,33 @@ func TestSeriesAreCappedAndGoWithTheirPods(t *testing.T) {
 }
 
 func TestSourceIsLoggedOnlyWhenItChanges(t *testing.T) {
-	inBubble(t, func(t *testing.T, api *fakeAPI, r *Reporter) {
+	inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 		for _, failure := range []string{"", "refused", "timed out", "", ""} {
-			r.Probed([]diagnosis.Probe{{Source: diagnosis.SourceCRI, Failure: failure}, {Source: diagnosis.SourceSystemd, Failure: "none here", Absent: true}})
+			r.Probed([]evidence.Probe{{Source: api.SourceCRI, Failure: failure}, {Source: api.SourceSystemd, Failure: "none here", Absent: true}})
 		}
-		wantCounts(t, api.log.String(), map[string]int{"source failed": 1, "source recovered": 1})
+		wantCounts(t, server.log.String(), map[string]int{"source failed": 1, "source recovered": 1})
 		wantCounts(t, scrape(t, r), map[string]int{`pastgrace_source_success{node="node-1",source="cri"} 1`: 1, `source="systemd"`: 0})
 	})
 }
 
 func TestClosingRecordCoversEveryCause(t *testing.T) {
-	for how, end := range map[outcome]func(*Reporter, diagnosis.Finding){
-		outcomeDeleted: func(r *Reporter, f diagnosis.Finding) { r.Removed(f.UID, 0, false) },
-		outcomeForced:  func(r *Reporter, f diagnosis.Finding) { r.Removed(f.UID, 0, true) },
-		outcomeResumed: func(r *Reporter, f diagnosis.Finding) { r.Report(moving(f)) },
-		outcomeStopped: func(r *Reporter, _ diagnosis.Finding) { r.Retain(func(types.UID) bool { return false }) },
+	for how, end := range map[outcome]func(*Reporter, api.Finding){
+		outcomeDeleted: func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, false) },
+		outcomeForced:  func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, true) },
+		outcomeResumed: func(r *Reporter, f api.Finding) { r.Report(moving(f)) },
+		outcomeStopped: func(r *Reporter, _ api.Finding) { r.Retain(func(types.UID) bool { return false }) },
 	} {
-		inBubble(t, func(t *testing.T, api *fakeAPI, r *Reporter) {
-			f := api.add("db")
+		inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
+			f := server.add("db")
 			r.Report(f)
 			time.Sleep(time.Minute)
-			f.Reason, f.Since = diagnosis.ContainersOutlivePod, time.Now()
+			f.Reason, f.Since = api.ContainersOutlivePod, time.Now()
 			r.Report(f)
 			time.Sleep(time.Minute)
 			end(r, f)
 			r.Removed(f.UID, 0, false)
 			synctest.Wait()
-			wantCounts(t, api.log.String(), map[string]int{`"msg":"finding"`: 2, `"msg":"resolved"`: 1, fmt.Sprintf(`"outcome":%q,"durationSeconds":120`, how): 1})
+			wantCounts(t, server.log.String(), map[string]int{`"msg":"finding"`: 2, `"msg":"resolved"`: 1, fmt.Sprintf(`"outcome":%q,"durationSeconds":120`, how): 1})
 		})
 	}
 }

@@ -1,6 +1,5 @@
-// Package reporter publishes an agent's findings, one file per output: the pod
-// condition, the Event, metrics, the log, and the report for a terminal. No
-// output waits on another.
+// Package reporter publishes an agent's findings, one file per output: the pod condition, the Event, metrics and the
+// log. No output waits on another. It alone decides when to write: see policy.go.
 package reporter
 
 import (
@@ -19,21 +18,23 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 // Options connects a Reporter to the cluster.
 type Options struct {
 	Node string
-	Log  *slog.Logger
+	// Log takes the records. Nil means slog.Default.
+	Log *slog.Logger
 	// API takes the writes. If it is nil, only the log and metrics are written.
 	API rest.Interface
-	// Now is the time on the API server's clock.
+	// Now is the time on the API server's clock. Nil means this machine's.
 	Now func() time.Time
 	// Reached reports whether the API server answers. Nil means always.
 	Reached func() bool
 	// Cached returns a pod from the watch, and Fetch from the API server. Both
-	// return nil for one that is gone.
+	// return nil for one that is gone. They may be nil if API is.
 	Cached func(types.UID) *Pod
 	Fetch  func(ctx context.Context, namespace, name string, uid types.UID) (*Pod, error)
 	// Settle is how long a new agent needs to see what its predecessor saw.
@@ -55,7 +56,7 @@ type Reporter struct {
 
 	mu sync.Mutex
 	// findings holds the pods that are blocked, or have been and are still there.
-	findings map[types.UID]diagnosis.Finding
+	findings map[types.UID]api.Finding
 	// stuckSince outlasts a change of cause, which a finding's own clock does not.
 	stuckSince map[types.UID]time.Time
 	// heldSince marks findings that are kept from the cluster; see hold.
@@ -64,9 +65,13 @@ type Reporter struct {
 
 // New returns a Reporter. It writes to the cluster only while Run runs.
 func New(options Options) *Reporter {
+	options.Log = cmp.Or(options.Log, slog.Default())
+	if options.Now == nil {
+		options.Now = time.Now
+	}
 	r := &Reporter{
 		options:    options,
-		findings:   map[types.UID]diagnosis.Finding{},
+		findings:   map[types.UID]api.Finding{},
 		stuckSince: map[types.UID]time.Time{},
 		heldSince:  map[types.UID]time.Time{},
 	}
@@ -90,7 +95,7 @@ func (r *Reporter) Run(ctx context.Context) {
 func (r *Reporter) Metrics() http.Handler { return r.metrics.handler() }
 
 // Probed records how the sources fared.
-func (r *Reporter) Probed(probes []diagnosis.Probe) {
+func (r *Reporter) Probed(probes []evidence.Probe) {
 	for _, probe := range probes {
 		if r.metrics.recordProbe(probe) {
 			r.logProbe(probe)
@@ -103,12 +108,12 @@ func (r *Reporter) Outliving(containers int) { r.metrics.outliving.Set(float64(c
 
 // Report takes a pod's latest finding, blocked or not. It never waits, and
 // returns whether the finding has changed.
-func (r *Reporter) Report(f diagnosis.Finding) bool {
+func (r *Reporter) Report(f api.Finding) bool {
 	before, known := r.finding(f.UID)
-	if !known && !f.Blocked() && !r.options.Cached(f.UID).saysBlocked() {
+	if !known && !f.Blocked() && !r.cached(f.UID).saysBlocked() {
 		return false
 	}
-	changed := !known || gistOf(before) != gistOf(f)
+	changed := !known || fingerprintOf(before) != fingerprintOf(f)
 	r.mu.Lock()
 	r.findings[f.UID] = f
 	if _, stuck := r.stuckSince[f.UID]; f.Blocked() && !stuck {
@@ -150,7 +155,7 @@ func (r *Reporter) Removed(uid types.UID, took time.Duration, forced bool) {
 // Retain closes the findings of containers that outlived their pods, unless keep says that they still do.
 func (r *Reporter) Retain(keep func(types.UID) bool) {
 	for _, f := range r.blocked() {
-		if f.Reason == diagnosis.ContainersOutlivePod && !keep(f.UID) {
+		if f.Reason == api.ContainersOutlivePod && !keep(f.UID) {
 			r.forget(f.UID, outcomeStopped)
 		}
 	}
@@ -170,7 +175,7 @@ func (r *Reporter) forget(uid types.UID, how outcome) {
 }
 
 // close ends the time for which a pod was stuck, if it was.
-func (r *Reporter) close(last diagnosis.Finding, how outcome) {
+func (r *Reporter) close(last api.Finding, how outcome) {
 	r.mu.Lock()
 	since, stuck := r.stuckSince[last.UID]
 	delete(r.stuckSince, last.UID)
@@ -187,7 +192,14 @@ func (r *Reporter) enqueue(uid types.UID, spread time.Duration) {
 	}
 }
 
-func (r *Reporter) finding(uid types.UID) (diagnosis.Finding, bool) {
+func (r *Reporter) cached(uid types.UID) *Pod {
+	if r.options.Cached == nil {
+		return nil
+	}
+	return r.options.Cached(uid)
+}
+
+func (r *Reporter) finding(uid types.UID) (api.Finding, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f, ok := r.findings[uid]
@@ -196,15 +208,15 @@ func (r *Reporter) finding(uid types.UID) (diagnosis.Finding, bool) {
 
 // blocked returns the blocked findings, longest stuck first, each with the time
 // at which its pod became stuck.
-func (r *Reporter) blocked() []diagnosis.Finding {
+func (r *Reporter) blocked() []api.Finding {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	findings := slices.DeleteFunc(slices.Collect(maps.Values(r.findings)), func(f diagnosis.Finding) bool { return !f.Blocked() })
+	findings := slices.DeleteFunc(slices.Collect(maps.Values(r.findings)), func(f api.Finding) bool { return !f.Blocked() })
 	for i := range findings {
 		if since, ok := r.stuckSince[findings[i].UID]; ok {
 			findings[i].Since = since
 		}
 	}
-	slices.SortFunc(findings, func(a, b diagnosis.Finding) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID)) })
+	slices.SortFunc(findings, func(a, b api.Finding) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID)) })
 	return findings
 }

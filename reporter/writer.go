@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,7 +13,9 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // These bound what one output sends: a burst, then a steady rate, and one
@@ -58,7 +59,7 @@ func (r *Reporter) newWriter(name outputName, o output) *writer {
 		Reporter: r,
 		name:     name,
 		output:   o,
-		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstBackoff, diagnosis.RefreshEvery/2)),
+		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstBackoff, api.RefreshEvery/2)),
 		limiter:  flowcontrol.NewTokenBucketRateLimiter(writesPerSec, writeBurst),
 	}
 }
@@ -96,7 +97,7 @@ func (w *writer) handle(ctx context.Context, uid types.UID) {
 		return
 	}
 	w.metrics.writeFailures.WithLabelValues(string(w.name)).Inc()
-	w.options.Log.Warn("write failed", "output", w.name, "uid", uid, "error", diagnosis.Excerpt(err.Error()))
+	w.options.Log.Warn("write failed", "output", w.name, "uid", uid, "error", text.Excerpt(err.Error()))
 	if !serverTrouble(err) {
 		w.queue.AddRateLimited(uid)
 		return
@@ -137,6 +138,6 @@ func serverTrouble(err error) bool {
 		return true
 	}
 	code := reply.Status().Code
-	return code == http.StatusUnauthorized || code == http.StatusTooManyRequests ||
-		code >= http.StatusInternalServerError && !strings.Contains(reply.Status().Message, "webhook")
+	ownFailure := code >= http.StatusInternalServerError && len(lifecycle.Refusers(reply.Status().Message)) == 0
+	return ownFailure || code == http.StatusUnauthorized || code == http.StatusTooManyRequests
 }

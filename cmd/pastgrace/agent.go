@@ -10,7 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/pastgrace/pastgrace/agent"
-	"github.com/pastgrace/pastgrace/internal/kube"
+	"github.com/pastgrace/pastgrace/internal/node/kube"
 )
 
 func agentCommand() *cobra.Command {

@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pastgrace/pastgrace/internal/collect"
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/collect"
+	"github.com/pastgrace/pastgrace/internal/node/pass"
 )
 
 func checkCommand() *cobra.Command {
@@ -31,14 +32,14 @@ func checkCommand() *cobra.Command {
 			node.Only = func(podNamespace, name string) bool {
 				return (namespace == "" || podNamespace == namespace) && (len(names) == 0 || slices.Contains(names, name))
 			}
-			evidence, err := collect.New(node.Options, cluster).Once(cmd.Context())
+			seen, err := pass.New(collect.New(node.Options, cluster), node.Node, node.StuckAfter).Once(cmd.Context())
 			if err != nil {
 				return err
 			}
 			// The report is printed even if the file cannot be written.
-			result := view.print(cmd.OutOrStdout(), evidence)
+			result := view.print(cmd.OutOrStdout(), seen)
 			if save != "" {
-				if err := saveEvidence(save, evidence); err != nil {
+				if err := saveEvidence(save, seen); err != nil {
 					return fmt.Errorf("--save: %w", err)
 				}
 			}
@@ -52,8 +53,8 @@ func checkCommand() *cobra.Command {
 	return cmd
 }
 
-func saveEvidence(path string, evidence diagnosis.Evidence) error {
-	data, err := diagnosis.Marshal(evidence)
+func saveEvidence(path string, seen evidence.Evidence) error {
+	data, err := evidence.Marshal(seen)
 	if err != nil {
 		return err
 	}

@@ -3,15 +3,14 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pastgrace/pastgrace/internal/collect"
-	"github.com/pastgrace/pastgrace/internal/doctor"
-	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/internal/node/doctor"
+	"github.com/pastgrace/pastgrace/internal/render"
 )
 
 func doctorCommand() *cobra.Command {
 	var (
 		node   nodeFlags
-		format output.Format
+		format render.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -23,14 +22,14 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := doctor.Examine(cmd.Context(), collect.New(node.Options, cluster), cluster)
+			report, err := doctor.Examine(cmd.Context(), node.Node, node.Options, cluster)
 			if err != nil {
 				return err
 			}
 			if format.Structured() {
-				err = output.Encode(cmd.OutOrStdout(), format, report)
+				err = render.Encode(cmd.OutOrStdout(), format, report)
 			} else {
-				err = report.WriteText(cmd.OutOrStdout(), format == output.Wide)
+				err = report.WriteText(cmd.OutOrStdout(), format == render.Wide)
 			}
 			if err == nil && !report.Healthy() {
 				return errFound

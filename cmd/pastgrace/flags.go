@@ -13,23 +13,26 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/pastgrace/pastgrace/internal/collect"
-	"github.com/pastgrace/pastgrace/internal/kube"
-	"github.com/pastgrace/pastgrace/internal/output"
+	"github.com/pastgrace/pastgrace/agent"
+	"github.com/pastgrace/pastgrace/internal/node/collect"
+	"github.com/pastgrace/pastgrace/internal/node/kube"
+	"github.com/pastgrace/pastgrace/internal/render"
 )
 
 // nodeFlags are shared by the commands that look at a node.
 type nodeFlags struct {
 	kubeconfig string
 	collect.Options
+	// Node is the name of the node in the cluster.
+	Node string
 }
 
 func (f *nodeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Node, "node-name", os.Getenv("NODE_NAME"), "this node's name in the cluster (default $NODE_NAME)")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the pod's service account)")
-	flags.DurationVar(&f.StuckAfter, "stuck-after", 30*time.Second, "how long a teardown may stand still before it counts as stuck")
-	flags.StringVar(&f.HostRoot, "host-root", "/proc/1/root", "where the host's root directory is; the paths below are inside it")
+	flags.DurationVar(&f.StuckAfter, "stuck-after", agent.DefaultStuckAfter, "how long a teardown may stand still before it counts as stuck")
+	flags.StringVar(&f.HostRoot, "host-root", agent.DefaultHostRoot, "where the host's root directory is; the paths below are inside it")
 	flags.StringVar(&f.Layout.CRIEndpoint, "cri-endpoint", "", "the runtime's socket, such as unix:///run/containerd/containerd.sock (default: discovered)")
 	flags.StringVar(&f.Layout.KubeletUnit, "kubelet-unit", "", "the kubelet's systemd unit (default: discovered)")
 	flags.StringVar(&f.Layout.RuntimeUnit, "runtime-unit", "", "the runtime's systemd unit (default: discovered)")
@@ -98,8 +101,8 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	return cluster, nil
 }
 
-func registerFormat(cmd *cobra.Command, format *output.Format) {
-	*format = output.Table
+func registerFormat(cmd *cobra.Command, format *render.Format) {
+	*format = render.Table
 	cmd.Flags().VarP(format, "output", "o", "table, wide, json or yaml")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(output.FormatNames(), cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(render.FormatNames(), cobra.ShellCompDirectiveNoFileComp)))
 }

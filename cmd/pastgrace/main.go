@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
@@ -56,7 +56,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, errFound):
 		return exitBlocked
 	default:
-		fmt.Fprintln(stderr, "pastgrace:", diagnosis.Clean(err.Error()))
+		fmt.Fprintln(stderr, "pastgrace:", text.Clean(err.Error()))
 		return exitError
 	}
 }

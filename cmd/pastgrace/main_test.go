@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -86,7 +86,7 @@ func TestReplayReadsAFileAsWindowsSavesIt(t *testing.T) {
 func TestBadInputEndsWithOneLine(t *testing.T) {
 	t.Setenv("NODE_NAME", "")
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
-	evidence := read(t, firstFormat)
+	saved := read(t, firstFormat)
 	agent := func(args ...string) []string {
 		return append([]string{"agent", "--node-name=n", "--host-root", t.TempDir()}, args...)
 	}
@@ -108,12 +108,12 @@ func TestBadInputEndsWithOneLine(t *testing.T) {
 		"no such file":              {"replay", "/no/such/file"},
 		"is a directory":            {"replay", t.TempDir()},
 		"is empty":                  replay(""),
-		"is truncated":              replay(evidence[:len(evidence)/2]),
+		"is truncated":              replay(saved[:len(saved)/2]),
 		"invalid JSON":              replay("NAME READY STATUS\n"),
 		"kubectl pastgrace -f":      replay(`{"kind": "PodList"}`),
 		"version 2 is newer":        replay(`{"kind": "pastgrace/Evidence", "version": 2, "current": []}`),
 		"damaged":                   replay(`{"kind": "pastgrace/Evidence", "version": 1}`),
-		"limit of 32 MiB":           replay(strings.Repeat(" ", diagnosis.SavedSizeLimit+1)),
+		"limit of 32 MiB":           replay(strings.Repeat(" ", evidence.SavedSizeLimit+1)),
 	} {
 		got := pastgrace(t, args...)
 		if got.code != exitError || got.stdout != "" || strings.Count(got.stderr, "\n") != 1 || !strings.Contains(got.stderr, cause) {

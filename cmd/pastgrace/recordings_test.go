@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pastgrace/pastgrace/internal/output"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/faults"
 )
 
@@ -27,7 +27,7 @@ func TestRecordings(t *testing.T) {
 			}
 			expectGolden(t, golden, report, exitBlocked)
 
-			var document output.Document
+			var document api.Document
 			if err := json.Unmarshal([]byte(pastgrace(t, "replay", recording, "-o", "json").stdout), &document); err != nil || len(document.Findings) != 1 {
 				t.Fatalf("want one finding, got %v (%v)", document.Findings, err)
 			}

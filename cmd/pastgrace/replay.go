@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 func replayCommand() *cobra.Command {
@@ -29,26 +29,26 @@ func replayCommand() *cobra.Command {
 				defer file.Close()
 				input = file
 			}
-			evidence, err := readEvidence(input)
+			seen, err := readEvidence(input)
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
-			return view.print(cmd.OutOrStdout(), evidence)
+			return view.print(cmd.OutOrStdout(), seen)
 		},
 	}
 	view.register(cmd)
 	return cmd
 }
 
-func readEvidence(input io.Reader) (diagnosis.Evidence, error) {
+func readEvidence(input io.Reader) (evidence.Evidence, error) {
 	// A file that has been through a ticket on Windows has a byte-order mark, or is UTF-16.
-	text := transform.NewReader(input, unicode.BOMOverride(transform.Nop))
-	data, err := io.ReadAll(io.LimitReader(text, diagnosis.SavedSizeLimit+1))
+	decoded := transform.NewReader(input, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, evidence.SavedSizeLimit+1))
 	switch {
 	case err != nil:
-		return diagnosis.Evidence{}, err
-	case len(data) > diagnosis.SavedSizeLimit:
-		return diagnosis.Evidence{}, fmt.Errorf("the file is larger than the limit of %d MiB", diagnosis.SavedSizeLimit>>20)
+		return evidence.Evidence{}, err
+	case len(data) > evidence.SavedSizeLimit:
+		return evidence.Evidence{}, fmt.Errorf("the file is larger than the limit of %d MiB", evidence.SavedSizeLimit>>20)
 	}
-	return diagnosis.Unmarshal(data)
+	return evidence.Unmarshal(data)
 }

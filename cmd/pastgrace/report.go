@@ -8,16 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
-	"github.com/pastgrace/pastgrace/internal/output"
-	"github.com/pastgrace/pastgrace/reporter"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/render"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 const exitCodes = "Exits 1 if a pod is blocked, otherwise 2 if the pods could not be listed, otherwise 0."
 
 // reportFlags are shared by check and replay, which print alike.
 type reportFlags struct {
-	format output.Format
+	format render.Format
 	all    bool
 }
 
@@ -27,44 +29,44 @@ func (f *reportFlags) register(cmd *cobra.Command) {
 }
 
 type nodeDocument struct {
-	output.Document
+	api.Document
 	NodeProblem string `json:"nodeProblem,omitempty"`
 }
 
 // print diagnoses the evidence and prints the report. Its error is the command's outcome.
-func (f *reportFlags) print(w io.Writer, evidence diagnosis.Evidence) error {
-	report := diagnosis.Diagnose(evidence)
-	blocked := slices.DeleteFunc(slices.Clone(report.Findings), func(f diagnosis.Finding) bool { return !f.Blocked() })
+func (f *reportFlags) print(w io.Writer, seen evidence.Evidence) error {
+	report := diagnosis.Diagnose(seen)
+	blocked := slices.DeleteFunc(slices.Clone(report.Findings), func(f api.Finding) bool { return !f.Blocked() })
 	shown := blocked
 	if f.all {
 		shown = report.Findings
 	}
-	document := nodeDocument{output.NewDocument(shown, diagnosis.CleanUnseen(evidence.Current.Unseen)), report.NodeProblem}
+	document := nodeDocument{api.NewDocument(shown, diagnosis.Unseen(seen.Current)), report.NodeProblem}
 	var err error
 	if f.format.Structured() {
-		err = output.Encode(w, f.format, document)
+		err = render.Encode(w, f.format, document)
 	} else {
-		err = f.printText(w, document, headline(evidence, len(blocked), len(report.Findings)-len(blocked)))
+		err = f.printText(w, document, headline(seen, len(blocked), len(report.Findings)-len(blocked)))
 	}
 	switch {
 	case err != nil:
 		return err
 	case len(blocked) > 0:
 		return errFound
-	case evidence.Current.PodsListed:
+	case seen.Current.PodsListed:
 		return nil
 	}
 	for _, unseen := range document.Unseen {
-		if unseen.Source == diagnosis.SourceAPIServer {
+		if unseen.Source == api.SourceAPIServer {
 			return errors.New("could not list the node's pods: " + unseen.Why)
 		}
 	}
 	return errors.New("could not list the node's pods")
 }
 
-func headline(evidence diagnosis.Evidence, blocked, moving int) string {
-	node := diagnosis.Clean(evidence.Node)
-	if !evidence.Current.PodsListed {
+func headline(seen evidence.Evidence, blocked, moving int) string {
+	node := text.Clean(seen.Node)
+	if !seen.Current.PodsListed {
 		return fmt.Sprintf("Node %s: which pods are terminating is not known; the runtime alone shows %d that cannot be stopped.", node, blocked)
 	}
 	return fmt.Sprintf("Node %s: %d stuck, %d terminating normally.", node, blocked, moving)
@@ -82,7 +84,7 @@ func (f *reportFlags) printText(w io.Writer, document nodeDocument, headline str
 	}
 	for _, finding := range document.Findings {
 		fmt.Fprintln(w)
-		if err := reporter.WriteText(w, finding, f.format == output.Wide); err != nil {
+		if err := render.WriteFinding(w, finding, f.format == render.Wide); err != nil {
 			return err
 		}
 	}

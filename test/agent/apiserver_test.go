@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
@@ -80,11 +80,11 @@ func TestAPIServerAnswersWithErrors(t *testing.T) {
 // The watch comes back well after other requests, and until then the agent's pods are out of date.
 func TestOutageLeavesNoStaleReport(t *testing.T) {
 	node := newNode(t)
-	finalized := leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer))
-	vanishing := leaveAt(diagnosis.StageContainers, node.Run("vanishing"))
+	finalized := leaveAt(api.StageFinalizers, node.Run("finalized", finalizer))
+	vanishing := leaveAt(api.StageContainers, node.Run("vanishing"))
 	agent := node.StartAgent(impatient)
 	awaitRequests(t, node, 2, simnode.Request.IsAcceptedWrite)
-	awaitVerdict := func(verdict diagnosis.Verdict) {
+	awaitVerdict := func(verdict api.Verdict) {
 		t.Helper()
 		simnode.Await(t, "the verdict "+string(verdict), func() bool {
 			return agent.Metric("pastgrace_pod_stuck_info", `pod="finalized"`, `force_delete="`+string(verdict)+`"`) == 1
@@ -93,7 +93,7 @@ func TestOutageLeavesNoStaleReport(t *testing.T) {
 
 	node.Proxy.Inject(simnode.Unreachable())
 	node.Proxy.DropConnections()
-	awaitVerdict(diagnosis.Unknown)
+	awaitVerdict(api.Unknown)
 	vanishing.TearDown()
 	agent.AwaitPasses(quietPasses)
 
@@ -101,10 +101,10 @@ func TestOutageLeavesNoStaleReport(t *testing.T) {
 	node.Proxy.Inject(simnode.HoldRequests(watchReturns).On(func(r simnode.Request) bool { return strings.HasSuffix(r.Path, "/pods") }))
 	agent.AwaitPasses(quietPasses)
 	close(watchReturns)
-	awaitVerdict(diagnosis.Ineffective)
+	awaitVerdict(api.Ineffective)
 	agent.AwaitPasses(1)
 	wantRequests(t, node, 2, simnode.Request.IsWrite)
-	awaitOneEvent(t, finalized.Events, diagnosis.APIServerFinalizerPending, diagnosis.Ineffective)
+	awaitOneEvent(t, finalized.Events, api.APIServerFinalizerPending, api.Ineffective)
 }
 
 func TestWatchExpires(t *testing.T) {
@@ -159,7 +159,7 @@ func TestClockIsTenMinutesOff(t *testing.T) {
 			node.Proxy.Inject(simnode.SkewDate(skew))
 			stuck, graceful := node.Run("stuck").Stick(), node.Run("graceful")
 			graceful.Delete(int64((9 * time.Minute).Seconds()))
-			graceful.TearDownUntil(diagnosis.StageContainers)
+			graceful.TearDownUntil(api.StageContainers)
 			for _, pod := range []*simnode.Pod{stuck, graceful} {
 				pod.Rewrite(func(object *corev1.Pod) {
 					object.DeletionTimestamp = new(metav1.NewTime(object.DeletionTimestamp.Add(skew)))
@@ -187,9 +187,9 @@ func TestOneOutputDoesNotWaitForTheOther(t *testing.T) {
 	node := newNode(t)
 	node.StartAgent(impatient)
 	node.Proxy.Inject(simnode.HoldRequests(nil).On(simnode.Request.IsConditionWrite))
-	awaitOneEvent(t, node.Run("a").Stick().Events, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
+	awaitOneEvent(t, node.Run("a").Stick().Events, api.RuntimeProcessUnkillable, api.Unsafe)
 
 	node.Proxy.Inject(simnode.HoldRequests(nil).On(func(r simnode.Request) bool { return r.IsWrite() && strings.HasSuffix(r.Path, "/events") }))
 	node.Proxy.DropConnections()
-	awaitCondition(t, node.Run("b").Stick(), diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
+	awaitCondition(t, node.Run("b").Stick(), api.RuntimeProcessUnkillable, api.Unsafe)
 }

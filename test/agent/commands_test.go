@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
-	"github.com/pastgrace/pastgrace/internal/doctor"
-	"github.com/pastgrace/pastgrace/internal/output"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/doctor"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
@@ -37,9 +37,9 @@ func decode[T any](t *testing.T, text string) (document T) {
 	return document
 }
 
-func reasons(t *testing.T, report string) (reasons []diagnosis.Reason) {
+func reasons(t *testing.T, report string) (reasons []api.Reason) {
 	t.Helper()
-	for _, f := range decode[output.Document](t, report).Findings {
+	for _, f := range decode[api.Document](t, report).Findings {
 		reasons = append(reasons, f.Reason)
 	}
 	return reasons
@@ -47,14 +47,14 @@ func reasons(t *testing.T, report string) (reasons []diagnosis.Reason) {
 
 func TestCheckSavesNoSecretAndReplayAgrees(t *testing.T) {
 	node := newNode(t)
-	leaveAt(diagnosis.StageFinalizers, node.Run("a", finalizer))
+	leaveAt(api.StageFinalizers, node.Run("a", finalizer))
 	node.Run("b").Stick()
-	leaveAt(diagnosis.StageVolumes, node.Run("c"))
-	leaveAt(diagnosis.StageContainers, node.Run("d"))
+	leaveAt(api.StageVolumes, node.Run("c"))
+	leaveAt(api.StageContainers, node.Run("d"))
 	file := filepath.Join(t.TempDir(), "evidence.json")
 
 	live, _ := run(t, node.Command("check", instant, "--all", "-o", "json", "--save", file), 1)
-	want := []diagnosis.Reason{diagnosis.APIServerFinalizerPending, diagnosis.RuntimeProcessUnkillable, diagnosis.KubeletVolumeTeardownBlocked, diagnosis.WithinGracePeriod}
+	want := []api.Reason{api.APIServerFinalizerPending, api.RuntimeProcessUnkillable, api.KubeletVolumeTeardownBlocked, api.WithinGracePeriod}
 	if !slices.Equal(reasons(t, live), want) {
 		t.Errorf("want %v, got %s", want, live)
 	}
@@ -90,9 +90,9 @@ func TestCheckWithTheAPIServerAway(t *testing.T) {
 
 	pod.Stick()
 	report, _ := run(t, node.Command("check", instant, "-o", "json"), 1)
-	findings := decode[output.Document](t, report).Findings
-	if len(findings) != 1 || findings[0].Reason != diagnosis.RuntimeProcessUnkillable || findings[0].ForceDelete != diagnosis.Unsafe ||
-		!slices.ContainsFunc(findings[0].Unseen, func(u diagnosis.Unseen) bool { return u.Source == diagnosis.SourceAPIServer }) {
+	findings := decode[api.Document](t, report).Findings
+	if len(findings) != 1 || findings[0].Reason != api.RuntimeProcessUnkillable || findings[0].ForceDelete != api.Unsafe ||
+		!slices.ContainsFunc(findings[0].Unseen, func(u api.Unseen) bool { return u.Source == api.SourceAPIServer }) {
 		t.Errorf("want an unkillable process, with the API server unseen; got %s", report)
 	}
 }
@@ -101,8 +101,8 @@ func TestDoctor(t *testing.T) {
 	node := newNode(t)
 	text, _ := run(t, node.Command("doctor", "-o", "json"), 0)
 	report := decode[doctor.Report](t, text)
-	want := diagnosis.Layout{CRIEndpoint: "unix:///var/run/containerd/containerd.sock", KubeletUnit: "kubelet.service", RuntimeUnit: "containerd.service", KubeletRoot: "/var/lib/kubelet"}
-	if report.Layout != want || len(report.Sources) != len(diagnosis.Sources()) || len(report.Permissions) == 0 {
+	want := evidence.Layout{CRIEndpoint: "unix:///var/run/containerd/containerd.sock", KubeletUnit: "kubelet.service", RuntimeUnit: "containerd.service", KubeletRoot: "/var/lib/kubelet"}
+	if report.Layout != want || len(report.Sources) != len(evidence.Sources()) || len(report.Permissions) == 0 {
 		t.Errorf("want %+v, every source and the permissions; got %s", want, text)
 	}
 

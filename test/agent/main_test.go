@@ -12,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
@@ -43,7 +43,7 @@ func newNode(t *testing.T) *simnode.Node {
 }
 
 // leaveAt deletes a pod and takes its teardown as far as a stage.
-func leaveAt(stage diagnosis.Stage, pod *simnode.Pod) *simnode.Pod {
+func leaveAt(stage api.Stage, pod *simnode.Pod) *simnode.Pod {
 	pod.Delete(longGrace)
 	pod.TearDownUntil(stage)
 	return pod
@@ -51,12 +51,12 @@ func leaveAt(stage diagnosis.Stage, pod *simnode.Pod) *simnode.Pod {
 
 // premature excuses the one verdict that an agent rightly gives first on a
 // machine so slow that a source misses its deadline.
-func premature(message string, want diagnosis.Verdict) bool {
-	parsed, _ := diagnosis.ParseMessage(message)
-	return parsed.Verdict == diagnosis.Unknown && want != diagnosis.Unknown
+func premature(message string, want api.Verdict) bool {
+	parsed, _ := message.Parse(message)
+	return parsed.Verdict == api.Unknown && want != api.Unknown
 }
 
-func awaitCondition(t *testing.T, pod *simnode.Pod, reason diagnosis.Reason, verdict diagnosis.Verdict) (condition corev1.PodCondition) {
+func awaitCondition(t *testing.T, pod *simnode.Pod, reason api.Reason, verdict api.Verdict) (condition corev1.PodCondition) {
 	t.Helper()
 	simnode.Await(t, "a condition on "+pod.Name, func() bool {
 		condition = pod.Condition()
@@ -66,7 +66,7 @@ func awaitCondition(t *testing.T, pod *simnode.Pod, reason diagnosis.Reason, ver
 	return condition
 }
 
-func awaitOneEvent(t *testing.T, list func() []corev1.Event, reason diagnosis.Reason, verdict diagnosis.Verdict) corev1.Event {
+func awaitOneEvent(t *testing.T, list func() []corev1.Event, reason api.Reason, verdict api.Verdict) corev1.Event {
 	t.Helper()
 	var events []corev1.Event
 	simnode.Await(t, "an Event", func() bool {
@@ -83,8 +83,8 @@ func awaitOneEvent(t *testing.T, list func() []corev1.Event, reason diagnosis.Re
 // awaitReported waits for what a pod that went through Stick should get.
 func awaitReported(t *testing.T, pod *simnode.Pod) (corev1.PodCondition, corev1.Event) {
 	t.Helper()
-	return awaitCondition(t, pod, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe),
-		awaitOneEvent(t, pod.Events, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
+	return awaitCondition(t, pod, api.RuntimeProcessUnkillable, api.Unsafe),
+		awaitOneEvent(t, pod.Events, api.RuntimeProcessUnkillable, api.Unsafe)
 }
 
 func awaitRecord(t *testing.T, agent *simnode.Agent, msg string, pod *simnode.Pod) (record simnode.Record) {
@@ -105,9 +105,9 @@ func awaitRequests(t *testing.T, node *simnode.Node, count int, match func(simno
 	simnode.Await(t, "the agent's requests", func() bool { return len(node.Proxy.Requests(match)) >= count })
 }
 
-func requireSays(t *testing.T, gotReason, message string, reason diagnosis.Reason, verdict diagnosis.Verdict) {
+func requireSays(t *testing.T, gotReason, message string, reason api.Reason, verdict api.Verdict) {
 	t.Helper()
-	if parsed, _ := diagnosis.ParseMessage(message); gotReason != string(reason) || parsed.Verdict != verdict || parsed.Next.Action == "" {
+	if parsed, _ := message.Parse(message); gotReason != string(reason) || parsed.Verdict != verdict || parsed.Next.Action == "" {
 		t.Fatalf("want %s, %s and a next step; got %s: %s", reason, verdict, gotReason, message)
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
 func TestPromtoolAcceptsTheMetrics(t *testing.T) {
 	node := newNode(t)
-	pod := leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer))
+	pod := leaveAt(api.StageFinalizers, node.Run("finalized", finalizer))
 	agent := node.StartAgent(impatient)
 	awaitRecord(t, agent, "finding", pod)
 	metrics := agent.Get("/metrics")

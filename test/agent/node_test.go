@@ -10,17 +10,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
 func TestRuntimeStopsAndComesBack(t *testing.T) {
 	node := newNode(t)
-	pod := leaveAt(diagnosis.StageContainers, node.Run("graceful"))
+	pod := leaveAt(api.StageContainers, node.Run("graceful"))
 	agent := node.StartAgent(impatient)
 
 	node.Runtime.Stop()
-	awaitCondition(t, pod, diagnosis.RuntimeDown, diagnosis.Unsafe)
+	awaitCondition(t, pod, api.RuntimeDown, api.Unsafe)
 	node.Runtime.Start()
 	if record := awaitRecord(t, agent, "resolved", pod); record.Outcome != "resumed" {
 		t.Errorf("logged %+v", record)
@@ -31,7 +31,7 @@ func TestRuntimeStopsAndComesBack(t *testing.T) {
 
 func TestRuntimeRestartChangesNoFinding(t *testing.T) {
 	node := newNode(t)
-	graceful, stuck := leaveAt(diagnosis.StageContainers, node.Run("graceful")), node.Run("db").Stick()
+	graceful, stuck := leaveAt(api.StageContainers, node.Run("graceful")), node.Run("db").Stick()
 	agent := node.StartAgent("--stuck-after=20s")
 	awaitReported(t, stuck)
 
@@ -49,11 +49,11 @@ func TestRuntimeRestartChangesNoFinding(t *testing.T) {
 
 func TestRuntimeHangs(t *testing.T) {
 	node := newNode(t)
-	pod := leaveAt(diagnosis.StageContainers, node.Run("graceful"))
+	pod := leaveAt(api.StageContainers, node.Run("graceful"))
 	node.Runtime.Inject(simnode.Hang())
 	agent := node.StartAgent(impatient)
 
-	wantText(t, awaitCondition(t, pod, diagnosis.RuntimeUnresponsive, diagnosis.Unsafe).Message, "containerd")
+	wantText(t, awaitCondition(t, pod, api.RuntimeUnresponsive, api.Unsafe).Message, "containerd")
 	agent.Get("/healthz")
 }
 
@@ -64,12 +64,12 @@ func TestRuntimeRepliesCannotBeRead(t *testing.T) {
 	for name, fault := range map[string]simnode.RuntimeFault{"malformed": simnode.Garble().On("ListContainers"), "too large": simnode.Inflate(21 << 20)} {
 		t.Run(name, func(t *testing.T) {
 			node := newNode(t)
-			pod := leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer))
+			pod := leaveAt(api.StageFinalizers, node.Run("finalized", finalizer))
 			node.Runtime.Inject(fault)
 			agent := node.StartAgent(impatient)
 
-			awaitCondition(t, pod, diagnosis.APIServerFinalizerPending, diagnosis.Unknown)
-			wantUnseen(t, awaitRecord(t, agent, "finding", pod).Finding, diagnosis.SourceCRI)
+			awaitCondition(t, pod, api.APIServerFinalizerPending, api.Unknown)
+			wantUnseen(t, awaitRecord(t, agent, "finding", pod).Finding, api.SourceCRI)
 			node.Runtime.Inject(nil)
 			simnode.Await(t, "a better verdict", func() bool { return agent.Metric("pastgrace_pod_stuck_info", `force_delete="ineffective"`) == 1 })
 		})
@@ -78,10 +78,10 @@ func TestRuntimeRepliesCannotBeRead(t *testing.T) {
 
 func TestRuntimeRepliesAreLarge(t *testing.T) {
 	node := newNode(t)
-	pod := leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer))
+	pod := leaveAt(api.StageFinalizers, node.Run("finalized", finalizer))
 	node.Runtime.Inject(simnode.Inflate(5 << 20)) // gRPC's default limit is 4 MiB
 	node.StartAgent(impatient)
-	awaitCondition(t, pod, diagnosis.APIServerFinalizerPending, diagnosis.Ineffective)
+	awaitCondition(t, pod, api.APIServerFinalizerPending, api.Ineffective)
 }
 
 func TestReadsHangForGood(t *testing.T) {
@@ -90,13 +90,13 @@ func TestReadsHangForGood(t *testing.T) {
 	for i := range hung {
 		pod := node.Run(fmt.Sprint("hung-", i))
 		node.Host.HangReads(pod.VolumeData())
-		leaveAt(diagnosis.StageVolumes, pod)
+		leaveAt(api.StageVolumes, pod)
 	}
 	pod := node.Run("db").Stick()
 	agent := node.StartAgent(impatient)
 
 	awaitReported(t, pod)
-	wantUnseen(t, awaitRecord(t, agent, "finding", pod).Finding, diagnosis.SourceKubeletRoot)
+	wantUnseen(t, awaitRecord(t, agent, "finding", pod).Finding, api.SourceKubeletRoot)
 	simnode.Await(t, "the agent to start no more reads", func() bool {
 		return agent.Metric("pastgrace_source_duration_seconds", `source="kubelet-root"`) < 1
 	})
@@ -107,15 +107,15 @@ func TestReadsHangForGood(t *testing.T) {
 		t.Errorf("the agent has %v threads", threads)
 	}
 	for _, record := range agent.Records("finding") {
-		if f := record.Finding; strings.HasPrefix(f.Name, "hung-") && f.ForceDelete != diagnosis.Unsafe {
+		if f := record.Finding; strings.HasPrefix(f.Name, "hung-") && f.ForceDelete != api.Unsafe {
 			t.Errorf("the volume of %s is still mounted, yet a force delete is %s", f.Name, f.ForceDelete)
 		}
 	}
 }
 
-func wantUnseen(t *testing.T, f diagnosis.Finding, source diagnosis.Source) {
+func wantUnseen(t *testing.T, f api.Finding, source api.Source) {
 	t.Helper()
-	if !slices.ContainsFunc(f.Unseen, func(u diagnosis.Unseen) bool { return u.Source == source }) {
+	if !slices.ContainsFunc(f.Unseen, func(u api.Unseen) bool { return u.Source == source }) {
 		t.Errorf("want %s unseen, got %+v", source, f.Unseen)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
@@ -24,7 +24,7 @@ func TestStuckPodGetsConditionEventMetricsAndLog(t *testing.T) {
 	if event.Message != condition.Message || event.ReportingInstance != node.Name || event.InvolvedObject.Name != pod.Name {
 		t.Errorf("the Event %+v does not match the condition %+v", event, condition)
 	}
-	if f := awaitRecord(t, agent, "finding", pod).Finding; f.Node != node.Name || f.Blocker != diagnosis.BlockerRuntime || f.Culprit.PID != pod.PID() || f.Since.IsZero() {
+	if f := awaitRecord(t, agent, "finding", pod).Finding; f.Node != node.Name || f.Blocker != api.BlockerRuntime || f.Culprit.PID != pod.PID() || f.Since.IsZero() {
 		t.Errorf("logged %+v", f)
 	}
 	agent.AwaitPasses(quietPasses)
@@ -49,16 +49,16 @@ func TestStuckPodGetsConditionEventMetricsAndLog(t *testing.T) {
 
 func TestEachPodGetsItsOwnAnswer(t *testing.T) {
 	node := newNode(t)
-	finalized := leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer))
-	mounted := leaveAt(diagnosis.StageVolumes, node.Run("mounted"))
-	graceful := leaveAt(diagnosis.StageContainers, node.Run("graceful"))
+	finalized := leaveAt(api.StageFinalizers, node.Run("finalized", finalizer))
+	mounted := leaveAt(api.StageVolumes, node.Run("mounted"))
+	graceful := leaveAt(api.StageContainers, node.Run("graceful"))
 	running := node.Run("running")
 	node.StartAgent(impatient)
 
-	wantText(t, awaitCondition(t, finalized, diagnosis.APIServerFinalizerPending, diagnosis.Ineffective).Message, finalizer)
-	wantText(t, awaitCondition(t, mounted, diagnosis.KubeletVolumeTeardownBlocked, diagnosis.Unsafe).Message, simnode.Driver)
-	awaitOneEvent(t, finalized.Events, diagnosis.APIServerFinalizerPending, diagnosis.Ineffective)
-	awaitOneEvent(t, mounted.Events, diagnosis.KubeletVolumeTeardownBlocked, diagnosis.Unsafe)
+	wantText(t, awaitCondition(t, finalized, api.APIServerFinalizerPending, api.Ineffective).Message, finalizer)
+	wantText(t, awaitCondition(t, mounted, api.KubeletVolumeTeardownBlocked, api.Unsafe).Message, simnode.Driver)
+	awaitOneEvent(t, finalized.Events, api.APIServerFinalizerPending, api.Ineffective)
+	awaitOneEvent(t, mounted.Events, api.KubeletVolumeTeardownBlocked, api.Unsafe)
 	wantUntouched(t, graceful)
 	wantUntouched(t, running)
 }
@@ -68,7 +68,7 @@ func TestHealthyDeleteLeavesNothing(t *testing.T) {
 	pod := node.Run("web")
 	agent := node.StartAgent()
 	pod.Delete(30)
-	for _, stage := range []diagnosis.Stage{diagnosis.StageContainers, diagnosis.StageVolumes, diagnosis.StageFinalDelete} {
+	for _, stage := range []api.Stage{api.StageContainers, api.StageVolumes, api.StageFinalDelete} {
 		pod.TearDownUntil(stage)
 		agent.AwaitPasses(1)
 	}
@@ -88,11 +88,11 @@ func loseGrace(pod *corev1.Pod) {
 
 func TestIncompleteDeleteGetsOnlyTheEventAndSurvives(t *testing.T) {
 	node := newNode(t)
-	pod := leaveAt(diagnosis.StageFinalDelete, node.Run("half-deleted"))
+	pod := leaveAt(api.StageFinalDelete, node.Run("half-deleted"))
 	pod.Rewrite(loseGrace)
 	agent := node.StartAgent(impatient)
 
-	awaitOneEvent(t, pod.Events, diagnosis.APIServerDeleteIncomplete, diagnosis.Safe)
+	awaitOneEvent(t, pod.Events, api.APIServerDeleteIncomplete, api.Safe)
 	agent.AwaitPasses(quietPasses)
 	// The admission policy would refuse a patch, so the pod's survival alone proves little.
 	wantRequests(t, node, 0, simnode.Request.IsConditionWrite)
@@ -111,10 +111,10 @@ func TestTerminatingNamespaceGetsOneEventOnTheNode(t *testing.T) {
 	agent := node.StartAgent(impatient)
 
 	for _, pod := range pods {
-		awaitCondition(t, pod, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
+		awaitCondition(t, pod, api.RuntimeProcessUnkillable, api.Unsafe)
 	}
 	agent.AwaitPasses(quietPasses)
-	event := awaitOneEvent(t, node.Events, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
+	event := awaitOneEvent(t, node.Events, api.RuntimeProcessUnkillable, api.Unsafe)
 	if event.Related == nil || event.Related.Namespace != node.Namespace {
 		t.Fatalf("the Event is related to %+v", event.Related)
 	}
@@ -123,7 +123,7 @@ func TestTerminatingNamespaceGetsOneEventOnTheNode(t *testing.T) {
 
 	agent.Kill()
 	node.StartAgent(impatient).AwaitPasses(quietPasses)
-	awaitOneEvent(t, node.Events, diagnosis.RuntimeProcessUnkillable, diagnosis.Unsafe)
+	awaitOneEvent(t, node.Events, api.RuntimeProcessUnkillable, api.Unsafe)
 }
 
 func TestContainersOutliveTheirPod(t *testing.T) {
@@ -135,7 +135,7 @@ func TestContainersOutliveTheirPod(t *testing.T) {
 	agent := node.StartAgent(impatient)
 	pod.Delete(0)
 
-	event := awaitOneEvent(t, node.Events, diagnosis.ContainersOutlivePod, diagnosis.Unsafe)
+	event := awaitOneEvent(t, node.Events, api.ContainersOutlivePod, api.Unsafe)
 	wantText(t, event.Message, node.Namespace+"/forced")
 	simnode.Await(t, "the container to be counted", func() bool { return agent.Metric("pastgrace_outliving_containers") == 1 })
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
@@ -48,9 +48,9 @@ func TestAgentStartsWhilePodsAreStuck(t *testing.T) {
 	node := newNode(t)
 	pods := []*simnode.Pod{
 		node.Run("unkillable").Stick(),
-		leaveAt(diagnosis.StageFinalizers, node.Run("finalized", finalizer)),
-		leaveAt(diagnosis.StageVolumes, node.Run("mounted")),
-		leaveAt(diagnosis.StageTerminalPhase, node.Run("unexplained")),
+		leaveAt(api.StageFinalizers, node.Run("finalized", finalizer)),
+		leaveAt(api.StageVolumes, node.Run("mounted")),
+		leaveAt(api.StageTerminalPhase, node.Run("unexplained")),
 	}
 	first := node.StartAgent(impatient)
 	awaitRequests(t, node, 2*len(pods), simnode.Request.IsAcceptedWrite)
@@ -89,14 +89,14 @@ func TestPodChangesBetweenDiagnosisAndWrite(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			node := newNode(t)
 			pod := node.Run("db").Stick()
-			leaveAt(diagnosis.StageContainers, node.Run("keeps-the-passes-coming"))
+			leaveAt(api.StageContainers, node.Run("keeps-the-passes-coming"))
 			release := make(chan struct{})
 			node.Proxy.Inject(simnode.HoldRequests(release).On(simnode.Request.IsConditionWrite))
 			agent := node.StartAgent(impatient)
 			awaitRequests(t, node, 1, simnode.Request.IsConditionWrite)
 
 			if test.change(pod); test.recreated {
-				pod = leaveAt(diagnosis.StageContainers, node.Run(pod.Name))
+				pod = leaveAt(api.StageContainers, node.Run(pod.Name))
 			}
 			close(release)
 			agent.AwaitPasses(quietPasses)

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
@@ -87,7 +87,7 @@ func withCondition(t *testing.T, c *simnode.Cluster) sets.Set[types.UID] {
 	simnode.Must(t, err)
 	pods := sets.New[types.UID]()
 	for _, pod := range list.Items {
-		if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == diagnosis.ConditionType }) {
+		if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == api.ConditionType }) {
 			pods.Insert(pod.UID)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
@@ -53,7 +53,7 @@ func stickAll(pods []*simnode.Pod) {
 			continue
 		}
 		pod.Delete(1)
-		pod.TearDownUntil(diagnosis.StageVolumes)
+		pod.TearDownUntil(api.StageVolumes)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
@@ -22,7 +22,7 @@ func TestDelay(t *testing.T) {
 	podNode.StartAgent()
 	agent := runtimeNode.StartAgent()
 	graceful.Delete(3600)
-	graceful.TearDownUntil(diagnosis.StageContainers)
+	graceful.TearDownUntil(api.StageContainers)
 	agent.AwaitPasses(1)
 
 	// Just after a pass is the worst moment for a fault that leaves no timestamp.
@@ -65,7 +65,7 @@ func TestWrites(t *testing.T) {
 	stickAll(pods[:stuck])
 	awaitReports(t, node, stuck)
 	began, cpuBefore := time.Now(), cpuTime(t, agent)
-	time.Sleep(diagnosis.RefreshEvery - time.Minute)
+	time.Sleep(api.RefreshEvery - time.Minute)
 	exactly(t, "API writes for 10 stuck pods, in 9 minutes", writes(), 2*stuck)
 	time.Sleep(2 * time.Minute)
 	exactly(t, "  in 11 minutes, with one refresh", writes(), 4*stuck)

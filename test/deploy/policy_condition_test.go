@@ -15,7 +15,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 const longGrace = 3600
@@ -76,7 +76,7 @@ func patchStatus(t *testing.T, as *rest.Config, pod *corev1.Pod, patch string) (
 func conditionPatch(pod *corev1.Pod, status corev1.ConditionStatus) string {
 	return fmt.Sprintf(`{"metadata": {"uid": %q, "resourceVersion": %q},
 		"status": {"conditions": [{"type": %q, "status": %q, "reason": %q, "lastProbeTime": %q}]}}`,
-		pod.UID, pod.ResourceVersion, diagnosis.ConditionType, status, diagnosis.KubeletDown, time.Now().Format(time.RFC3339))
+		pod.UID, pod.ResourceVersion, api.ConditionType, status, api.KubeletDown, time.Now().Format(time.RFC3339))
 }
 
 func (c *cluster) testOwnCondition(t *testing.T) {
@@ -90,7 +90,7 @@ func (c *cluster) testOwnCondition(t *testing.T) {
 				t.Fatalf("a pod %s: %v", name, err)
 			}
 			if !slices.ContainsFunc(patched.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == diagnosis.ConditionType && c.Status == status
+				return c.Type == api.ConditionType && c.Status == status
 			}) {
 				t.Errorf("a pod %s did not turn %s: %v", name, status, patched.Status.Conditions)
 			}

@@ -15,18 +15,18 @@ import (
 	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 func podEvent(instance string) *eventsv1.Event {
 	return &eventsv1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Namespace: workloads, Name: rand.String(10)},
 		EventTime:           metav1.NowMicro(),
-		ReportingController: diagnosis.EventController,
+		ReportingController: api.EventController,
 		ReportingInstance:   instance,
 		Type:                corev1.EventTypeWarning,
 		Action:              "Terminate",
-		Reason:              string(diagnosis.KubeletDown),
+		Reason:              string(api.KubeletDown),
 		Regarding:           corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: workloads, Name: "db-0"},
 	}
 }
@@ -56,7 +56,7 @@ func seriesPatch(count int) string {
 
 func (c *cluster) testOwnEvents(t *testing.T) {
 	nodeEvent := podEvent(ownNode)
-	aboutNode(ownNode, diagnosis.NodeEventNamespace)(nodeEvent)
+	aboutNode(ownNode, api.NodeEventNamespace)(nodeEvent)
 	longName := strings.Repeat("long.", 40) + "node"
 	for name, test := range map[string]struct {
 		as    *rest.Config
@@ -85,7 +85,7 @@ func (c *cluster) testOtherEvents(t *testing.T) {
 		"of type Normal":            {func(e *eventsv1.Event) { e.Type = corev1.EventTypeNormal }, "only Warnings"},
 		"about a Service":           {func(e *eventsv1.Event) { e.Regarding.Kind = "Service" }, subject},
 		"about a pod elsewhere":     {func(e *eventsv1.Event) { e.Regarding.Namespace = "shop" }, subject},
-		"about another Node":        {aboutNode(otherNode, diagnosis.NodeEventNamespace), subject},
+		"about another Node":        {aboutNode(otherNode, api.NodeEventNamespace), subject},
 		"about its Node, misplaced": {aboutNode(ownNode, workloads), subject},
 		"with a finalizer":          {func(e *eventsv1.Event) { e.Finalizers = ownedPod().Finalizers }, "a finalizer or an owner"},
 		"with an owner":             {func(e *eventsv1.Event) { e.OwnerReferences = ownedPod().OwnerReferences }, "a finalizer or an owner"},
@@ -106,7 +106,7 @@ func (c *cluster) testOtherEvents(t *testing.T) {
 		for _, event := range []*eventsv1.Event{kubelets, podEvent(otherNode)} {
 			must(t, createEvent(t, c.Config, event))
 			wantRefusal(t, patchEvent(t, c.agent, event, seriesPatch(2)), reporter)
-			claim := fmt.Sprintf(`{"reportingController": %q, "reportingInstance": %q}`, diagnosis.EventController, ownNode)
+			claim := fmt.Sprintf(`{"reportingController": %q, "reportingInstance": %q}`, api.EventController, ownNode)
 			if patchEvent(t, c.agent, event, claim) == nil {
 				t.Error("the agent made the Event its own")
 			}

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/faults"
 	"github.com/pastgrace/pastgrace/test/lab"
 )
@@ -69,7 +69,7 @@ func (p stuckPod) awaitDiagnosis(t *testing.T) *v1.Pod {
 
 // conditionOf leaves out the time of the last probe, which an agent may refresh at will.
 func conditionOf(pod *v1.Pod) v1.PodCondition {
-	i := slices.IndexFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == diagnosis.ConditionType })
+	i := slices.IndexFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == api.ConditionType })
 	if i < 0 {
 		return v1.PodCondition{}
 	}
@@ -81,7 +81,7 @@ func conditionOf(pod *v1.Pod) v1.PodCondition {
 func (p stuckPod) events(t *testing.T) []types.UID {
 	t.Helper()
 	list, err := p.lab.Core.Events(p.Namespace).List(t.Context(), metav1.ListOptions{
-		FieldSelector: "reportingComponent=" + diagnosis.EventController + ",involvedObject.uid=" + string(p.Pod.UID),
+		FieldSelector: "reportingComponent=" + api.EventController + ",involvedObject.uid=" + string(p.Pod.UID),
 	})
 	must(t, err)
 	var uids []types.UID

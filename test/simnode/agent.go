@@ -17,7 +17,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 )
 
@@ -37,10 +37,10 @@ type Agent struct {
 type Record struct {
 	Time            time.Time
 	Level, Msg      string
-	Finding         diagnosis.Finding
+	Finding         api.Finding
 	Outcome         string
 	DurationSeconds float64
-	Source          diagnosis.Source
+	Source          api.Source
 	Error           string
 	// These describe a pass.
 	Pods, Overdue int

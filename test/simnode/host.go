@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 const (
@@ -26,13 +26,13 @@ type Host struct {
 
 	tb      testing.TB
 	mu      sync.Mutex
-	lastPID diagnosis.PID
+	lastPID evidence.PID
 	mounts  []string
 }
 
 // Process is an entry of the host's process table.
 type Process struct {
-	PID, Parent diagnosis.PID
+	PID, Parent evidence.PID
 	Arguments   []string
 	Cgroup      string
 	// Unkillable puts it in state D, with SIGKILL pending.
@@ -58,7 +58,7 @@ func newHost(tb testing.TB) *Host {
 	h.Spawn(Process{PID: 1, Arguments: []string{"/sbin/init"}, Cgroup: "/init.scope"})
 	h.Spawn(Process{Parent: 1, Arguments: []string{"/usr/bin/kubelet", "--container-runtime-endpoint=unix:///var" + socketPath}, Cgroup: "/system.slice/kubelet.service"})
 	// The agent asks the socket for the runtime's PID, which is this process's.
-	h.Spawn(Process{PID: diagnosis.PID(os.Getpid()), Parent: 1, Arguments: []string{"/usr/bin/containerd"}, Cgroup: "/system.slice/containerd.service"})
+	h.Spawn(Process{PID: evidence.PID(os.Getpid()), Parent: 1, Arguments: []string{"/usr/bin/containerd"}, Cgroup: "/system.slice/containerd.service"})
 	h.Mount("/")
 	return h
 }

@@ -14,9 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/clientcmd/api"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 // Node is a Ready node with a heartbeat, and all that an agent can see from it.
@@ -44,7 +45,7 @@ func (c *Cluster) NewNode(tb testing.TB) *Node {
 	}, metav1.CreateOptions{})
 	Must(tb, err)
 	n := &Node{Name: object.Name, Namespace: c.NewNamespace(tb), Host: newHost(tb), Proxy: startProxy(tb, c.Config), tb: tb, cluster: c}
-	n.Runtime = StartRuntime(tb, n.Host.Path(socketPath), diagnosis.Containerd)
+	n.Runtime = StartRuntime(tb, n.Host.Path(socketPath), evidence.Containerd)
 	tb.Cleanup(n.Runtime.RequireHarmless)
 	n.startHeartbeat()
 	n.signIn()
@@ -73,10 +74,10 @@ func (n *Node) signIn() {
 	Must(n.tb, err)
 	n.agentPod, n.Kubeconfig = pod.Name, filepath.Join(n.tb.TempDir(), "kubeconfig")
 	n.RotateToken()
-	Must(n.tb, clientcmd.WriteToFile(api.Config{
-		Clusters:       map[string]*api.Cluster{n.Name: {Server: n.Proxy.server.URL, CertificateAuthorityData: n.Proxy.certificate()}},
-		AuthInfos:      map[string]*api.AuthInfo{n.Name: {TokenFile: n.tokenFile()}},
-		Contexts:       map[string]*api.Context{n.Name: {Cluster: n.Name, AuthInfo: n.Name}},
+	Must(n.tb, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{n.Name: {Server: n.Proxy.server.URL, CertificateAuthorityData: n.Proxy.certificate()}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{n.Name: {TokenFile: n.tokenFile()}},
+		Contexts:       map[string]*clientcmdapi.Context{n.Name: {Cluster: n.Name, AuthInfo: n.Name}},
 		CurrentContext: n.Name,
 	}, n.Kubeconfig))
 }
@@ -94,12 +95,12 @@ func (n *Node) RotateToken() {
 
 // Events returns the agent's Events about the Node itself.
 func (n *Node) Events() []corev1.Event {
-	return n.events(diagnosis.NodeEventNamespace, types.UID(n.Name))
+	return n.events(api.NodeEventNamespace, types.UID(n.Name))
 }
 
 func (n *Node) events(namespace string, about types.UID) []corev1.Event {
 	list, err := n.cluster.Core.Events(namespace).List(n.tb.Context(), metav1.ListOptions{
-		FieldSelector: fmt.Sprintf("involvedObject.uid=%s,reportingComponent=%s", about, diagnosis.EventController),
+		FieldSelector: fmt.Sprintf("involvedObject.uid=%s,reportingComponent=%s", about, api.EventController),
 	})
 	Must(n.tb, err)
 	return list.Items

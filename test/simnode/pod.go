@@ -14,7 +14,8 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 // Every pod has one container, which runs Command, and one persistent volume of Driver.
@@ -32,7 +33,7 @@ type Pod struct {
 	sandbox          Sandbox
 	shim, pause, app Process
 	// stage is the first step of the teardown that has not been done.
-	stage diagnosis.Stage
+	stage api.Stage
 }
 
 // Run starts a small pod.
@@ -48,7 +49,7 @@ func (n *Node) RunObject(object *corev1.Pod) *Pod {
 	object.Spec.NodeName = n.Name
 	object, err := n.cluster.Core.Pods(cmp.Or(object.Namespace, n.Namespace)).Create(n.tb.Context(), object, metav1.CreateOptions{})
 	Must(n.tb, err)
-	p := &Pod{Namespace: object.Namespace, Name: object.Name, UID: object.UID, node: n, stage: diagnosis.StageAcknowledge}
+	p := &Pod{Namespace: object.Namespace, Name: object.Name, UID: object.UID, node: n, stage: api.StageAcknowledge}
 	p.sandbox = Sandbox{
 		ID: p.id("sandbox"), Namespace: p.Namespace, Name: p.Name, UID: p.UID, Source: "api", Ready: true, IP: "10.244.0.7",
 		Containers: []Container{{ID: p.id("app"), Name: "app", State: runtimeapi.ContainerState_CONTAINER_RUNNING}},
@@ -78,7 +79,7 @@ func (p *Pod) volume() string { return p.folder() + "/volumes/kubernetes.io~csi/
 func (p *Pod) VolumeData() string { return p.volume() + "/vol_data.json" }
 
 // PID is that of the container's process.
-func (p *Pod) PID() diagnosis.PID { return p.app.PID }
+func (p *Pod) PID() evidence.PID { return p.app.PID }
 
 func (p *Pod) spawn(container string, arguments ...string) Process {
 	process := p.node.Host.Spawn(Process{Parent: p.shim.PID, Arguments: arguments, Cgroup: p.cgroup() + "/cri-containerd-" + p.id(container) + ".scope"})
@@ -127,7 +128,7 @@ func (p *Pod) Object() *corev1.Pod {
 func (p *Pod) Condition() corev1.PodCondition {
 	if object := p.Object(); object != nil {
 		conditions := object.Status.Conditions
-		if i := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == diagnosis.ConditionType }); i >= 0 {
+		if i := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == api.ConditionType }); i >= 0 {
 			return conditions[i]
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/grpc/tap"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	"github.com/pastgrace/pastgrace/evidence"
 )
 
 // Runtime is a CRI server on a unix socket.
@@ -23,7 +23,7 @@ type Runtime struct {
 	Socket string
 
 	tb     testing.TB
-	name   diagnosis.RuntimeName
+	name   evidence.RuntimeName
 	server *grpc.Server
 
 	mu        sync.Mutex
@@ -40,7 +40,7 @@ type Call struct {
 }
 
 // StartRuntime serves until the test ends.
-func StartRuntime(tb testing.TB, socket string, name diagnosis.RuntimeName) *Runtime {
+func StartRuntime(tb testing.TB, socket string, name evidence.RuntimeName) *Runtime {
 	tb.Helper()
 	r := &Runtime{Socket: socket, tb: tb, name: name, sandboxes: map[string]Sandbox{}}
 	r.Start()

@@ -14,28 +14,28 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/pastgrace/pastgrace/internal/diagnosis"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // deletedGeneration is that of a pod whose only change has been its delete.
 const deletedGeneration = 2
 
 // TearDownUntil takes the kubelet's steps for a deleted pod, and stops before that of stage.
-func (p *Pod) TearDownUntil(stage diagnosis.Stage) {
+func (p *Pod) TearDownUntil(stage api.Stage) {
 	host := p.node.Host
-	steps := map[diagnosis.Stage]func(){
-		diagnosis.StageAcknowledge: func() { p.publish(corev1.PodRunning, deletedGeneration, `{"running":{}}`) },
-		diagnosis.StageContainers:  p.StopContainer,
-		diagnosis.StageSandbox:     p.stopSandbox,
-		diagnosis.StageDevices:     func() {},
-		diagnosis.StageTerminalPhase: func() {
+	steps := map[api.Stage]func(){
+		api.StageAcknowledge: func() { p.publish(corev1.PodRunning, deletedGeneration, `{"running":{}}`) },
+		api.StageContainers:  p.StopContainer,
+		api.StageSandbox:     p.stopSandbox,
+		api.StageDevices:     func() {},
+		api.StageTerminalPhase: func() {
 			p.publish(corev1.PodSucceeded, deletedGeneration, `{"running":null,"terminated":{"exitCode":0}}`)
 		},
-		diagnosis.StageVolumes:     func() { host.unmountBelow(p.folder()); host.remove(p.folder()) },
-		diagnosis.StageCgroup:      func() { host.remove("/sys/fs/cgroup" + p.cgroup()) },
-		diagnosis.StageFinalDelete: p.deleteForGood,
+		api.StageVolumes:     func() { host.unmountBelow(p.folder()); host.remove(p.folder()) },
+		api.StageCgroup:      func() { host.remove("/sys/fs/cgroup" + p.cgroup()) },
+		api.StageFinalDelete: p.deleteForGood,
 	}
-	stages := diagnosis.Stages()
+	stages := api.Stages()
 	for _, step := range stages[slices.Index(stages, p.stage):slices.Index(stages, stage)] {
 		steps[step]()
 	}
@@ -43,7 +43,7 @@ func (p *Pod) TearDownUntil(stage diagnosis.Stage) {
 }
 
 // TearDown takes all the kubelet's remaining steps.
-func (p *Pod) TearDown() { p.TearDownUntil(diagnosis.StageFinalizers) }
+func (p *Pod) TearDown() { p.TearDownUntil(api.StageFinalizers) }
 
 // TearDownAsDeleted is the kubelet of some pods: it tears each down once
 // somebody has deleted it, and returns when none is left.
@@ -74,7 +74,7 @@ func (p *Pod) BlockInKernel() {
 func (p *Pod) Stick() *Pod {
 	p.BlockInKernel()
 	p.Delete(1)
-	p.TearDownUntil(diagnosis.StageContainers)
+	p.TearDownUntil(api.StageContainers)
 	return p
 }
 

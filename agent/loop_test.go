@@ -1,0 +1,220 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/collect"
+	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
+	"github.com/pastgrace/pastgrace/internal/node/host"
+	"github.com/pastgrace/pastgrace/internal/node/kube"
+	"github.com/pastgrace/pastgrace/reporter"
+)
+
+const stuckAfter = 30 * time.Second
+
+// fakeNode stands in for all that the loop talks to. Its one pod has ended, and only a finalizer holds it.
+type fakeNode struct {
+	mu      sync.Mutex
+	changed chan struct{}
+	deleted time.Time
+	// hang, if set, holds every sample until it is closed.
+	hang       chan struct{}
+	departures []kube.Departure
+
+	sample            evidence.Sample
+	quick, thorough   int
+	published         []reporter.Pass
+	firstBlocked      time.Time
+	removed, departed []types.UID
+}
+
+// inBubble runs the loop in fake time.
+func inBubble(t *testing.T, test func(*testing.T, *fakeNode, *loop)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		n := &fakeNode{changed: make(chan struct{}, 1)}
+		l := newLoop(Options{NodeName: "worker-1", StuckAfter: stuckAfter, Log: slog.New(slog.DiscardHandler)}, n, n, n)
+		go l.run(t.Context())
+		test(t, n, l)
+	})
+}
+
+// with runs do while the loop is at rest.
+func (n *fakeNode) with(do func()) {
+	synctest.Wait()
+	n.locked(do)
+}
+
+func (n *fakeNode) locked(do func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	do()
+}
+
+func (n *fakeNode) deletePod() {
+	n.with(func() { n.deleted = time.Now() })
+	n.changed <- struct{}{}
+}
+
+func (n *fakeNode) Changed() <-chan struct{}  { return n.changed }
+func (n *fakeNode) Listed() bool              { return true }
+func (n *fakeNode) Expecting() bool           { return false }
+func (n *fakeNode) Probes() []evidence.Probe  { return nil }
+func (n *fakeNode) Probed([]evidence.Probe)   {}
+func (n *fakeNode) Discovery() host.Discovery { return host.Discovery{} }
+
+func (n *fakeNode) AnyTerminating() (terminating bool) {
+	n.locked(func() { terminating = !n.deleted.IsZero() })
+	return terminating
+}
+
+func (n *fakeNode) TakeDepartures() (departures []kube.Departure) {
+	n.locked(func() { departures, n.departures = n.departures, nil })
+	return departures
+}
+
+func (n *fakeNode) Departed(uid types.UID, _ time.Time) {
+	n.locked(func() { n.departed = append(n.departed, uid) })
+}
+
+func (n *fakeNode) Removed(uid types.UID, _ time.Duration, _ bool) {
+	n.locked(func() { n.removed = append(n.removed, uid) })
+}
+
+func (n *fakeNode) Sample(context.Context) evidence.Sample {
+	var hang chan struct{}
+	n.locked(func() {
+		n.quick++
+		hang, n.sample = n.hang, evidence.Sample{Time: time.Now(), PodsListed: true, API: &evidence.API{Reached: true}}
+		if !n.deleted.IsZero() {
+			n.sample.Pods = []evidence.Pod{{
+				UID: "db-0", Presence: evidence.Terminating, Phase: corev1.PodSucceeded,
+				Delete: evidence.Delete{Deadline: n.deleted}, Finalizers: []evidence.Finalizer{{Name: "example.com/hold"}},
+			}}
+		}
+	})
+	if hang != nil {
+		<-hang
+	}
+	return n.sample
+}
+
+func (n *fakeNode) Deepen(context.Context, collect.Depth, map[types.UID]diagnosis.Inquiry) evidence.Sample {
+	n.locked(func() { n.thorough, n.sample.Thorough = n.thorough+1, true })
+	return n.sample
+}
+
+func (n *fakeNode) Publish(pass reporter.Pass) (changed bool) {
+	n.locked(func() {
+		n.published = append(n.published, pass)
+		if slices.ContainsFunc(pass.Findings, api.Finding.Blocked) && !pass.Provisional["db-0"] && n.firstBlocked.IsZero() {
+			n.firstBlocked, changed = time.Now(), true
+		}
+	})
+	return changed
+}
+
+func TestAnIdleAgentLooksEveryFewMinutesAndNeverThoroughly(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
+		time.Sleep(time.Hour)
+		n.with(func() {
+			if n.quick < 10 || n.quick > 13 || n.thorough > 0 {
+				t.Errorf("%d quick and %d thorough samples in an hour", n.quick, n.thorough)
+			}
+		})
+	})
+}
+
+func TestAStuckPodIsReportedOnTimeAndThenLookedAtLessOften(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
+		time.Sleep(time.Minute)
+		n.deletePod()
+		time.Sleep(stuckAfter - time.Second)
+		n.with(func() {
+			if n.thorough > 0 {
+				t.Error("looked thoroughly at a pod that was not overdue")
+			}
+		})
+		time.Sleep(time.Hour)
+		n.with(func() {
+			if took := n.firstBlocked.Sub(n.deleted); took < stuckAfter || took > stuckAfter+time.Second {
+				t.Errorf("reported after %s", took)
+			}
+			n.quick, n.thorough = 0, 0
+		})
+		time.Sleep(time.Hour)
+		n.with(func() {
+			if n.quick != 120 || n.thorough != 60 {
+				t.Errorf("%d quick and %d thorough samples in the second hour", n.quick, n.thorough)
+			}
+		})
+	})
+}
+
+func TestANewAgentTakesTwoSamplesBeforeItDecides(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
+		n.with(func() { n.deleted = time.Now().Add(-time.Hour) })
+		time.Sleep(briskEvery + time.Second)
+		n.with(func() {
+			if len(n.published) != 2 || !n.published[0].Provisional["db-0"] || n.published[1].Provisional["db-0"] {
+				t.Errorf("published %+v", n.published)
+			}
+		})
+	})
+}
+
+func TestOnlyAForcedDepartureIsFollowedOnTheNode(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
+		n.with(func() { n.departures = []kube.Departure{{UID: "finished"}, {UID: "forced", Forced: true}} })
+		n.changed <- struct{}{}
+		n.with(func() {
+			if len(n.removed) != 2 || !slices.Equal(n.departed, []types.UID{"forced"}) {
+				t.Errorf("removed %v, followed %v", n.removed, n.departed)
+			}
+		})
+	})
+}
+
+func TestHealthFailsOnlyWhileAPassHangs(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, l *loop) {
+		status := func() int {
+			synctest.Wait()
+			reply := httptest.NewRecorder()
+			l.health(reply, nil)
+			return reply.Code
+		}
+		hang := make(chan struct{})
+		n.with(func() { n.hang = hang })
+		time.Sleep(longestPass)
+		early := status()
+		time.Sleep(time.Minute)
+		hung := status()
+		close(hang)
+		if after := status(); early != http.StatusOK || hung != http.StatusServiceUnavailable || after != http.StatusOK {
+			t.Errorf("got %d, then %d, then %d", early, hung, after)
+		}
+	})
+}
+
+func TestRunNamesAnOptionThatIsMissing(t *testing.T) {
+	for want, options := range map[string]Options{"NodeName": {API: &rest.Config{}}, "API": {NodeName: "worker-1"}} {
+		if err := Run(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("without %s, got %v", want, err)
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package catalogue
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/runbook.md")
+
+const runbookPreface = `<!-- Generated from internal/catalogue by make generate. -->
+# Runbook
+
+A finding lists the steps below that apply to it, with each ` + "`<placeholder>`" + ` filled in. *On the node* means a root
+shell that does not go through the kubelet, such as SSH or a console. ` + "`kubectl exec`, `logs` and `debug`" + ` all do.
+
+Read the verdict before any force delete. It is the first of these that applies:
+
+| Force delete | Meaning |
+|---|---|
+`
+
+func runbook() string {
+	var page strings.Builder
+	page.WriteString(runbookPreface)
+	for _, verdict := range api.Verdicts() {
+		fmt.Fprintf(&page, "| `%s` | %s |\n", verdict, verdict.Meaning())
+	}
+	for _, entry := range Entries() {
+		blocker := "`" + string(entry.Blocker) + "`"
+		if entry.Reason == api.NamespaceWaitingForPods {
+			blocker = "that of the pods"
+		}
+		if entry.PluginOnly {
+			blocker += ". Given by `kubectl pastgrace` only"
+		}
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n\nBlocker: %s.\n", entry.Reason, entry.Meaning, blocker)
+		writeSteps(&page, "Confirm", entry.Confirm)
+		writeSteps(&page, "Remedy", entry.Remedy)
+	}
+	return page.String()
+}
+
+func writeSteps(page *strings.Builder, title string, steps []Template) {
+	if len(steps) > 0 {
+		fmt.Fprintf(page, "\n**%s**\n\n", title)
+	}
+	for _, step := range steps {
+		fmt.Fprintf(page, "- %s", api.Step{Where: step.Where, Action: step.Action})
+		if step.Command != "" {
+			fmt.Fprintf(page, ":\n  `%s`", step.Command)
+		}
+		page.WriteString("\n")
+	}
+}
+
+func TestRunbookIsFresh(t *testing.T) {
+	const path = "../../docs/runbook.md"
+	if *update {
+		if err := os.WriteFile(path, []byte(runbook()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	written, err := os.ReadFile(path)
+	if diff := cmp.Diff(string(written), runbook()); err != nil || diff != "" {
+		t.Errorf("docs/runbook.md is out of date; run make generate (%v)\n%s", err, diff)
+	}
+}
+
+func TestNoStepGoesThroughTheKubelet(t *testing.T) {
+	for _, entry := range Entries() {
+		for _, step := range entry.Templates() {
+			for _, verb := range []string{" exec ", " logs ", " debug "} {
+				if strings.HasPrefix(step.Command, "kubectl") && strings.Contains(step.Command, verb) {
+					t.Errorf("%s: %s", entry.Reason, step.Command)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/node/teardown"
+	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+var draDriver = regexp.MustCompile(`(?:DRA driver|plugin name|for driver) "?([a-z0-9][a-z0-9.-]*[a-z0-9])`)
+
+// UnprepareDynamicResources calls each claim's driver, and the pod stays in the kubelet's checkpoint until all have
+// answered.
+func devicesNotReleased(p Pod) *Cause {
+	failure, claims := p.Failure(evidence.TopicDevices), p.Folder.Claims
+	if failure == nil && !p.kubeletHealthy() {
+		return nil
+	}
+	var drivers []string
+	for _, claim := range claims {
+		drivers = append(drivers, claim.Drivers...)
+	}
+	slices.Sort(drivers)
+	driver := cmp.Or(text.Submatch(draDriver, values.OrZero(failure).Error), strings.Join(slices.Compact(drivers), ", "), "of unknown name")
+	return &Cause{
+		Reason:     api.KubeletDeviceReleaseBlocked,
+		Culprit:    api.Culprit{Kind: api.CulpritDriver, Name: driver},
+		Summary:    text.WithError(fmt.Sprintf("DRA driver %s has not released the pod's resource claims", driver), values.OrZero(failure).Error),
+		Conclusive: failure != nil,
+	}
+}
+
+// SyncTerminatedPod waits in WaitForUnmount, and then until the volumes' folders are gone, while the volume manager
+// retries for ever. With no holder and no error in sight, a volume is blamed only on a healthy kubelet.
+func volumeRemains(p Pod) *Cause {
+	volume, holder, failure := p.blockingVolume()
+	if holder == nil && failure == nil && !p.kubeletHealthy() {
+		return nil
+	}
+	verb := "remove"
+	if volume.Mount != nil {
+		verb = "unmount"
+	}
+	found := &Cause{
+		Reason:     api.KubeletVolumeTeardownBlocked,
+		Culprit:    api.Culprit{Kind: api.CulpritVolume, Name: volume.Name},
+		Summary:    fmt.Sprintf("The kubelet cannot %s volume %s", verb, volume.Label()),
+		Conclusive: holder != nil || failure != nil,
+	}
+	if !found.Conclusive {
+		found.Summary = fmt.Sprintf("The kubelet has yet to %s volume %s; no error and no process that holds it was seen",
+			verb, volume.Label())
+	}
+	switch {
+	case holder != nil:
+		found.Culprit = processCulprit(holder.Thread)
+		found.Summary += fmt.Sprintf(", which %s holds through its %s", holder.Thread, holder.Through)
+		found.Params = holderParams(holder.Thread)
+	case volume.Driver != "":
+		found.Culprit = api.Culprit{Kind: api.CulpritDriver, Name: volume.Driver}
+		found.Params = api.StepParams{catalogue.Driver: volume.Driver}
+	case volume.Mount == nil && p.Saw(api.SourceMounts): // listing a mount could hang the reader's shell
+		found.Params = api.StepParams{catalogue.VolumePath: volume.Path}
+	}
+	found.Summary = text.WithError(found.Summary, values.OrZero(failure).Error)
+	return found
+}
+
+// blockingVolume picks the volume with the most against it, and always the same one while several fail in turn. A
+// holder counts for more than an error, and an error for more than being persistent.
+func (p Pod) blockingVolume() (blocking teardown.Volume, holder *evidence.Holder, failure *evidence.Message) {
+	volumes := p.Volumes()
+	if len(volumes) == 0 {
+		failure = p.Failure(evidence.TopicVolume)
+		blocking.Name, blocking.Plugin = values.OrZero(failure).Subject, "unseen"
+		return blocking, nil, failure
+	}
+	best := -1
+	for _, volume := range volumes {
+		held := values.Find(p.Helpers.Holders, func(h evidence.Holder) bool { return volume.Mount != nil && h.Volume == volume.Name })
+		failed := p.LatestMessage(evidence.TopicVolume, func(m evidence.Message) bool {
+			return p.StillHolds(m) && (len(volumes) == 1 || isAbout(m, volume))
+		})
+		score := 0
+		for weight, counts := range []bool{volume.Persistent, failed != nil, held != nil} {
+			if counts {
+				score += 1 << weight
+			}
+		}
+		if score > best {
+			best, blocking, holder, failure = score, volume, held, failed
+		}
+	}
+	return blocking, holder, failure
+}
+
+// isAbout reports whether a message is about the volume. The kubelet calls it
+// by its name, or by a unique name that ends with the pod's UID and its name.
+// A CSI volume's unique name has the driver instead.
+func isAbout(m evidence.Message, v teardown.Volume) bool {
+	byName := m.Subject == v.Name || strings.HasSuffix(m.Subject, "-"+v.Name)
+	byDriver := v.Driver != "" && strings.Contains(m.Subject, "/"+v.Driver+"^")
+	return byName || byDriver || strings.Contains(m.Error, "/"+v.Name+"/")
+}
+
+// The pod container manager's Destroy kills what is in the cgroup and then removes it, which the kernel refuses while
+// it has a thread.
+func cgroupRemains(p Pod) *Cause {
+	failure, threads := p.Failure(evidence.TopicCgroup), teardown.Threads(p.Cgroup.Groups)
+	path := p.Cgroup.Path
+	found := &Cause{Reason: api.KubeletCgroupRemovalBlocked, Params: api.StepParams{catalogue.Cgroup: path}, Conclusive: failure != nil}
+	volumesSeenDone := p.kubeletHealthy() && p.Saw(api.SourceKubeletRoot)
+	blocked, asleep := p.outlivesKill(threads)
+	switch {
+	case blocked != nil:
+		found.Culprit, found.Conclusive = processCulprit(*blocked), found.Conclusive || asleep
+		found.Summary = fmt.Sprintf("%s is left in the pod's cgroup, blocked %s with SIGKILL pending, so the kubelet cannot remove it",
+			blocked, waitChannel(*blocked))
+		found.Params = merged(found.Params, blockedParams(*blocked))
+	case len(threads) > 0 && (failure != nil || volumesSeenDone):
+		found.Culprit = processCulprit(threads[0])
+		found.Summary = fmt.Sprintf("%s is left in the pod's cgroup, so the kubelet cannot remove it", threads[0])
+		found.Params = merged(found.Params, processParams(threads[0]), holderParams(threads[0]))
+	case failure != nil:
+		found.Culprit = api.Culprit{Kind: api.CulpritCgroup, Name: cmp.Or(path, "of the pod")}
+		found.Summary = fmt.Sprintf("The kubelet cannot remove cgroup %s: %s", found.Culprit.Name, failure.Error)
+	default:
+		return nil
+	}
+	return found
+}

@@ -1,0 +1,171 @@
+package cause
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/node/teardown"
+	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// containerd answers lists from memory, while its UpdateSync writes each container's status to disk. So a stalled disk
+// holds every stop, and fails no list.
+func runtimeBlocked(p Pod) *Cause {
+	thread := stuckThread(p.EarlierDaemons().Runtime, p.Daemons.Runtime)
+	if thread == nil {
+		return nil
+	}
+	culprit := runtimeCulprit(p.Node)
+	return &Cause{
+		Reason:  api.RuntimeUnresponsive,
+		Culprit: culprit,
+		Summary: fmt.Sprintf("The container runtime (%s) answers lists, but is blocked %s", culprit.Name, waitChannel(*thread)),
+		Facts:   []string{teardown.ThreadFact(*thread) + ", in both samples"},
+		Params:  blockedParams(*thread),
+	}
+}
+
+// containerd's stopContainer signals a container through its shim, and learns of its exit from it. Under CRI-O, conmon
+// reports the exit.
+func shimSuspended(p Pod) *Cause {
+	shim := values.Find(p.Helpers.Shims, func(s evidence.Shim) bool { return suspension(s.Thread) != "" })
+	if shim == nil {
+		return nil
+	}
+	found := shimCause(shim.Thread, suspension(shim.Thread))
+	found.Conclusive = true
+	return found
+}
+
+func shimCause(shim evidence.Thread, problem string) *Cause {
+	return &Cause{
+		Reason:  api.RuntimeShimUnresponsive,
+		Culprit: processCulprit(shim),
+		Summary: fmt.Sprintf("The runtime answers, but the pod's shim, %s, %s", shim, problem),
+		Params:  processParams(shim),
+	}
+}
+
+// The shim's Kill and Delete each run the OCI runtime, which takes milliseconds. A wrapper can have any name, but
+// unlike a hook it runs outside the pod's cgroup.
+func ociRuntimeHangs(p Pod) *Cause {
+	if !p.Terminating() {
+		return nil
+	}
+	for _, shim := range p.Helpers.Shims {
+		call := values.Find(shim.Children, func(child evidence.Thread) bool {
+			isCall := teardown.IsOCIRuntime(child.Command) || p.OutsideCgroup(child)
+			return isCall && p.SinceDelete(child.Started) && p.overstays(child)
+		})
+		if call == nil {
+			continue
+		}
+		found := shimCause(shim.Thread, fmt.Sprintf("waits for the OCI runtime, %s, which has not returned", call))
+		if len(p.Workload()) > 0 {
+			found.Reason, found.Params = api.RuntimeKillRefused, api.StepParams{}
+			found.Summary = fmt.Sprintf("The OCI runtime, %s, has not returned, and no signal has reached the pod's processes", call)
+		}
+		found.Culprit, found.Facts, found.Conclusive = processCulprit(*call), []string{teardown.ThreadFact(*call)}, true
+		found.Params, found.SeenUnderLoad = merged(found.Params, holderParams(*call)), true
+		return found
+	}
+	return nil
+}
+
+// The kubelet's killContainer has got an error from StopContainer, and the kernel agrees: the process has no SIGKILL
+// pending.
+func killRefused(p Pod) *Cause {
+	refusal, live := p.RefusedStop(), p.LiveContainers()
+	if refusal == nil || len(live) == 0 {
+		return nil
+	}
+	container := &live[0]
+	named := values.Find(live, func(c evidence.Container) bool { return strings.Contains(refusal.Error, c.ID.Short()) })
+	if named != nil {
+		container = named
+	}
+	threads := teardown.Threads(values.Filter(p.Workload(), func(g evidence.Group) bool { return g.Container == container.ID }))
+	if len(threads) == 0 || threads[0].Dying {
+		return nil
+	}
+	return &Cause{
+		Reason:        api.RuntimeKillRefused,
+		Culprit:       api.Culprit{Kind: api.CulpritContainer, Name: container.Name, PID: threads[0].PID},
+		Summary:       fmt.Sprintf("The runtime fails to signal container %s, %s: %s", container.Name, threads[0], refusal.Error),
+		Params:        processParams(threads[0]),
+		Conclusive:    true,
+		SeenUnderLoad: true,
+	}
+}
+
+// The shim's Init.delete unmounts the root filesystem, which fails with EBUSY while a process outside the container
+// holds it.
+func rootfsBusy(p Pod) *Cause {
+	holder := values.Find(p.Helpers.Holders, func(h evidence.Holder) bool { return h.Rootfs != "" && p.AwaitsTaskDelete(h.Rootfs) })
+	if holder == nil {
+		return nil
+	}
+	return &Cause{
+		Reason:  api.RuntimeRootfsBusy,
+		Culprit: processCulprit(holder.Thread),
+		Summary: fmt.Sprintf("%s holds the root filesystem of %s (through its %s), so the runtime cannot unmount it",
+			holder.Thread, p.ContainerName(holder.Rootfs), holder.Through),
+		Params:     holderParams(holder.Thread),
+		Conclusive: true,
+	}
+}
+
+// containerd's verbose PodSandboxStatus asks the shim for its task's state. Where everything is slow, a timeout singles
+// out nothing.
+func shimSilent(p Pod) *Cause {
+	sandbox := values.Find(p.OpenSandboxes(), func(s evidence.Sandbox) bool { return s.ShimSilent })
+	if sandbox == nil || p.Overloaded {
+		return nil
+	}
+	if shims := p.Helpers.Shims; len(shims) > 0 {
+		found := shimCause(shims[0].Thread, "does not")
+		found.Facts = []string{teardown.ThreadFact(shims[0].Thread)}
+		return found
+	}
+	name := "shim of sandbox " + sandbox.ID.Short()
+	return &Cause{
+		Reason:  api.RuntimeShimUnresponsive,
+		Culprit: api.Culprit{Kind: api.CulpritComponent, Name: name},
+		Summary: fmt.Sprintf("The runtime answers, but the %s does not", name),
+	}
+}
+
+// containerd's handleContainerExit retries a task's deletion with backoff, and calls the container running until it
+// succeeds. The cgroup must be empty in both samples, since one catches every exit half done.
+func staleState(p Pod) *Cause {
+	container := values.Find(p.RunningContainers(), p.ProvenDead)
+	earlier, seenEarlier := p.Earlier.Cgroups[p.Object.NodeUID()]
+	if container == nil || !seenEarlier ||
+		slices.ContainsFunc(earlier.Groups, func(g evidence.Group) bool { return g.Container == container.ID }) {
+		return nil
+	}
+	found := &Cause{
+		Reason:  api.RuntimeStaleState,
+		Culprit: api.Culprit{Kind: api.CulpritContainer, Name: container.Name},
+		Summary: fmt.Sprintf("The runtime says that container %s runs, but no thread is left in its cgroup", container.Name),
+	}
+	// A runtime that is only behind with its work has no error to give, or a timeout.
+	if failure := p.Failure(evidence.TopicReap); failure != nil {
+		found.Summary = text.WithError(found.Summary, failure.Error)
+		found.Conclusive, found.SeenUnderLoad = !teardown.TimedOut(*failure), true
+		if rootfsError.MatchString(failure.Error) { // held in a way that no link in /proc shows
+			found.Reason, found.Params = api.RuntimeRootfsBusy, api.StepParams{catalogue.ContainerID: container.ID.Short()}
+			found.Summary = fmt.Sprintf("The runtime cannot unmount the root filesystem of container %s, and what holds it was not found: %s",
+				container.Name, failure.Error)
+		}
+	}
+	return found
+}
+
+var rootfsError = regexp.MustCompile(`rootfs.*resource busy`)

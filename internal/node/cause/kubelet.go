@@ -1,0 +1,134 @@
+package cause
+
+import (
+	"fmt"
+	"time"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/teardown"
+	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// A kubelet whose run function fails exits at once, and Restart=always starts it again.
+func kubeletCrashLooping(n *teardown.Node) *Fault {
+	unit := n.Units.Kubelet
+	if !crashLooping(n, unit) {
+		return nil
+	}
+	summary := fmt.Sprintf("The kubelet's unit %s keeps restarting (%d times)", unit.Name, unit.Restarts)
+	return &Fault{
+		Onset: teardown.Onset{Kind: evidence.FaultKubeletStopped, Since: n.LeaseLapsedAt(), Excuse: teardown.RuntimeWasAway},
+		Cause: Cause{
+			Reason:  api.KubeletCrashLooping,
+			Culprit: api.Culprit{Kind: api.CulpritUnit, Name: unit.Name},
+			Summary: text.WithError(summary, n.Journal.KubeletExit.Error),
+		},
+	}
+}
+
+// crashLooping catches a loop also in the moments when its unit reads active.
+func crashLooping(n *teardown.Node, unit *evidence.Unit) bool {
+	const (
+		// One restart is a crash, and no loop.
+		enoughRestarts = 2
+		// A kubelet whose runtime is away gives up after some seconds, and kubeadm's unit starts it 10 s later.
+		justStarted = 15 * time.Second
+	)
+	if unit == nil || unit.Stopped() || unit.Restarts < enoughRestarts {
+		return false
+	}
+	return unit.AwaitsRestart() || n.Now.Sub(unit.Since) < justStarted
+}
+
+// Nothing but the kubelet's syncLoop acts on a deletionTimestamp. A heartbeat that outlasts the unit or the process
+// comes from a kubelet that the agent does not recognise, so that is no fault.
+func kubeletDown(n *teardown.Node) *Fault {
+	if n.Daemons.Kubelet != nil {
+		return nil
+	}
+	found := &Fault{Onset: teardown.Onset{Kind: evidence.FaultKubeletStopped}, Cause: Cause{Reason: api.KubeletDown, Culprit: kubeletCulprit(n)}}
+	unit := n.Units.Kubelet
+	unitDown := unit.Stopped() || unit.AwaitsRestart()
+	unitChanged := values.OrZero(unit).Since
+	renewedSince := n.LeaseFresh() && n.API.Lease.Renewed.After(unitChanged)
+	switch {
+	case unitDown && !renewedSince:
+		found.Since = unitChanged
+		found.Summary = fmt.Sprintf("The kubelet's unit %s is %s (%s)", unit.Name, unit.State, unit.SubState)
+		if unit.State != "inactive" {
+			found.Summary = text.WithError(found.Summary, n.Journal.KubeletExit.Error)
+		}
+	case n.Current.Daemons != nil && !n.LeaseFresh():
+		found.Since, found.NotBefore = n.LeaseLapsedAt(), unitChanged // it may be in the middle of a restart
+		found.Summary = fmt.Sprintf("The kubelet (%s) has no process", found.Culprit.Name)
+	default:
+		return nil
+	}
+	return found
+}
+
+// systemd calls a unit active while its process is stopped or frozen, so only the process's state tells.
+func kubeletSuspended(n *teardown.Node) *Fault {
+	why := suspension(values.OrZero(n.Daemons.Kubelet).Thread)
+	if why == "" {
+		return nil
+	}
+	return &Fault{
+		Onset: teardown.Onset{Kind: evidence.FaultKubeletSuspended, Since: n.LeaseLapsedAt(), NotBefore: values.OrZero(n.API.Lease).Renewed},
+		Cause: kubeletUnresponsive(n, why),
+	}
+}
+
+// The Lease controller's sync needs nothing but a CPU and the API server. With the API server there, a Lease that has
+// lapsed leaves only the process and its path.
+func kubeletSilent(n *teardown.Node) *Fault {
+	if n.LeaseLapsedAt().IsZero() {
+		return nil
+	}
+	// It needs a moment to reconnect after its own start, or after an outage.
+	// One that finishes pods gets through, whatever ails its Lease.
+	found := &Fault{Onset: teardown.Onset{
+		Kind: evidence.FaultKubeletSilent, Since: n.LeaseLapsedAt(), Excuse: teardown.NodeJustRecovered,
+		NotBefore: values.Latest(n.KubeletStarted(), n.API.Returned, n.API.LastFinished),
+	}}
+	switch kubelet := kubeletBetweenSamples(n); {
+	case kubelet.starvation() != "": // its requests time out too, which would read as a broken network
+		found.Cause = kubeletUnresponsive(n, kubelet.starvation())
+	case connectionError(n) != "":
+		found.Cause, found.kubeletWorks = kubeletDisconnected(n), true
+	case kubelet.stall() != "":
+		found.Cause = kubeletUnresponsive(n, kubelet.stall())
+	case n.Current.Journal == nil && kubelet.ran() > 0:
+		found.Cause, found.kubeletWorks = kubeletDisconnected(n), true
+	default:
+		const summary = "The kubelet has stopped renewing its Lease, and nothing that was seen says why"
+		found.Cause, found.kubeletWorks = Cause{Reason: api.Undetermined, Summary: summary}, true
+	}
+	return found
+}
+
+func kubeletUnresponsive(n *teardown.Node, why string) Cause {
+	culprit := kubeletCulprit(n)
+	return Cause{
+		Reason:  api.KubeletUnresponsive,
+		Culprit: culprit,
+		Summary: fmt.Sprintf("The kubelet (%s, PID %d) %s", culprit.Name, culprit.PID, why),
+		Params:  processParams(n.Daemons.Kubelet.Thread),
+	}
+}
+
+func kubeletDisconnected(n *teardown.Node) Cause {
+	culprit := kubeletCulprit(n)
+	summary := fmt.Sprintf("The kubelet (%s) runs, but does not get through to the API server, which the agent reaches", culprit.Name)
+	return Cause{Reason: api.KubeletDisconnected, Culprit: culprit, Summary: text.WithError(summary, connectionError(n))}
+}
+
+func kubeletCulprit(n *teardown.Node) api.Culprit {
+	pid := values.OrZero(n.Daemons.Kubelet).PID
+	if unit := n.Units.Kubelet; unit != nil {
+		return api.Culprit{Kind: api.CulpritUnit, Name: unit.Name, PID: pid}
+	}
+	return api.Culprit{Kind: api.CulpritComponent, Name: "kubelet", PID: pid}
+}

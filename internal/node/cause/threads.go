@@ -1,0 +1,74 @@
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// suspension words what keeps a process from running at all, or is empty.
+func suspension(t evidence.Thread) string {
+	// A task in the v2 freezer sleeps in get_signal, or in do_freezer_trap if that is not inlined.
+	inFreezerV2 := (t.State == evidence.StateSleeping && t.Wchan == "get_signal") || strings.Contains(t.Wchan, "freezer_trap")
+	inFreezerV1 := strings.Contains(t.Wchan, "refrigerator")
+	switch {
+	case t.State == evidence.StateStopped, t.State == evidence.StateTraced:
+		return fmt.Sprintf("is stopped (state %s)", t.State)
+	case inFreezerV1, inFreezerV2:
+		return "is frozen by its cgroup"
+	}
+	return ""
+}
+
+// notRunSince reports whether the thread has not been on a CPU since another sample.
+func notRunSince(t evidence.Thread, earlier []evidence.Thread) bool {
+	before := t.In(earlier)
+	return before != nil && before.Switches == t.Switches
+}
+
+// stuckThread returns a daemon's thread that was blocked, without waking, in both samples.
+func stuckThread(earlier, current *evidence.Daemon) *evidence.Thread {
+	before := values.OrZero(earlier).Blocked
+	return values.Find(values.OrZero(current).Blocked, func(t evidence.Thread) bool { return notRunSince(t, before) })
+}
+
+// waitChannel words where a thread waits, for use after "blocked".
+func waitChannel(t evidence.Thread) string { return "in " + cmp.Or(t.Wchan, "the kernel") }
+
+func processCulprit(t evidence.Thread) api.Culprit {
+	return api.Culprit{Kind: api.CulpritProcess, Name: t.Command, PID: t.PID}
+}
+
+// processParams names the process in steps, and offers SIGCONT only where it would help.
+func processParams(t evidence.Thread) api.StepParams {
+	params := api.StepParams{catalogue.PID: t.PID.String()}
+	if t.State == evidence.StateStopped {
+		params[catalogue.StoppedPID] = t.PID.String()
+	}
+	return params
+}
+
+// blockedParams names a thread that is blocked in the kernel.
+func blockedParams(t evidence.Thread) api.StepParams {
+	return api.StepParams{catalogue.PID: t.PID.String(), catalogue.BlockedTID: t.TID.String()}
+}
+
+// holderParams names a process that is in the way, and has to be ended.
+func holderParams(t evidence.Thread) api.StepParams {
+	return api.StepParams{catalogue.HolderPID: t.PID.String()}
+}
+
+// merged joins the values for several steps.
+func merged(all ...api.StepParams) api.StepParams {
+	params := api.StepParams{}
+	for _, some := range all {
+		maps.Copy(params, some)
+	}
+	return params
+}

@@ -1,0 +1,63 @@
+package collect
+
+import (
+	"time"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/node/host"
+	"github.com/pastgrace/pastgrace/internal/node/kube"
+	"github.com/pastgrace/pastgrace/internal/node/systemd"
+)
+
+// readers holds what the sources read from.
+type readers struct {
+	options Options
+	cluster Cluster
+	host    *host.Host
+	systemd *systemd.Systemd
+	node    *kube.NodeReader
+	events  *kube.EventReader
+}
+
+func newReaders(options Options, cluster Cluster) *readers {
+	h := host.New(options.HostRoot)
+	return &readers{
+		options: options, cluster: cluster, host: h, systemd: systemd.New(options.HostRoot, h.Resolve),
+		node: kube.NewNodeReader(cluster.Client), events: kube.NewEventReader(cluster.Client),
+	}
+}
+
+// Each timeout is many times what a healthy node takes. Their sum along the steps stays under the agent's liveness limit.
+const (
+	apiTimeout  = 8 * time.Second
+	fileTimeout = 10 * time.Second
+	// scanTimeout is for a pass over the process table.
+	scanTimeout = 15 * time.Second
+	// runtimeTimeout covers the longest patience with the lists, and as much for the details.
+	runtimeTimeout = 2 * longestPatience
+)
+
+// register lists every source. A step may use what the steps before it have read.
+func (r *readers) register() map[Depth][]step {
+	return map[Depth][]step{
+		Quick: {
+			{{api.SourceProcesses, scanTimeout, r.discover}},
+			{{api.SourceSystemd, 5 * time.Second, r.units}},
+			{{api.SourceAPIServer, apiTimeout, r.heartbeat}, {api.SourceCRI, runtimeTimeout, r.runtime}},
+			// The pods' deadlines need the API server's clock, which the heartbeat learns.
+			{{api.SourceAPIServer, apiTimeout, r.pods}, {api.SourceProcesses, scanTimeout, r.daemons}},
+			{{api.SourceCgroups, fileTimeout, r.cgroups}, {api.SourceMounts, fileTimeout, r.mounts}},
+			{{api.SourceKubeletRoot, fileTimeout, r.folders}, {api.SourceJournal, fileTimeout, r.journalReadable}},
+		},
+		Thorough: {
+			{
+				{api.SourceAPIServer, apiTimeout, r.nodeAndEvents},
+				{api.SourceJournal, fileTimeout, r.journal},
+				{api.SourceProcesses, scanTimeout, r.helpers},
+			},
+		},
+		ThroughShims: {
+			{{api.SourceCRI, scanTimeout, r.shims}},
+		},
+	}
+}

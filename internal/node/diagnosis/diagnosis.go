@@ -1,0 +1,125 @@
+// Package diagnosis turns evidence about a node into findings about its terminating pods, by asking the packages
+// cause, safety and timing in turn. It does no I/O and reads no clock, so saved evidence gives the same findings anywhere.
+package diagnosis
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/node/cause"
+	"github.com/pastgrace/pastgrace/internal/node/teardown"
+	"github.com/pastgrace/pastgrace/internal/node/timing"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// Report is what the evidence amounts to.
+type Report struct {
+	// Findings has one entry for each pod that is being deleted, blocked or not.
+	Findings []api.Finding
+	// NodeProblem words a fault of the whole node, whether or not a pod waits for it.
+	NodeProblem string
+	// History goes into the next pass's evidence.
+	History evidence.History
+	// Due is the next time at which a clock runs out, or zero.
+	Due time.Time
+	// Overdue says, for each pod that may be stuck, what a thorough sample must hold.
+	Overdue map[types.UID]Inquiry
+	// Unsettled marks pods whose evidence is in flux: a daemon is restarting, or their cause has just gone.
+	Unsettled map[types.UID]bool
+}
+
+// Inquiry names the costliest questions, which few pods need asked.
+type Inquiry struct {
+	// Holders asks for a search of every process's open files.
+	Holders bool
+	// RuntimeLog asks for the runtime's lines of the journal, which are many.
+	RuntimeLog bool
+	// Shim asks for a call through the pod's shim, which may hang.
+	Shim bool
+}
+
+// Diagnose explains each pod in the evidence.
+func Diagnose(e evidence.Evidence) Report {
+	report := Report{Overdue: map[types.UID]Inquiry{}, Unsettled: map[types.UID]bool{}}
+	node := teardown.NewNode(e)
+	pods, fault := node.Pods(), cause.FindFault(node)
+	var onset *teardown.Onset
+	if fault != nil {
+		onset, report.NodeProblem = &fault.Onset, text.Clean(fault.Summary)
+	}
+	clocks := timing.New(e, node, pods, onset)
+	for _, view := range pods {
+		pod := cause.Pod{Pod: view, NodeFault: fault, Overloaded: clocks.Overloaded()}
+		found, judgement := judge(pod, clocks)
+		report.add(pod, found, judgement, e.Node)
+	}
+	report.History = clocks.History()
+	slices.SortFunc(report.Findings, func(a, b api.Finding) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
+	})
+	return report
+}
+
+// judge returns what the pod waits for, and whether that makes it stuck. The cause is nil if there is nothing to say.
+func judge(pod cause.Pod, clocks *timing.Clocks) (*cause.Cause, timing.Judgement) {
+	own := cause.Find(pod)
+	if own.SeenUnderLoad && clocks.OverloadExcuses(pod.Pod) {
+		own.Conclusive = false
+	}
+	switch pod.Object.Presence {
+	case evidence.Gone:
+		if orphaned := cause.OrphanedContainers(pod, own); orphaned != nil {
+			return orphaned, clocks.JudgeOrphan(pod.Pod)
+		}
+		return nil, timing.Judgement{Unsettled: !pod.Saw(api.SourceCRI)}
+	case evidence.Unlisted:
+		// It is not even known that the pod was deleted, so only a stop that has visibly begun and failed counts.
+		if !own.Conclusive || !catalogue.Lookup(own.Reason).StopFailed {
+			return nil, timing.Judgement{Overdue: true}
+		}
+		own.Facts = append(own.Facts, "the API server was not reached, so the pod may be restarting rather than being deleted")
+		return &own, timing.Judgement{Stuck: true, Overdue: true}
+	}
+	judgement := clocks.Judge(pod.Pod, timing.Cause{Conclusive: own.Conclusive, BehindNodeFault: pod.NodeFault.Holds(pod.Pod, own)})
+	if judgement.ByNodeFault {
+		own = pod.NodeFault.Cause
+		own.Facts = slices.Concat(own.Facts, pod.DaemonFacts())
+	}
+	return &own, judgement
+}
+
+func (r *Report) add(pod cause.Pod, found *cause.Cause, judgement timing.Judgement, node string) {
+	uid := pod.Object.UID
+	if judgement.Overdue {
+		r.Overdue[uid] = inquiry(pod.Pod, found)
+	}
+	if judgement.Unsettled {
+		r.Unsettled[uid] = true
+	}
+	due := judgement.Since.Add(pod.StuckAfter)
+	if soonest := r.Due.IsZero() || due.Before(r.Due); soonest && due.After(pod.Now) {
+		r.Due = due
+	}
+	if found != nil {
+		r.Findings = append(r.Findings, newFinding(pod, *found, judgement, node))
+	}
+}
+
+func inquiry(pod *teardown.Pod, found *cause.Cause) Inquiry {
+	if !pod.Stage.Before(api.StageDevices) {
+		return Inquiry{Holders: pod.Stage == api.StageVolumes && len(pod.Mounts) > 0}
+	}
+	sandboxDead := slices.ContainsFunc(pod.OpenSandboxes(), func(s evidence.Sandbox) bool { return pod.AwaitsTaskDelete(s.ID) })
+	awaitsTaskDelete := slices.ContainsFunc(pod.RunningContainers(), pod.ProvenDead) || (pod.Stage == api.StageSandbox && sandboxDead)
+	return Inquiry{
+		Holders:    awaitsTaskDelete,
+		RuntimeLog: awaitsTaskDelete,
+		Shim:       found != nil && (!found.Conclusive || found.ShimMayBeSilent),
+	}
+}

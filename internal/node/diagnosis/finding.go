@@ -1,0 +1,95 @@
+package diagnosis
+
+import (
+	"maps"
+	"slices"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/node/cause"
+	"github.com/pastgrace/pastgrace/internal/node/safety"
+	"github.com/pastgrace/pastgrace/internal/node/teardown"
+	"github.com/pastgrace/pastgrace/internal/node/timing"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// newFinding words a cause. All foreign text passes through here, and leaves clean.
+func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, node string) api.Finding {
+	const nameLimit = 256
+	checks := safety.Assess(pod.Pod)
+	f := api.Finding{
+		Kind:        api.KindPod,
+		Namespace:   text.Clean(pod.Object.Namespace),
+		Name:        text.Clean(pod.Object.Name),
+		UID:         pod.Object.UID,
+		Node:        text.Clean(node),
+		Phase:       text.Clean(string(pod.Object.Phase)),
+		Stage:       pod.Stage,
+		ForceDelete: checks.Verdict(len(pod.Object.Finalizers) > 0),
+		Allowance:   judgement.Allowance,
+	}
+	if judgement.Stuck {
+		f.Since = pod.OnAPIClock(judgement.Since)
+	} else {
+		found = notStuck(pod, judgement)
+	}
+	entry := catalogue.Lookup(found.Reason)
+	f.Blocker, f.Reason, f.Summary, f.Culprit = entry.Blocker, found.Reason, text.Clean(found.Summary), found.Culprit
+	f.Culprit.Name = text.Truncate(text.Clean(f.Culprit.Name), nameLimit)
+	for _, fact := range slices.Concat(found.Facts, pod.Leftovers(), pod.DeleteFacts()) {
+		f.Evidence = append(f.Evidence, text.Clean(fact))
+	}
+	f.Unseen = Unseen(*pod.Current)
+	// A runtime that does not answer is a source that was not seen, unless that is the finding itself.
+	if pod.Current.Runtime.Failing() && !entry.RuntimeAway {
+		f.Unseen = append(f.Unseen, api.Unseen{Source: api.SourceCRI, Why: text.Clean(pod.Current.Runtime.Error)})
+	}
+	params := stepParams(pod.Pod, checks, node)
+	maps.Copy(params, found.Params)
+	f.NextSteps = entry.Steps(params)
+	return f
+}
+
+func notStuck(pod cause.Pod, judgement timing.Judgement) cause.Cause {
+	switch {
+	case pod.NodeFault != nil && pod.Stage != api.StageFinalizers:
+		return cause.Cause{Reason: api.Progressing, Summary: "Too early to tell from a restart. " + pod.NodeFault.Summary}
+	case timing.WithinGrace(pod.Pod, judgement):
+		until := pod.Timestamp(judgement.Since)
+		return cause.Cause{Reason: api.WithinGracePeriod, Summary: "The pod's containers have until " + until + " to stop"}
+	}
+	return cause.Cause{Reason: api.Progressing, Summary: "The pod waits for " + pod.Stage.Awaits()}
+}
+
+// Unseen returns the sources that a sample lacks, fit to show.
+func Unseen(sample evidence.Sample) []api.Unseen {
+	var unseen []api.Unseen
+	for _, u := range sample.Unseen {
+		unseen = append(unseen, api.Unseen{Source: api.Source(text.Clean(string(u.Source))), Why: text.Clean(u.Why)})
+	}
+	return unseen
+}
+
+// stepParams holds the values that any reason's steps may use.
+func stepParams(pod *teardown.Pod, checks api.Safety, node string) api.StepParams {
+	layout := pod.Current.Layout
+	params := api.StepParams{
+		catalogue.Namespace:   pod.Object.Namespace,
+		catalogue.Pod:         pod.Object.Name,
+		catalogue.UID:         string(pod.Object.NodeUID()),
+		catalogue.Node:        node,
+		catalogue.KubeletUnit: layout.KubeletUnit,
+		catalogue.RuntimeUnit: layout.RuntimeUnit,
+		catalogue.APIServer:   pod.API.Server,
+	}
+	// No step needs a component that is broken. A rule that wants it called gives the endpoint itself.
+	if pod.Current.Runtime.Answers() {
+		params[catalogue.CRIEndpoint] = layout.CRIEndpoint
+	}
+	if finalizers := pod.Object.Finalizers; len(finalizers) > 0 && lifecycle.MayRemoveFinalizer(checks) {
+		params[catalogue.FinalizerPatch] = lifecycle.RemovalPatch(finalizers, finalizers[0].Name)
+	}
+	return params
+}

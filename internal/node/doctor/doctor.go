@@ -1,0 +1,147 @@
+// Package doctor tries every source and permission that the agent needs, and
+// says how to mend those that fail.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/collect"
+	"github.com/pastgrace/pastgrace/internal/node/pass"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// Report is the result of an examination.
+type Report struct {
+	SchemaVersion  int             `json:"schemaVersion"`
+	Node           string          `json:"node"`
+	Layout         evidence.Layout `json:"layout"`
+	DiscoveredFrom string          `json:"discoveredFrom,omitempty"`
+	Sources        []Check         `json:"sources"`
+	Permissions    []Check         `json:"permissions,omitempty"`
+}
+
+// Check is one source or permission.
+type Check struct {
+	Name    string  `json:"name"`
+	Status  Status  `json:"status"`
+	Seconds float64 `json:"seconds,omitempty"`
+	Error   string  `json:"error,omitempty"`
+	Mend    string  `json:"mend,omitempty"`
+}
+
+// Status is how a check went.
+type Status string
+
+// An absent source is one that the host does not have, which is no fault.
+const (
+	OK     Status = "ok"
+	Failed Status = "failed"
+	Absent Status = "absent"
+)
+
+const seeHost = "Run as root in the host's PID namespace (hostPID: true), or point --host-root at the host's root"
+
+var remedies = map[api.Source]string{
+	api.SourceAPIServer:   "In a pod, check its service account and its path to the API server. On the host, pass --kubeconfig; the kubelet's own will do",
+	api.SourceCRI:         "Check that the runtime runs. If the endpoint above is not the kubelet's, set --cri-endpoint",
+	api.SourceSystemd:     "Check that systemd and D-Bus answer (systemctl status). Without them, the agent judges by processes and the Lease",
+	api.SourceJournal:     "The host needs journalctl, the agent SYS_CHROOT, and --kubelet-unit must be the unit that logs. Without the journal, refused writes stay Undetermined",
+	api.SourceProcesses:   seeHost,
+	api.SourceCgroups:     seeHost + ". The kubelet must run with cgroupsPerQOS, its default",
+	api.SourceMounts:      seeHost,
+	api.SourceKubeletRoot: "Set --kubelet-root to the kubelet's --root-dir",
+}
+
+const whenDenied = "Run as root with SYS_PTRACE, SYS_CHROOT and DAC_READ_SEARCH, the AppArmor profile Unconfined and, under SELinux, the type spc_t"
+
+// Examine reads every source for real, the journal included.
+func Examine(ctx context.Context, node string, options collect.Options, cluster collect.Cluster) (Report, error) {
+	collector := collect.New(options, cluster)
+	seen, err := pass.New(collector, node, options.StuckAfter).Once(ctx)
+	report := Report{SchemaVersion: api.SchemaVersion, Node: node, Layout: seen.Current.Layout, DiscoveredFrom: collector.Discovery().Basis}
+	for _, probe := range collector.Probes() {
+		report.Sources = append(report.Sources, sourceCheck(probe))
+	}
+	if server := seen.Current.API; server == nil || !server.Reached {
+		return report, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for _, permission := range cluster.Client.Permissions() {
+		check := Check{Name: permission.String(), Status: Failed}
+		switch allowed, err := cluster.Client.Allowed(ctx, permission); {
+		case err != nil:
+			check.Error = text.Excerpt(err.Error())
+		case allowed:
+			check.Status = OK
+		default:
+			check.Error, check.Mend = "not allowed", "Grant it to the agent's service account, which needs it to "+permission.Purpose
+		}
+		report.Permissions = append(report.Permissions, check)
+	}
+	return report, err
+}
+
+func sourceCheck(probe evidence.Probe) Check {
+	check := Check{Name: string(probe.Source), Status: Failed, Seconds: probe.Duration.Seconds(), Error: probe.Failure}
+	switch {
+	case probe.Failure == "":
+		check.Status = OK
+	case probe.Absent:
+		check.Status = Absent
+	case strings.Contains(probe.Failure, "permission denied") || strings.Contains(probe.Failure, "not permitted"):
+		check.Mend = whenDenied
+	default:
+		check.Mend = remedies[probe.Source]
+	}
+	return check
+}
+
+// Healthy reports whether nothing failed.
+func (r Report) Healthy() bool {
+	return !slices.ContainsFunc(slices.Concat(r.Sources, r.Permissions), func(c Check) bool { return c.Status == Failed })
+}
+
+// WriteText writes the report for a person. wide adds how long each source took.
+func (r Report) WriteText(w io.Writer, wide bool) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	endpoint := r.Layout.CRIEndpoint
+	if r.Layout.EndpointGuessed {
+		endpoint += " (a guess)"
+	}
+	fmt.Fprintf(table, "Node %s, as told by %s\n", r.Node, text.Clean(cmp.Or(r.DiscoveredFrom, "flags alone")))
+	for _, row := range [][2]string{{"CRI endpoint", endpoint}, {"Kubelet unit", r.Layout.KubeletUnit}, {"Runtime unit", r.Layout.RuntimeUnit}, {"Kubelet root", r.Layout.KubeletRoot}} {
+		fmt.Fprintf(table, "  %s\t%s\n", row[0], text.Clean(cmp.Or(row[1], "none found")))
+	}
+	writeChecks(table, "Sources", r.Sources, wide)
+	writeChecks(table, "Permissions", r.Permissions, false)
+	return table.Flush()
+}
+
+func writeChecks(w io.Writer, title string, checks []Check, timed bool) {
+	if len(checks) > 0 {
+		fmt.Fprintf(w, "\n%s\n", title)
+	}
+	for _, check := range checks {
+		status := string(check.Status)
+		if timed {
+			status += fmt.Sprintf(" in %.3f s", check.Seconds)
+		}
+		if check.Error != "" {
+			status += ": " + check.Error
+		}
+		fmt.Fprintf(w, "  %s\t%s\n", check.Name, status)
+		if check.Mend != "" {
+			fmt.Fprintf(w, "  \t%s.\n", check.Mend)
+		}
+	}
+}

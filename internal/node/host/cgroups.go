@@ -1,0 +1,191 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/pastgrace/pastgrace/evidence"
+)
+
+// kubepodsRoot is the top of the pods' cgroups in one hierarchy.
+type kubepodsRoot struct {
+	path string
+	// threadsFile lists a cgroup's threads. cgroup.procs would miss those whose leader is a zombie.
+	threadsFile string
+	// managed marks a hierarchy that the kubelet cleans up. On cgroup v1 it
+	// leaves empty folders in some others.
+	managed bool
+}
+
+var (
+	// pod<uid> under the cgroupfs driver, …-pod<uid_with_underscores>.slice under systemd's.
+	podCgroupName = regexp.MustCompile(`(?:^|-)pod(.+?)(?:\.slice)?$`)
+	containerID   = regexp.MustCompile(`[0-9a-f]{64}`)
+)
+
+// Cgroups reads the pods' cgroups. A pod whose cgroup could not be read is left
+// out of the map, and the error says why.
+func (h *Host) Cgroups(ctx context.Context, uids []types.UID) (map[types.UID]evidence.Cgroup, error) {
+	if err := errors.Join(h.requireHostPIDs(), h.findKubepods()); err != nil {
+		return nil, err
+	}
+	cgroups := make(map[types.UID]evidence.Cgroup, len(uids))
+	for _, uid := range uids {
+		cgroups[uid] = evidence.Cgroup{}
+	}
+	var failure error
+	counted := map[evidence.PID]bool{} // on v1, every hierarchy lists a thread
+	for _, root := range h.kubepods {
+		folders, err := podFolders(root.path)
+		if err != nil {
+			h.kubepods = nil
+			return nil, err
+		}
+		for uid, cgroup := range cgroups {
+			if folders[uid] == "" {
+				continue
+			}
+			groups, err := h.readGroups(ctx, root, folders[uid], counted)
+			if err != nil {
+				delete(cgroups, uid)
+				failure = err
+				continue
+			}
+			if root.managed || len(groups) > 0 {
+				cgroup.Path = cmp.Or(cgroup.Path, h.onHost(folders[uid]))
+			}
+			cgroup.Groups = append(cgroup.Groups, groups...)
+			cgroups[uid] = cgroup
+		}
+	}
+	return cgroups, failure
+}
+
+func (h *Host) findKubepods() error {
+	if len(h.kubepods) > 0 {
+		return nil
+	}
+	top := h.direct("sys", "fs", "cgroup")
+	entries, err := names(top)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(entries, "cgroup.controllers") {
+		h.addKubepods(top, "cgroup.threads", true)
+	} else {
+		// The freezer goes first, so that threads are listed with their freezer state.
+		for _, hierarchy := range []string{"freezer", "pids", "memory", "cpu", "systemd"} {
+			h.addKubepods(filepath.Join(top, hierarchy), "tasks", hierarchy == "pids" || hierarchy == "memory")
+		}
+	}
+	if !slices.ContainsFunc(h.kubepods, func(root kubepodsRoot) bool { return root.managed }) {
+		h.kubepods = nil
+		return fmt.Errorf("no kubepods cgroup under %s", top)
+	}
+	return nil
+}
+
+// addKubepods looks a little below the top, for a kubelet with --cgroup-root,
+// but not so deep as to find a cluster that runs in a container.
+func (h *Host) addKubepods(hierarchy, threadsFile string, managed bool) {
+	for _, pattern := range []string{"*kubepods*", "*/*kubepods*", "*/*/*kubepods*"} {
+		matches, _ := fs.Glob(os.DirFS(hierarchy), pattern)
+		matches = slices.DeleteFunc(matches, func(match string) bool {
+			return !strings.HasSuffix(strings.TrimSuffix(match, ".slice"), "kubepods")
+		})
+		for _, match := range matches {
+			h.kubepods = append(h.kubepods, kubepodsRoot{filepath.Join(hierarchy, match), threadsFile, managed})
+		}
+		if len(matches) > 0 {
+			return
+		}
+	}
+}
+
+// podFolders finds the pods directly under kubepods and under its QoS classes.
+func podFolders(kubepods string) (map[types.UID]string, error) {
+	folders := map[types.UID]string{}
+	err := filepath.WalkDir(kubepods, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || path == kubepods {
+			return err
+		}
+		if match := podCgroupName.FindStringSubmatch(entry.Name()); match != nil {
+			folders[types.UID(strings.ReplaceAll(match[1], "_", "-"))] = path
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return folders, err
+}
+
+func (h *Host) readGroups(ctx context.Context, root kubepodsRoot, podFolder string, counted map[evidence.PID]bool) ([]evidence.Group, error) {
+	var groups []evidence.Group
+	err := filepath.WalkDir(podFolder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return cmp.Or(unlessGone(err), ctx.Err())
+		}
+		list, err := os.ReadFile(filepath.Join(path, root.threadsFile))
+		if err != nil {
+			return unlessGone(err)
+		}
+		var tids []evidence.PID
+		for field := range strings.FieldsSeq(string(list)) {
+			if tid := parsePID(field); !counted[tid] {
+				tids, counted[tid] = append(tids, tid), true
+			}
+		}
+		if len(tids) > 0 {
+			below := strings.TrimPrefix(path, podFolder)
+			groups = append(groups, evidence.Group{
+				Container: evidence.ContainerID(containerID.FindString(below)),
+				Monitor:   strings.Contains(below, "crio-conmon-"),
+				Freezer:   h.frozenBy(root.path, path),
+				Count:     len(tids),
+				Threads:   h.firstThreads(ctx, tids),
+			})
+		}
+		return nil
+	})
+	return groups, err
+}
+
+// firstThreads describes only a few: once SIGKILL is sent, the stuck ones are all that is left.
+func (h *Host) firstThreads(ctx context.Context, tids []evidence.PID) []evidence.Thread {
+	const limit = 16
+	slices.Sort(tids)
+	var threads []evidence.Thread
+	for _, tid := range tids[:min(len(tids), limit)] {
+		t, err := h.readTask(tid)
+		if err != nil {
+			continue // it still counts, so the cgroup is not taken for empty
+		}
+		if t.Dying || t.State == evidence.StateBlocked {
+			t.Thread = h.detailed(ctx, t.Thread)
+		}
+		threads = append(threads, t.Thread)
+	}
+	return threads
+}
+
+// frozenBy returns the freezer.state of the outermost frozen cgroup, the only one that can be thawed.
+func (h *Host) frozenBy(kubepods, folder string) string {
+	frozen := ""
+	for ; strings.HasPrefix(folder, kubepods); folder = filepath.Dir(folder) {
+		file := filepath.Join(folder, "freezer.state")
+		if state, err := os.ReadFile(file); err != nil || strings.HasPrefix(string(state), "THAWED") {
+			break
+		}
+		frozen = h.onHost(file)
+	}
+	return frozen
+}

@@ -1,0 +1,119 @@
+package host
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/prometheus/procfs"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/pastgrace/pastgrace/evidence"
+)
+
+// HelperQuery says whose helpers to look for.
+type HelperQuery struct {
+	// Pods holds the pods, with what the runtime has of each.
+	Pods map[types.UID]evidence.RuntimePod
+	// Holders also searches every process's open files.
+	Holders bool
+	// The daemons open pods' files in the course of their work.
+	Kubelet, Runtime evidence.PID
+}
+
+// helperSearch is one pass over the process table.
+type helperSearch struct {
+	*Host
+	HelperQuery
+	table    []task
+	owners   map[evidence.ContainerID]types.UID
+	children map[evidence.PID][]task
+	found    map[types.UID]*evidence.Helpers
+}
+
+// Helpers finds the pods' shims, the CNI plugins that run for them, and the
+// processes that hold their files.
+func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]evidence.Helpers, error) {
+	table, err := h.processes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := helperSearch{h, query, table, map[evidence.ContainerID]types.UID{}, map[evidence.PID][]task{}, map[types.UID]*evidence.Helpers{}}
+	for uid, pod := range query.Pods {
+		s.found[uid] = &evidence.Helpers{}
+		for _, id := range pod.IDs() {
+			s.owners[id] = uid
+		}
+	}
+	for _, process := range table {
+		if !process.zombie() {
+			s.children[process.parent] = append(s.children[process.parent], process)
+		}
+	}
+	for _, process := range table {
+		switch {
+		case process.zombie():
+			continue
+		case isShim(process):
+			s.addShim(ctx, process)
+		case query.Runtime != 0 && process.parent == query.Runtime:
+			s.addCNICall(ctx, process)
+		}
+		if query.Holders {
+			s.addHolder(ctx, process)
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	helpers := make(map[types.UID]evidence.Helpers, len(s.found))
+	for uid, found := range s.found {
+		helpers[uid] = *found
+	}
+	return helpers, nil
+}
+
+func isShim(process task) bool {
+	return !process.nested && (strings.HasPrefix(process.Command, "containerd-shim") || strings.HasPrefix(process.Command, "conmon"))
+}
+
+// A shim's arguments name its sandbox, and conmon's its container.
+func (s *helperSearch) addShim(ctx context.Context, process task) {
+	arguments, _ := readRisky(ctx, s.Host, process.PID, "command line", procfs.Proc.CmdLine)
+	for _, argument := range arguments {
+		helpers := s.found[s.owners[evidence.ContainerID(filepath.Base(argument))]]
+		if helpers == nil {
+			continue
+		}
+		shim := evidence.Shim{Thread: s.detailed(ctx, process.Thread)}
+		for _, child := range s.children[process.PID] {
+			first := s.detailed(ctx, child.Thread)
+			shim.Children = append(shim.Children, first)
+			if first.AwaitsNamespace() {
+				helpers.Stragglers = append(helpers.Stragglers, s.stragglers(ctx, child)...)
+			}
+		}
+		helpers.Shims = append(helpers.Shims, shim)
+		return
+	}
+}
+
+// stragglers finds what has entered the PID namespace of a container's first process from outside.
+func (s *helperSearch) stragglers(ctx context.Context, first task) []evidence.Straggler {
+	namespaceOf := func(process task) string {
+		link, _ := os.Readlink(s.direct("proc", process.PID.String(), "ns", "pid"))
+		return link
+	}
+	namespace := namespaceOf(first)
+	var found []evidence.Straggler
+	for _, process := range s.table {
+		if namespace == "" || !process.nested || process.PID == first.PID || namespaceOf(process) != namespace {
+			continue
+		}
+		if parent, err := s.readTask(process.parent); err == nil && !parent.nested {
+			found = append(found, evidence.Straggler{Thread: s.detailed(ctx, process.Thread), Parent: parent.Thread})
+		}
+	}
+	return found
+}

@@ -1,0 +1,96 @@
+// Package host reads a node's processes, cgroups, mounts and kubelet folder
+// through its root directory, normally /proc/1/root.
+//
+// Nothing here opens, stats or lists anything at or below a volume's mount
+// point or a container's root filesystem: on a dead NFS or FUSE mount that
+// would block a thread for good.
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+)
+
+// Host is a node's filesystem. Different methods may be called at once, but not the same one twice.
+type Host struct {
+	root string
+	// Separate pools, so that stuck tasks or pods' folders cannot cost the way to the runtime.
+	tasks, folders, files *pool
+	kubepods              []kubepodsRoot
+}
+
+// New returns the host whose root directory is at root. It reads nothing yet.
+func New(root string) *Host {
+	return &Host{root: root, tasks: newPool(), folders: newPool(), files: newPool()}
+}
+
+// Resolve turns a path on the host into one that this process can open. An
+// absolute symlink on the way, such as /var/run, is followed inside the host.
+func (h *Host) Resolve(path string) (string, error) {
+	return securejoin.SecureJoin(h.root, path)
+}
+
+// direct is Resolve for /proc and /sys, whose links must not be followed.
+func (h *Host) direct(elements ...string) string {
+	return filepath.Join(h.root, filepath.Join(elements...))
+}
+
+func (h *Host) onHost(path string) string {
+	return "/" + strings.TrimPrefix(strings.TrimPrefix(path, filepath.Clean(h.root)), "/")
+}
+
+func (h *Host) readFile(path string) ([]byte, error) {
+	resolved, err := h.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(resolved)
+}
+
+func (h *Host) exists(path string) bool {
+	resolved, err := h.Resolve(path)
+	if err == nil {
+		_, err = os.Lstat(resolved)
+	}
+	return err == nil
+}
+
+// names lists a folder without looking at its entries, which may be mount
+// points. A folder that is not there is empty.
+func names(folder string) ([]string, error) {
+	file, err := os.Open(folder)
+	if err != nil {
+		return nil, unlessGone(err)
+	}
+	defer file.Close()
+	entries, err := file.Readdirnames(-1)
+	return entries, unlessGone(err)
+}
+
+// gone reports whether an error means that a process, cgroup or file has ceased to be.
+func gone(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) || errors.Is(err, syscall.ENODEV)
+}
+
+func unlessGone(err error) error {
+	if gone(err) {
+		return nil
+	}
+	return err
+}
+
+// requireHostPIDs fails if the host's PIDs mean nothing to this process, in
+// which case a busy cgroup would read as empty.
+func (h *Host) requireHostPIDs() error {
+	if self, err := os.Readlink(h.direct("proc", "self")); err == nil && self != fmt.Sprint(os.Getpid()) {
+		return errors.New("not in the host's PID namespace")
+	}
+	return nil
+}

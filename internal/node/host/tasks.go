@@ -1,0 +1,189 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// task is a thread, with what only this package needs of it.
+type task struct {
+	evidence.Thread
+	parent evidence.PID
+	// nested is set for a task in a container's PID namespace.
+	nested bool
+}
+
+func (t task) zombie() bool { return t.State == evidence.StateZombie }
+
+// readTask reads /proc/TID/status, the one file about a task that never blocks.
+func (h *Host) readTask(tid evidence.PID) (task, error) {
+	status, err := os.ReadFile(h.direct("proc", tid.String(), "status"))
+	if err != nil {
+		return task{}, err
+	}
+	return parseStatus(tid, string(status)), nil
+}
+
+// parseStatus exists because procfs leaves out the state and the signals.
+func parseStatus(tid evidence.PID, status string) task {
+	t := task{Thread: evidence.Thread{PID: tid, TID: tid}}
+	for line := range strings.Lines(status) {
+		key, value, _ := strings.Cut(line, ":")
+		value = strings.TrimSpace(value)
+		switch key {
+		case "Name":
+			t.Command = text.Excerpt(value)
+		case "State":
+			t.State = evidence.ThreadState(text.Excerpt(value[:min(1, len(value))]))
+		case "Tgid":
+			t.PID = parsePID(value)
+		case "PPid":
+			t.parent = parsePID(value)
+		case "NSpid":
+			t.nested = strings.ContainsAny(value, " \t")
+		case "SigPnd", "ShdPnd":
+			pending, _ := strconv.ParseUint(value, 16, 64)
+			t.Dying = t.Dying || pending&(1<<(syscall.SIGKILL-1)) != 0
+		case "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches":
+			switches, _ := strconv.ParseUint(value, 10, 64)
+			t.Switches += switches
+		}
+	}
+	return t
+}
+
+// parsePID returns 0 for anything that is not a PID.
+func parsePID(content string) evidence.PID {
+	pid, err := strconv.ParseUint(content, 10, 31)
+	if err != nil {
+		return 0
+	}
+	return evidence.PID(pid)
+}
+
+func (h *Host) proc(pid evidence.PID) (procfs.Proc, error) {
+	fs, err := procfs.NewFS(h.direct("proc"))
+	if err != nil {
+		return procfs.Proc{}, err
+	}
+	return fs.Proc(int(pid))
+}
+
+// readRisky reads a file of /proc/PID that blocks while the task is stuck in
+// exec or holds its memory lock.
+func readRisky[T any](ctx context.Context, h *Host, pid evidence.PID, what string, read func(procfs.Proc) (T, error)) (T, error) {
+	return guarded(ctx, h.tasks, fmt.Sprintf("the %s of PID %d", what, pid), func() (value T, err error) {
+		proc, err := h.proc(pid)
+		if err != nil {
+			return value, err
+		}
+		return read(proc)
+	})
+}
+
+// detailed adds the wait channel, the start time and whether the thread is
+// inside exit. A thread is still worth reporting without them.
+func (h *Host) detailed(ctx context.Context, thread evidence.Thread) evidence.Thread {
+	const (
+		flagExiting = 0x4 // PF_EXITING
+		tick        = 10 * time.Millisecond
+	)
+	full, err := readRisky(ctx, h, thread.TID, "stat", func(proc procfs.Proc) (evidence.Thread, error) {
+		full := thread
+		wchan, _ := proc.Wchan()
+		full.Wchan = text.Excerpt(wchan)
+		if stat, err := proc.Stat(); err == nil {
+			full.Dying = full.Dying || stat.Flags&flagExiting != 0
+			if boot := h.bootTime(); !boot.IsZero() {
+				full.Started = boot.Add(time.Duration(stat.Starttime) * tick)
+			}
+		}
+		return full, nil
+	})
+	if err != nil {
+		return thread
+	}
+	return full
+}
+
+// bootTime comes from the uptime, which is finer and cheaper than /proc/stat.
+func (h *Host) bootTime() time.Time {
+	content, _ := os.ReadFile(h.direct("proc", "uptime"))
+	seconds, _, _ := strings.Cut(string(content), " ")
+	uptime, err := time.ParseDuration(seconds + "s")
+	if err != nil {
+		return time.Time{}
+	}
+	return time.Now().Add(-uptime).Round(10 * time.Millisecond)
+}
+
+// pids lists the numbered entries of /proc, or of a task folder in it.
+func (h *Host) pids(elements ...string) ([]evidence.PID, error) {
+	entries, err := names(h.direct(elements...))
+	var pids []evidence.PID
+	for _, entry := range entries {
+		if pid := parsePID(entry); pid != 0 {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+// processes reads the whole process table.
+func (h *Host) processes(ctx context.Context) ([]task, error) {
+	pids, err := h.pids("proc")
+	if err != nil {
+		return nil, err
+	}
+	if len(pids) == 0 {
+		return nil, fmt.Errorf("%s lists no process", h.direct("proc"))
+	}
+	table := make([]task, 0, len(pids))
+	for _, pid := range pids {
+		process, err := h.readTask(pid)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case unlessGone(err) != nil:
+			return nil, err
+		case err == nil:
+			table = append(table, process)
+		}
+	}
+	return table, nil
+}
+
+// Daemon describes a long-running process. It returns nil if there is none with that PID.
+func (h *Host) Daemon(ctx context.Context, pid evidence.PID) (*evidence.Daemon, error) {
+	const blockedShown = 4
+	leader, err := h.readTask(pid)
+	if err != nil {
+		return nil, unlessGone(err)
+	}
+	daemon := &evidence.Daemon{Thread: h.detailed(ctx, leader.Thread)}
+	tids, err := h.pids("proc", pid.String(), "task")
+	for _, tid := range tids {
+		if proc, err := h.proc(tid); err == nil {
+			stat, _ := proc.Schedstat() // zero on kernels without it
+			daemon.Ran += time.Duration(stat.RunningNanoseconds)
+			daemon.Waited += time.Duration(stat.WaitingNanoseconds)
+		}
+		switch thread, _ := h.readTask(tid); {
+		case thread.State == evidence.StateRunning:
+			daemon.Runnable++
+		case thread.State == evidence.StateBlocked && len(daemon.Blocked) < blockedShown:
+			daemon.Blocked = append(daemon.Blocked, h.detailed(ctx, thread.Thread))
+		}
+	}
+	return daemon, err
+}

@@ -1,0 +1,98 @@
+package kube
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// NodeReader reads the node's Lease and Node, as seldom as their meaning allows.
+type NodeReader struct {
+	client *Client
+
+	mu        sync.Mutex
+	lease     *evidence.Lease
+	leaseRead time.Time
+	ready     *evidence.NodeReady
+	readyRead time.Time
+}
+
+// NewNodeReader returns a reader with nothing remembered.
+func NewNodeReader(client *Client) *NodeReader { return &NodeReader{client: client} }
+
+// Heartbeat returns the state of the API server and the kubelet's Lease. The
+// state is valid even with an error.
+func (r *NodeReader) Heartbeat(ctx context.Context) (evidence.API, error) {
+	const readyLifetime = 2 * time.Minute
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var err error
+	if !r.leaseStillTells() {
+		err = r.readLease(ctx)
+	}
+	server := r.client.link.current()
+	if server.Reached && r.client.link.watch.behind() {
+		server.Reached, err = false, errWatchLost
+	}
+	server.Server, server.Lease = text.Excerpt(r.client.server), r.lease
+	if time.Since(r.readyRead) < readyLifetime {
+		server.Ready = r.ready
+	}
+	return server, err
+}
+
+// leaseStillTells reports whether reading the Lease again could not show it lapsed.
+func (r *NodeReader) leaseStillTells() bool {
+	const retryMissing = 10 * time.Second
+	switch {
+	case !r.client.link.current().Reached:
+		return false
+	case r.lease == nil:
+		return time.Since(r.leaseRead) < retryMissing
+	}
+	// The second test is for a Lease that was written by a clock that ran ahead.
+	return time.Since(r.lease.Renewed) < 2*r.lease.Period() && time.Since(r.leaseRead) < 2*r.lease.Period()
+}
+
+func (r *NodeReader) readLease(ctx context.Context) error {
+	var lease coordinationv1.Lease
+	r.lease, r.leaseRead = nil, time.Time{}
+	err := r.client.get().AbsPath("/apis/coordination.k8s.io/v1").Namespace(corev1.NamespaceNodeLease).Resource("leases").Name(r.client.node).Do(ctx).Into(&lease)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	r.leaseRead = time.Now()
+	r.lease = lifecycle.LeaseOnNodeClock(&lease)
+	return nil
+}
+
+// Ready returns the Node's Ready condition, or nil if it has none.
+func (r *NodeReader) Ready(ctx context.Context) (*evidence.NodeReady, error) {
+	const kubeletReportsEvery = 10 * time.Second
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.readyRead) < kubeletReportsEvery {
+		return r.ready, nil
+	}
+	var node corev1.Node
+	r.ready = nil
+	// Version 0 is served from the API server's cache rather than from etcd.
+	if err := r.client.get().Resource("nodes").Name(r.client.node).Param("resourceVersion", "0").Do(ctx).Into(&node); err != nil {
+		return nil, err
+	}
+	r.readyRead = time.Now()
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			r.ready = &evidence.NodeReady{Status: condition.Status, Message: text.Excerpt(condition.Message)}
+		}
+	}
+	return r.ready, nil
+}

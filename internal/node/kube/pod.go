@@ -1,0 +1,126 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
+)
+
+// Pod is the little that is kept of a pod. Its environment, which can hold
+// Secrets, is dropped as it arrives. Times are on the API server's clock.
+type Pod struct {
+	metav1.ObjectMeta
+	// Condition is the agent's own, if the pod has it.
+	Condition *corev1.PodCondition
+	facts     evidence.Pod
+}
+
+// Terminating reports whether the pod is being deleted.
+func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
+
+func newPod(pod *corev1.Pod) *Pod {
+	p := &Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+			DeletionTimestamp: pod.DeletionTimestamp, DeletionGracePeriodSeconds: pod.DeletionGracePeriodSeconds,
+			Finalizers: pod.Finalizers,
+		},
+		facts: evidence.Pod{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: pod.Status.Phase},
+	}
+	if !p.Terminating() {
+		return p
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == api.ConditionType {
+			p.Condition = &condition
+		}
+	}
+	p.facts = terminatingPod(pod)
+	return p
+}
+
+func terminatingPod(pod *corev1.Pod) evidence.Pod {
+	facts := evidence.Pod{
+		Namespace:          pod.Namespace,
+		Name:               pod.Name,
+		UID:                pod.UID,
+		Presence:           evidence.Terminating,
+		Phase:              pod.Status.Phase,
+		StaticUID:          staticUID(pod),
+		Delete:             evidence.Delete{Deadline: pod.DeletionTimestamp.Time, GraceSeconds: ptr.Deref(pod.DeletionGracePeriodSeconds, 0)},
+		SpecGraceSeconds:   ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0),
+		Generation:         pod.Generation,
+		ObservedGeneration: pod.Status.ObservedGeneration,
+		Finalizers:         lifecycle.FinalizersOf(&pod.ObjectMeta),
+		Started:            pod.Status.StartTime != nil || len(pod.Status.ContainerStatuses) > 0,
+		HostNetwork:        pod.Spec.HostNetwork,
+		HasClaims:          len(pod.Spec.ResourceClaims) > 0,
+		Containers:         containers(pod),
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if isEphemeral(volume.VolumeSource) {
+			facts.EphemeralVolumes = append(facts.EphemeralVolumes, volume.Name)
+		}
+	}
+	return facts
+}
+
+// staticUID keeps only what is shaped like a UID, because it goes into a path.
+func staticUID(pod *corev1.Pod) types.UID {
+	uid := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	if strings.ContainsAny(uid, "/.") {
+		return ""
+	}
+	return types.UID(uid)
+}
+
+// An inline CSI volume lives and dies with its pod. A generic ephemeral one is a PersistentVolume.
+func isEphemeral(v corev1.VolumeSource) bool {
+	return v.EmptyDir != nil || v.HostPath != nil || v.Secret != nil || v.ConfigMap != nil ||
+		v.Projected != nil || v.DownwardAPI != nil || v.Image != nil || v.CSI != nil
+}
+
+func containers(pod *corev1.Pod) []evidence.PodContainer {
+	hooks := map[string]corev1.Lifecycle{}
+	for _, spec := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		hooks[spec.Name] = ptr.Deref(spec.Lifecycle, corev1.Lifecycle{})
+	}
+	var all []evidence.PodContainer
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
+		_, id, _ := strings.Cut(status.ContainerID, "://")
+		all = append(all, evidence.PodContainer{
+			Name:      status.Name,
+			ID:        evidence.ContainerID(id),
+			Running:   status.State.Running != nil,
+			Finished:  ptr.Deref(status.State.Terminated, corev1.ContainerStateTerminated{}).FinishedAt.Time,
+			PostStart: hooks[status.Name].PostStart != nil,
+			PreStop:   hooks[status.Name].PreStop != nil,
+		})
+		delete(hooks, status.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(hooks)) { // not reported on yet
+		all = append(all, evidence.PodContainer{Name: name, PostStart: hooks[name].PostStart != nil})
+	}
+	return all
+}
+
+// evidence moves the pod's deadlines to the node's clock.
+func (p *Pod) evidence(skew time.Duration) evidence.Pod {
+	facts := p.facts
+	for _, deadline := range []*time.Time{&facts.Delete.Deadline, &facts.FirstDelete.Deadline} {
+		if !deadline.IsZero() {
+			*deadline = deadline.Add(-skew)
+		}
+	}
+	return facts
+}

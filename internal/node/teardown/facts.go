@@ -1,0 +1,131 @@
+package teardown
+
+import (
+	"fmt"
+	"slices"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// Leftovers words what the pod still has on the node, in the order of teardown.
+func (p *Pod) Leftovers() []string {
+	facts := slices.Concat(p.ContainerFacts(p.RunningContainers()), p.ProcessFacts(), p.SandboxFacts(), p.DeviceFacts(), p.VolumeFacts())
+	if len(facts) == 0 && p.SawAllState() && p.CgroupGone() {
+		return []string{"no container, process, mount, volume folder or cgroup of the pod is left on the node"}
+	}
+	return facts
+}
+
+// ContainerFacts words the state of running containers.
+func (p *Pod) ContainerFacts(containers []evidence.Container) []string {
+	var facts []string
+	for _, container := range containers {
+		state := "runs"
+		if p.ProvenDead(container) {
+			state = "counts as running, with no thread in its cgroup"
+		} else if !p.Saw(api.SourceCRI) {
+			state = "was last reported running"
+		}
+		facts = append(facts, fmt.Sprintf("container %s (%s) %s", container.Name, container.ID.Short(), state))
+	}
+	return facts
+}
+
+// ProcessFacts words the pod's processes, in its cgroup and outside it.
+func (p *Pod) ProcessFacts() []string {
+	var facts []string
+	if threads := Threads(p.Workload()); len(threads) > 0 {
+		processes := slices.CompactFunc(threads, func(a, b evidence.Thread) bool { return a.PID == b.PID })
+		facts = append(facts, "the pod's cgroup holds "+text.List(processes, evidence.Thread.String))
+	}
+	for _, process := range p.Escaped() {
+		facts = append(facts, ThreadFact(process)+", a child of the pod's shim outside its cgroup")
+	}
+	return facts
+}
+
+// SandboxFacts words the open sandboxes.
+func (p *Pod) SandboxFacts() []string {
+	var facts []string
+	for _, sandbox := range p.OpenSandboxes() {
+		state := "is stopped, but still has its IP"
+		if sandbox.Ready {
+			state = "is still ready"
+		}
+		facts = append(facts, "sandbox "+sandbox.ID.Short()+" "+state)
+	}
+	return facts
+}
+
+// DeviceFacts words the resource claims that are still prepared.
+func (p *Pod) DeviceFacts() []string {
+	var facts []string
+	for _, claim := range p.Folder.Claims {
+		facts = append(facts, "resource claim "+claim.Name+" is still prepared")
+	}
+	return facts
+}
+
+// VolumeFacts words the first few volumes that are left, the writable ones first.
+func (p *Pod) VolumeFacts() []string {
+	const shown = 5
+	volumes := p.Volumes()
+	volumes = append(values.Filter(volumes, Volume.Writable), slices.DeleteFunc(volumes, Volume.Writable)...)
+	var facts []string
+	for _, volume := range volumes[:min(len(volumes), shown)] {
+		facts = append(facts, volume.Fact())
+	}
+	return facts
+}
+
+// RestartFact words why the kubelet MayRestart the pod, and is empty if it may not.
+func (p *Pod) RestartFact() string {
+	switch {
+	case p.Mirror():
+		return "this is a mirror pod: deleting it does not stop the static pod"
+	case p.MayRestart():
+		return "nothing shows that the kubelet has taken up the delete, so it may start containers again"
+	}
+	return ""
+}
+
+// DeleteFacts words what the API shows of the delete.
+func (p *Pod) DeleteFacts() []string {
+	if !p.Terminating() {
+		return nil
+	}
+	facts := []string{fmt.Sprintf("deleted at %s with %s of grace", p.Timestamp(p.Requested()), p.FirstDelete().Grace())}
+	if p.MayRestart() {
+		facts = append(facts, p.RestartFact())
+	}
+	for _, finalizer := range p.Object.Finalizers {
+		facts = append(facts, "finalizer "+finalizer.Name+" belongs to "+lifecycle.FinalizerOwner(finalizer))
+	}
+	return facts
+}
+
+// DaemonFacts words the two daemons' units and the kubelet's heartbeat.
+func (n *Node) DaemonFacts() []string {
+	var facts []string
+	units := []*evidence.Unit{n.Units.Kubelet}
+	if !n.OneUnitHoldsBoth() {
+		units = append(units, n.Units.Runtime)
+	}
+	for _, unit := range units {
+		if unit != nil {
+			facts = append(facts, fmt.Sprintf("%s is %s (%s) since %s, after %d restarts",
+				unit.Name, unit.State, unit.SubState, n.Timestamp(unit.Since), unit.Restarts))
+		}
+	}
+	if n.API.Lease != nil {
+		facts = append(facts, "the kubelet last renewed its Lease at "+n.Timestamp(n.API.Lease.Renewed))
+	}
+	if ready := n.API.Ready; ready != nil {
+		facts = append(facts, text.WithError(fmt.Sprintf("the Node has Ready=%s", ready.Status), ready.Message))
+	}
+	return facts
+}

@@ -1,0 +1,59 @@
+package teardown
+
+import (
+	"regexp"
+	"time"
+
+	"github.com/pastgrace/pastgrace/evidence"
+)
+
+// LatestMessage returns the latest message on a topic that matches, or nil.
+func (p *Pod) LatestMessage(topic evidence.Topic, match func(evidence.Message) bool) *evidence.Message {
+	var found *evidence.Message
+	for i, message := range p.Messages {
+		if message.Topic != topic || !match(message) {
+			continue
+		}
+		if found == nil || message.At.After(found.At) {
+			found = &p.Messages[i]
+		}
+	}
+	return found
+}
+
+// Failure returns the latest failure of a step, if it StillHolds.
+func (p *Pod) Failure(topic evidence.Topic) *evidence.Message {
+	return p.LatestMessage(topic, p.StillHolds)
+}
+
+// StillHolds reports whether a failure is of this teardown, and so recent that the kubelet would not have retried and
+// succeeded since.
+func (p *Pod) StillHolds(failure evidence.Message) bool {
+	// An attempt ends at runtimeRequestTimeout, 2 min, and the longest backoff is the volume manager's 2 min 2 s.
+	lifetime := 5 * time.Minute
+	switch failure.Topic {
+	case evidence.TopicStatus, evidence.TopicDelete:
+		// The status manager retries every 10 s, and the journal may be read only once a minute.
+		lifetime = 90 * time.Second
+	case evidence.TopicStopContainer:
+		lifetime += p.Object.Delete.Grace()
+	}
+	return p.SinceDelete(failure.At) && p.Now.Sub(failure.At) < lifetime
+}
+
+// StopAnnounced returns the kubelet's latest Killing Event since the delete, or nil.
+func (p *Pod) StopAnnounced() *evidence.Message {
+	return p.LatestMessage(evidence.TopicKilling, func(m evidence.Message) bool { return p.SinceDelete(m.At) })
+}
+
+// RefusedStop leaves out timeouts and a runtime that was away, which say nothing about the signal.
+func (p *Pod) RefusedStop() *evidence.Message {
+	return p.LatestMessage(evidence.TopicStopContainer, func(m evidence.Message) bool { return p.StillHolds(m) && !TimedOut(m) })
+}
+
+var noAnswer = regexp.MustCompile(
+	`code = (?:DeadlineExceeded|Canceled|Unavailable)|context (?:deadline exceeded|canceled)|signal: killed|exit status 137`)
+
+// TimedOut reports whether an error says only that no answer came, or that a helper was killed for giving none. That
+// names no culprit.
+func TimedOut(failure evidence.Message) bool { return noAnswer.MatchString(failure.Error) }

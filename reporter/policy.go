@@ -1,0 +1,128 @@
+package reporter
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+)
+
+// Pass is what one look at the node has given.
+type Pass struct {
+	// Findings has one entry for each pod that is being deleted, blocked or not.
+	Findings []api.Finding
+	// Provisional marks overdue pods that got only a quick look. The last thorough one knew more.
+	Provisional map[types.UID]bool
+	// Unsettled marks pods whose evidence is in flux: a daemon is restarting, or their cause has just gone.
+	Unsettled map[types.UID]bool
+	// Runtime is what the container runtime answered, or nil.
+	Runtime *evidence.Runtime
+}
+
+// Publish reports those findings of a pass that should replace what was last said, and closes those about containers
+// that have stopped. It returns whether any finding has changed.
+func (r *Reporter) Publish(pass Pass) (changed bool) {
+	present, outliving := map[types.UID]bool{}, 0
+	for _, f := range pass.Findings {
+		present[f.UID] = true
+		if f.Reason == api.ContainersOutlivePod && pass.Runtime.Answers() {
+			outliving += len(pass.Runtime.Pods[f.UID].Running())
+		}
+		if r.replacesLast(f, pass) && r.Report(f) {
+			changed = true
+		}
+	}
+	r.Retain(func(uid types.UID) bool { return present[uid] || pass.Unsettled[uid] })
+	if pass.Runtime.Answers() {
+		r.Outliving(outliving)
+	}
+	return changed
+}
+
+func (r *Reporter) replacesLast(f api.Finding, pass Pass) bool {
+	goneDuringPass := f.Reason != api.ContainersOutlivePod && r.options.Cached != nil && r.cached(f.UID) == nil
+	switch {
+	case pass.Provisional[f.UID], goneDuringPass:
+		return false
+	case pass.Unsettled[f.UID] && r.Blocked(f.UID):
+		// What was last said stands, unless something was seen that makes a force delete unsafe. While the runtime
+		// restarts, every container that was last reported running would count as that.
+		return f.Blocked() && f.ForceDelete == api.Unsafe && pass.Runtime.Answers()
+	}
+	return true
+}
+
+// longestSpread is the time over which a fleet writes what it found during an outage.
+const longestSpread = time.Minute
+
+// hold keeps a finding from the cluster if it was made while the API server was
+// away. By the time that it could be written it would be out of date, if only
+// in its verdict, so the next finding is written instead. For that one, hold
+// returns the time over which to spread the writes. The caller has the lock.
+func (r *Reporter) hold(f api.Finding) (spread time.Duration) {
+	since, held := r.heldSince[f.UID]
+	// A warning against a force delete rests on the node, and is worth trying.
+	urgent := fingerprintOf(f).verdict == api.Unsafe && f.Reason != api.APIServerUnreachable
+	switch away := r.options.Reached != nil && !r.options.Reached() && !urgent; {
+	case away && !held:
+		r.heldSince[f.UID] = time.Now()
+	case !away && held:
+		delete(r.heldSince, f.UID)
+		return min(time.Since(since)+time.Millisecond, longestSpread)
+	}
+	return 0
+}
+
+func (r *Reporter) held(uid types.UID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, held := r.heldSince[uid]
+	return held
+}
+
+// rewriteEvery bounds how often one output is written for a finding that keeps changing.
+const rewriteEvery = time.Minute
+
+// fingerprint is the part of a finding whose change is worth a write. It is empty for
+// a pod that is not blocked.
+type fingerprint struct {
+	reason  api.Reason
+	verdict api.Verdict
+	culprit string
+}
+
+func fingerprintOf(f api.Finding) fingerprint {
+	if !f.Blocked() {
+		return fingerprint{}
+	}
+	return fingerprint{f.Reason, f.ForceDelete, f.Culprit.Name}
+}
+
+// written is the last thing that an output said about a pod.
+type written struct {
+	fingerprint
+	at time.Time
+}
+
+// wait returns how long the next write has to wait. One that makes a force
+// delete look worse, or that is the first, never does.
+func (w written) wait(next fingerprint, now time.Time) time.Duration {
+	pause := rewriteEvery
+	switch {
+	case w.at.IsZero(), next.graverThan(w.fingerprint):
+		return 0
+	case next == w.fingerprint:
+		pause = api.RefreshEvery
+	}
+	// The cap is for a time that was written by a clock that ran ahead.
+	return min(max(w.at.Add(pause).Sub(now), 0), pause)
+}
+
+func (g fingerprint) graverThan(other fingerprint) bool {
+	if g.verdict == "" || other.verdict == "" {
+		return g.verdict == api.Unsafe
+	}
+	return g.verdict.GraverThan(other.verdict)
+}
