@@ -51,8 +51,8 @@ func leaveAt(stage api.Stage, pod *simnode.Pod) *simnode.Pod {
 
 // premature excuses the one verdict that an agent rightly gives first on a
 // machine so slow that a source misses its deadline.
-func premature(message string, want api.Verdict) bool {
-	parsed, _ := message.Parse(message)
+func premature(said string, want api.Verdict) bool {
+	parsed, _ := message.Parse(said)
 	return parsed.Verdict == api.Unknown && want != api.Unknown
 }
 
@@ -105,10 +105,10 @@ func awaitRequests(t *testing.T, node *simnode.Node, count int, match func(simno
 	simnode.Await(t, "the agent's requests", func() bool { return len(node.Proxy.Requests(match)) >= count })
 }
 
-func requireSays(t *testing.T, gotReason, message string, reason api.Reason, verdict api.Verdict) {
+func requireSays(t *testing.T, gotReason, said string, reason api.Reason, verdict api.Verdict) {
 	t.Helper()
-	if parsed, _ := message.Parse(message); gotReason != string(reason) || parsed.Verdict != verdict || parsed.Next.Action == "" {
-		t.Fatalf("want %s, %s and a next step; got %s: %s", reason, verdict, gotReason, message)
+	if parsed, _ := message.Parse(said); gotReason != string(reason) || parsed.Verdict != verdict || parsed.Next.Action == "" {
+		t.Fatalf("want %s, %s and a next step; got %s: %s", reason, verdict, gotReason, said)
 	}
 }
 
