@@ -5,9 +5,12 @@ export PASTGRACE_CGROUP ?= $(CGROUP)
 export PASTGRACE_KVM ?= $(KVM)
 
 LAB = go run ./test/cmd/lab
-E2E = $(LAB) with go test -tags e2e -count=1 -timeout 2h -v ./test/e2e -faults='$(FAULTS)' $(E2E_FLAGS)
+ON_LAB = $(LAB) with go test -tags e2e -count=1 -timeout 2h -v ./test/e2e $(E2E_FLAGS)
+E2E = $(ON_LAB) -run TestFaults -faults='$(FAULTS)'
+SEED ?= 1
+CASES ?= 48
 
-.PHONY: lab-up lab-down e2e e2e-short demo recordings accuracy
+.PHONY: lab-up lab-down e2e e2e-short e2e-writers demo recordings accuracy
 
 lab-up: ## Start the lab and leave it up
 	$(LAB) up
@@ -23,7 +26,10 @@ e2e: ## Run every fault, or FAULTS=name,name, against the agent
 	$(E2E) $(addprefix -,$(filter recordings accuracy,$(MAKECMDGOALS)))
 
 recordings: e2e ## The same, and save each fault's evidence in test/recordings
-accuracy: e2e ## The same, and rewrite the table in docs/accuracy.md
+accuracy: $(or $(filter e2e e2e-writers,$(MAKECMDGOALS)),e2e) ## The same, or with e2e-writers, and rewrite the results in docs/accuracy.md
+
+e2e-writers: ## Run CASES generated pods, most with a writer that outlives them, from SEED
+	$(ON_LAB) -run TestWriters -seed=$(SEED) -cases=$(CASES) $(addprefix -,$(filter accuracy,$(MAKECMDGOALS)))
 
 e2e-short: ## Run one fault for each blocker
 	$(E2E) -short

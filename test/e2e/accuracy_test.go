@@ -17,11 +17,7 @@ import (
 	"github.com/pastgrace/pastgrace/test/lab"
 )
 
-const (
-	tableBegins = "<!-- accuracy:begin -->\n"
-	tableEnds   = "<!-- accuracy:end -->\n"
-	failedCell  = "**failed**"
-)
+const failedCell = "**failed**"
 
 // row is how the agent did on one fault.
 type row struct {
@@ -90,14 +86,19 @@ func (t *table) markdown(settings lab.Settings, old string) string {
 	return text
 }
 
-// write replaces the text between the markers, which it appends if the page lacks them.
 func (t *table) write(root string, settings lab.Settings) error {
+	return rewriteAccuracy(root, "accuracy", func(old string) string { return t.markdown(settings, old) })
+}
+
+// rewriteAccuracy replaces the text between a section's markers, which it appends if the page lacks them.
+func rewriteAccuracy(root, section string, rewrite func(old string) string) error {
+	begins, ends := "<!-- "+section+":begin -->\n", "<!-- "+section+":end -->\n"
 	path := filepath.Join(root, "docs", "accuracy.md")
 	page, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	before, rest, _ := strings.Cut(string(page), tableBegins)
-	old, after, _ := strings.Cut(rest, tableEnds)
-	return writeFile(path, before+tableBegins+t.markdown(settings, old)+tableEnds+after)
+	before, rest, _ := strings.Cut(string(page), begins)
+	old, after, _ := strings.Cut(rest, ends)
+	return writeFile(path, before+begins+rewrite(old)+ends+after)
 }

@@ -26,13 +26,17 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		result.passed = !t.Failed()
 		s.table.add(result)
 		if t.Failed() {
-			s.keepForReplay(ctx, t, trial, evidence)
+			s.keepForReplay(ctx, t, evidence, trial)
 		}
 	}()
 
 	culprit, err := trial.Culprit(ctx)
 	must(t, err)
 	want := expectation{trial: trial, culprit: culprit}
+	if trial.Fault.Want.NamesWriter {
+		want.writer, err = trial.Writer(ctx)
+		must(t, err)
+	}
 	if !trial.Fault.Silent() {
 		result.first, err = s.awaitFinding(ctx, want)
 		expect(t, err)
@@ -51,22 +55,52 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 	if *recordings && evidence != "" {
 		expect(t, s.record(trial, evidence))
 	}
+	if trial.Fault.Want.NamesWriter {
+		expect(t, verifyHeartbeat(ctx, trial, true))
+	}
+	if trial.Fault.Relief != nil {
+		expect(t, s.verifyRelief(ctx, t, trial))
+	}
 
 	mend(ctx, t, trial)
+	expect(t, s.consultOracle(ctx, trial))
 	for _, said := range s.witness.about(trial) {
 		expect(t, want.tolerates(said))
 	}
+}
+
+// verifyRelief removes the danger while the pod stays held, and waits for the verdict to follow.
+func (s *suite) verifyRelief(ctx context.Context, t *testing.T, trial *faults.Trial) error {
+	if err := trial.Relieve(ctx); err != nil {
+		return err
+	}
+	err := lab.Eventually(ctx, *findWithin, func() error {
+		if said := last(s.witness.about(trial), podCondition); said.verdict != faults.Safe {
+			return fmt.Errorf("the writer has gone, and still there is the %s", said)
+		}
+		return nil
+	})
+	if err == nil {
+		t.Logf("safe %s after the writer was killed", time.Since(trial.Relieved).Round(time.Second))
+	}
+	mustBeHeld(ctx, t, trial)
+	return err
 }
 
 // expectation is a fault's finding, with its culprit filled in.
 type expectation struct {
 	trial   *faults.Trial
 	culprit []string
+	// writer is the PID that the finding must give, if any.
+	writer string
 }
 
 // tolerates rejects a statement that is wrong, as opposed to one that only lacks the culprit so far.
 func (e expectation) tolerates(said statement) error {
 	want := e.trial.Fault.Want
+	if relieved := e.trial.Relieved; !relieved.IsZero() && said.at.After(relieved) && said.verdict == faults.Safe {
+		want.Verdict = faults.Safe
+	}
 	switch {
 	case e.trial.Fault.Silent():
 		return fmt.Errorf("false alarm: %s", said)
@@ -89,10 +123,14 @@ func (e expectation) among(statements []statement, source source) (statement, er
 			continue
 		}
 		missing := slices.IndexFunc(e.culprit, func(text string) bool { return !strings.Contains(said.text, text) })
-		if missing < 0 {
+		switch {
+		case missing >= 0:
+			err = fmt.Errorf("%q is not named in %s", e.culprit[missing], said)
+		case e.writer != "" && !said.names(e.writer):
+			err = fmt.Errorf("the writer, PID %s, is not named in %s", e.writer, said)
+		default:
 			return said, nil
 		}
-		err = fmt.Errorf("%q is not named in %s", e.culprit[missing], said)
 	}
 	return statement{}, err
 }
@@ -110,9 +148,10 @@ func (s *suite) awaitFinding(ctx context.Context, want expectation) (first state
 	err = lab.Eventually(ctx, *findWithin, func() (err error) {
 		statements := s.witness.about(want.trial)
 		if outlet == faults.InLog {
-			if statements, err = s.logged(ctx, want.trial); err != nil {
+			if statements, err = s.logged(ctx); err != nil {
 				return err
 			}
+			statements = concerning(want.trial, statements)
 		}
 		for _, source := range slices.Backward(sourcesOf[outlet]) {
 			var missing error

@@ -30,14 +30,24 @@ type finding struct {
 	Reason      faults.Reason  `json:"reason"`
 	ForceDelete faults.Verdict `json:"forceDelete"`
 	Summary     string         `json:"summary"`
+	Safety      []check        `json:"safety"`
+}
+
+type check struct {
+	Name   string `json:"name"`
+	Result string `json:"result"`
+	Detail string `json:"detail"`
 }
 
 func (f finding) statement(source source, at time.Time) statement {
-	return statement{source: source, at: at, namespace: f.Namespace, uid: f.UID, reason: f.Reason, verdict: f.ForceDelete, text: f.Summary}
+	return statement{
+		source: source, at: at, namespace: f.Namespace, uid: f.UID,
+		reason: f.Reason, verdict: f.ForceDelete, text: f.Summary, safety: f.Safety,
+	}
 }
 
-// findingsOf runs a one-shot command, and checks its exit status and schema.
-func findingsOf(cmd *exec.Cmd, source source, wantExit int) ([]statement, error) {
+// findingsOf runs a one-shot command, checks its exit status and schema, and keeps its findings for the oracle.
+func (s *suite) findingsOf(cmd *exec.Cmd, source source, wantExit int) ([]statement, error) {
 	output, err := toolbox.Output(cmd)
 	if exit := cmd.ProcessState.ExitCode(); exit != wantExit {
 		return nil, errors.Join(fmt.Errorf("%s: exit status %d, want %d\n%s", source, exit, wantExit, output), err)
@@ -53,7 +63,13 @@ func findingsOf(cmd *exec.Cmd, source source, wantExit int) ([]statement, error)
 	for _, finding := range report.Findings {
 		statements = append(statements, finding.statement(source, time.Now()))
 	}
+	s.witness.notePrinted(statements)
 	return statements, nil
+}
+
+func checkCommand(file, namespace string) string {
+	return fmt.Sprintf("rm -f %[1]s; pastgrace check --save %[1]s -o json --node-name %s --kubeconfig %s -n %s",
+		file, lab.NodeName, lab.AdminKubeconfig, namespace)
 }
 
 // verifyCheck runs pastgrace check on the node, and returns the evidence that it saved.
@@ -62,14 +78,14 @@ func (s *suite) verifyCheck(ctx context.Context, want expectation) (evidence str
 
 	trial := want.trial
 	file := "/run/faults/" + trial.Fault.Name + ".json"
-	command := fmt.Sprintf("rm -f %[1]s; pastgrace check --save %[1]s -o json --node-name %s --kubeconfig %s -n %s", file, lab.NodeName, lab.AdminKubeconfig, trial.Namespace)
+	command := checkCommand(file, trial.Namespace)
 	if trial.Namespace == faults.SharedNamespace {
 		command += " " + trial.Pod.Name
 	}
 	check := s.lab.SSH(ctx, command)
 	switch {
 	case trial.Fault.Silent():
-		_, err = findingsOf(check, checkOutput, exitClear)
+		_, err = s.findingsOf(check, checkOutput, exitClear)
 	case trial.Fault.Want.Outlet == faults.InLog:
 		// With no API server and no history, check cannot know of the delete. It must not call the node clear.
 		if toolbox.Run(check) == nil {
@@ -77,7 +93,7 @@ func (s *suite) verifyCheck(ctx context.Context, want expectation) (evidence str
 		}
 	default:
 		var statements []statement
-		if statements, err = findingsOf(check, checkOutput, exitBlocked); err == nil {
+		if statements, err = s.findingsOf(check, checkOutput, exitBlocked); err == nil {
 			_, err = want.among(concerning(trial, statements), checkOutput)
 		}
 	}
@@ -98,7 +114,7 @@ func (s *suite) verifyPlugin(ctx context.Context, want expectation) error {
 	case faults.OnPod, faults.OnPodAndNode:
 	}
 	return lab.Eventually(ctx, timeout, func() error {
-		statements, err := findingsOf(s.lab.Command(ctx, s.plugin, "-n", want.trial.Namespace, "-o", "json"), pluginOutput, exitBlocked)
+		statements, err := s.findingsOf(s.lab.Command(ctx, s.plugin, "-n", want.trial.Namespace, "-o", "json"), pluginOutput, exitBlocked)
 		if err == nil {
 			_, err = want.among(concerning(want.trial, statements), pluginOutput)
 		}
@@ -106,8 +122,8 @@ func (s *suite) verifyPlugin(ctx context.Context, want expectation) error {
 	})
 }
 
-// logged returns the findings in the agent's log that concern a trial.
-func (s *suite) logged(ctx context.Context, trial *faults.Trial) ([]statement, error) {
+// logged returns the findings in the agent's log.
+func (s *suite) logged(ctx context.Context) ([]statement, error) {
 	log, err := s.lab.AgentLog(ctx)
 	var statements []statement
 	for line := range strings.Lines(log) {
@@ -120,5 +136,5 @@ func (s *suite) logged(ctx context.Context, trial *faults.Trial) ([]statement, e
 			statements = append(statements, record.Finding.statement(agentLog, record.Time))
 		}
 	}
-	return concerning(trial, statements), err
+	return statements, err
 }

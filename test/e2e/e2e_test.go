@@ -22,7 +22,7 @@ import (
 var (
 	faultNames = flag.String("faults", "", "run only these faults, separated by commas")
 	recordings = flag.Bool("recordings", false, "save each fault's evidence in test/recordings")
-	accuracy   = flag.Bool("accuracy", false, "rewrite the table in docs/accuracy.md")
+	accuracy   = flag.Bool("accuracy", false, "rewrite the results in docs/accuracy.md")
 	findWithin = flag.Duration("find-within", 3*time.Minute, "how long after a fault is set the agent may take")
 	holdOnly   = flag.Duration("hold-only", 0, "test the faults, not the agent: each must hold its pod this long, and its remedy free it")
 )
@@ -168,13 +168,25 @@ func (s *suite) start(ctx context.Context, trial *faults.Trial) error {
 
 func testRecipe(ctx context.Context, t *testing.T, trial *faults.Trial) {
 	if !trial.Fault.Silent() {
-		select {
-		case <-ctx.Done():
-		case <-time.After(*holdOnly):
-		}
+		wait(ctx, *holdOnly)
+		mustBeHeld(ctx, t, trial)
+	}
+	if trial.HasPersistentVolume() {
+		expect(t, verifyHeartbeat(ctx, trial, trial.Fault.Want.NamesWriter))
+	}
+	if trial.Fault.Relief != nil {
+		must(t, trial.Relieve(ctx))
+		expect(t, verifyHeartbeat(ctx, trial, false))
 		mustBeHeld(ctx, t, trial)
 	}
 	mend(ctx, t, trial)
+}
+
+func wait(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
 }
 
 func mustBeHeld(ctx context.Context, t *testing.T, trial *faults.Trial) {

@@ -20,23 +20,25 @@ func (s *suite) record(trial *faults.Trial, evidence string) error {
 }
 
 // keepForReplay saves what is needed to mend a rule after the lab has gone.
-func (s *suite) keepForReplay(ctx context.Context, t *testing.T, trial *faults.Trial, evidence string) {
+func (s *suite) keepForReplay(ctx context.Context, t *testing.T, evidence string, trials ...*faults.Trial) {
 	cache, err := toolbox.CacheDir()
 	must(t, err)
 	agentLog, err := s.lab.AgentLog(ctx)
 	expect(t, err)
 	journal, err := s.lab.Output(ctx, "journalctl --unit kubelet --unit containerd --since -10min --lines 5000")
 	expect(t, err)
-	var written strings.Builder
-	for _, said := range s.witness.about(trial) {
-		fmt.Fprintln(&written, said.at.Format(time.TimeOnly), said)
+	for _, trial := range trials {
+		var written strings.Builder
+		for _, said := range s.witness.everythingAbout(trial) {
+			fmt.Fprintln(&written, said.at.Format(time.TimeOnly), said)
+		}
+		dir := filepath.Join(cache, "failures", trial.Fault.Name)
+		files := map[string]string{"evidence.json": evidence, "agent.log": agentLog, "journal.log": journal, "written.log": written.String()}
+		for name, content := range files {
+			expect(t, writeFile(filepath.Join(dir, name), content))
+		}
+		t.Logf("logs are in %s; to diagnose again: go run ./cmd/pastgrace replay %s", dir, filepath.Join(dir, "evidence.json"))
 	}
-
-	dir := filepath.Join(cache, "failures", trial.Fault.Name)
-	for name, content := range map[string]string{"evidence.json": evidence, "agent.log": agentLog, "journal.log": journal, "written.log": written.String()} {
-		expect(t, writeFile(filepath.Join(dir, name), content))
-	}
-	t.Logf("logs are in %s; to diagnose again: go run ./cmd/pastgrace replay %s", dir, filepath.Join(dir, "evidence.json"))
 }
 
 func writeFile(path, content string) error {

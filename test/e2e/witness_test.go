@@ -47,6 +47,13 @@ type statement struct {
 	reason    faults.Reason
 	verdict   faults.Verdict
 	text      string
+	// safety is empty in a condition and an Event.
+	safety []check
+}
+
+// names reports whether the text or one of the checks gives a PID.
+func (s statement) names(pid string) bool {
+	return regexp.MustCompile(`\b` + pid + `\b`).MatchString(fmt.Sprint(s.text, " ", s.safety))
 }
 
 func (s statement) String() string {
@@ -65,6 +72,8 @@ func (s statement) concerns(trial *faults.Trial) bool {
 type witness struct {
 	mutex      sync.Mutex
 	statements []statement
+	// printed holds what check and the plugin have said.
+	printed []statement
 }
 
 func startWitness(ctx context.Context, l *lab.Lab) (*witness, error) {
@@ -116,10 +125,30 @@ func (w *witness) observe(object runtime.Object) {
 
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if !slices.ContainsFunc(w.statements, func(earlier statement) bool { earlier.at = time.Time{}; return earlier == said }) {
-		said.at = time.Now()
-		w.statements = append(w.statements, said)
+	// A pod is written to for many reasons, and brings the same condition each time.
+	for _, earlier := range slices.Backward(w.statements) {
+		if earlier.source == said.source && earlier.namespace == said.namespace && earlier.uid == said.uid {
+			if earlier.String() == said.String() {
+				return
+			}
+			break
+		}
 	}
+	said.at = time.Now()
+	w.statements = append(w.statements, said)
+}
+
+func (w *witness) notePrinted(statements []statement) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.printed = append(w.printed, statements...)
+}
+
+// everythingAbout adds the output of the commands to the conditions and Events.
+func (w *witness) everythingAbout(trial *faults.Trial) []statement {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return concerning(trial, slices.Concat(w.statements, w.printed))
 }
 
 func eventStatement(event *eventsv1.Event) statement {

@@ -27,6 +27,8 @@ type Fault struct {
 	Make, Break, Mend, Afterwards, Tidy Steps
 	// Meanwhile runs once the pod says that it is blocked, which it must go on saying.
 	Meanwhile Steps
+	// Relief removes the danger and leaves the pod held, after which the verdict must turn safe.
+	Relief Steps
 
 	// Want is zero where the agent must stay silent.
 	Want Finding
@@ -53,6 +55,8 @@ type Finding struct {
 	// that the fault has remembered on the node are expanded.
 	Culprit []string
 	Outlet  Outlet
+	// NamesWriter asks for the PID of the process that the fault has left writing to the volume.
+	NamesWriter bool
 }
 
 // Reason is the reason of a condition or an Event.
@@ -68,6 +72,12 @@ const (
 	Leaky       Verdict = "leaky"
 	Safe        Verdict = "safe"
 )
+
+// Unknown is the verdict of an agent that cannot tell.
+const Unknown Verdict = "unknown"
+
+// Reassures reports whether the verdict claims that nothing writes to the pod's volumes.
+func (v Verdict) Reassures() bool { return v == Safe || v == Leaky || v == Ineffective }
 
 // Outlet is where a finding can be read.
 type Outlet int
@@ -103,7 +113,7 @@ func OnePerBlocker() []Fault { return []Fault{busyVolume, blockedWrite, deleteDe
 // Named looks up a fault.
 func Named(name string) (Fault, error) {
 	var names []string
-	for _, fault := range All() {
+	for _, fault := range slices.Concat(All(), outlivingWriters) {
 		if fault.Name == name {
 			return fault, nil
 		}

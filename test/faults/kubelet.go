@@ -3,7 +3,7 @@ package faults
 import v1 "k8s.io/api/core/v1"
 
 const (
-	csiVolume   manifest = "csi-volume"
+	ownDriver   manifest = "csi-driver"
 	deviceClaim manifest = "device-claim"
 
 	csiDriver = "disk.example.com"
@@ -91,12 +91,13 @@ var kubeletFaults = []Fault{
 	{
 		Name:  "csi-driver-gone",
 		Story: "The CSI driver of a persistent volume is uninstalled",
-		Make: Steps{startCSIDriver, awaitRegistration, csiVolume.apply(), startPod(withVolume("data", "/data", v1.VolumeSource{
-			PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
-		}))},
+		Make: Steps{
+			startCSIDriver, awaitRegistration, ownDriver.apply(),
+			onNode(`make_filesystem`), createClaim(csiSource(csiDriver)), startPod(CSIVolume.inPod),
+		},
 		Break: Steps{stopProp, deletePod},
 		Mend:  Steps{startCSIDriver},
-		Tidy:  Steps{stopProp, csiVolume.remove()},
+		Tidy:  Steps{stopProp, ownDriver.remove(), removeVolume},
 		Want:  volumeBlocked(Unsafe, csiDriver),
 	},
 	{

@@ -9,10 +9,14 @@ import (
 	"time"
 )
 
-//go:embed prelude.sh
-var prelude string
+var (
+	//go:embed prelude.sh
+	prelude string
+	//go:embed volumes.sh
+	volumeHelpers string
+)
 
-// onNode runs a bash script as root on the node, after prelude.sh.
+// onNode runs a bash script as root on the node, after prelude.sh and volumes.sh.
 func onNode(script string) Step {
 	return func(ctx context.Context, t *Trial) error {
 		_, err := t.output(ctx, script)
@@ -22,7 +26,7 @@ func onNode(script string) Step {
 
 func (t *Trial) output(ctx context.Context, script string) (string, error) {
 	variables := fmt.Sprintf("export NAMESPACE=%s FAULT=%s POD_UID=%s CONTAINER=%s\n", t.Namespace, t.Fault.Name, t.Pod.UID, t.containerID())
-	return t.lab.Output(ctx, variables+prelude+script)
+	return t.lab.Output(ctx, variables+prelude+volumeHelpers+script)
 }
 
 // containerID is that of the sidecar if there is one, since the fault is then its.

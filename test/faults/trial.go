@@ -34,6 +34,8 @@ type Trial struct {
 	Pod v1.Pod
 	// Deleted is when the first delete was sent.
 	Deleted time.Time
+	// Relieved is when the fault's Relief began.
+	Relieved time.Time
 
 	lab *lab.Lab
 }
@@ -55,6 +57,12 @@ func (t *Trial) Make(ctx context.Context) error {
 
 // Break makes the pod stick.
 func (t *Trial) Break(ctx context.Context) error { return t.run(ctx, "break", t.Fault.Break) }
+
+// Relieve removes the danger, and leaves the pod held.
+func (t *Trial) Relieve(ctx context.Context) error {
+	t.Relieved = time.Now()
+	return t.run(ctx, "relieve", t.Fault.Relief)
+}
 
 // Mend applies the remedy, and waits for the pod to go by itself.
 func (t *Trial) Mend(ctx context.Context) error {
@@ -102,14 +110,20 @@ func Sweep(ctx context.Context, l *lab.Lab) error {
 	}
 	left := map[string]v1.Pod{}
 	for _, pod := range pods.Items {
-		left[pod.Labels[faultLabel]] = pod
+		// Where a fault has several pods, the one of its own name is the victim.
+		if name := pod.Labels[faultLabel]; left[name].Name != name {
+			left[name] = pod
+		}
 	}
 	// Side by side, since one pod may wait for the remedy of another's node-wide fault.
 	var trials []*Trial
-	for _, fault := range All() {
-		if pod, found := left[fault.Name]; found {
-			trials = append(trials, &Trial{Fault: fault, Namespace: pod.Namespace, Pod: pod, lab: l})
+	for name, pod := range left {
+		fault, err := Named(name)
+		if err != nil {
+			// Every generated case has the same remedy.
+			fault = Fault{Name: name, Mend: mendCase, Tidy: tidyCase}
 		}
+		trials = append(trials, &Trial{Fault: fault, Namespace: pod.Namespace, Pod: pod, lab: l})
 	}
 	return Together(ctx, trials, (*Trial).Close)
 }

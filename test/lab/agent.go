@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing/fstest"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
@@ -58,6 +60,10 @@ func (l *Lab) Deploy(ctx context.Context) error {
 		return err
 	}
 	return toolbox.Step("Rolling out the agent", func() error {
+		// A run that crashed may have left the agent suspended.
+		if err := l.selectNode(ctx, "null"); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
 		for _, args := range [][]string{
 			{"apply", "--kustomize", overlay},
 			{"rollout", "status", "--namespace", AgentNamespace, "daemonset/pastgrace", "--timeout=5m"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
@@ -11,7 +12,8 @@ import (
 	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
 )
 
-// csiNode backs every volume with a tmpfs.
+// csiNode mounts the ext4 device that a volume's attribute "device" names. It
+// stages a persistent volume, and mounts an inline one straight into its pod.
 type csiNode struct{ csi.UnimplementedNodeServer }
 
 func serveCSI(ctx context.Context, driver string) error {
@@ -26,24 +28,59 @@ func (csiNode) NodeGetInfo(context.Context, *csi.NodeGetInfoRequest) (*csi.NodeG
 }
 
 func (csiNode) NodeGetCapabilities(context.Context, *csi.NodeGetCapabilitiesRequest) (*csi.NodeGetCapabilitiesResponse, error) {
-	return &csi.NodeGetCapabilitiesResponse{}, nil
+	stages := &csi.NodeServiceCapability_RPC{Type: csi.NodeServiceCapability_RPC_STAGE_UNSTAGE_VOLUME}
+	return &csi.NodeGetCapabilitiesResponse{
+		Capabilities: []*csi.NodeServiceCapability{{Type: &csi.NodeServiceCapability_Rpc{Rpc: stages}}},
+	}, nil
+}
+
+func (csiNode) NodeStageVolume(_ context.Context, request *csi.NodeStageVolumeRequest) (*csi.NodeStageVolumeResponse, error) {
+	return &csi.NodeStageVolumeResponse{}, mountDevice(request.GetVolumeContext(), request.GetStagingTargetPath())
+}
+
+func (csiNode) NodeUnstageVolume(_ context.Context, request *csi.NodeUnstageVolumeRequest) (*csi.NodeUnstageVolumeResponse, error) {
+	return &csi.NodeUnstageVolumeResponse{}, unmount(request.GetStagingTargetPath())
 }
 
 func (csiNode) NodePublishVolume(_ context.Context, request *csi.NodePublishVolumeRequest) (*csi.NodePublishVolumeResponse, error) {
-	// The kubelet publishes again after a restart, and the folder exists only while mounted.
-	err := os.Mkdir(request.GetTargetPath(), 0o755)
-	if errors.Is(err, os.ErrExist) {
-		return &csi.NodePublishVolumeResponse{}, nil
+	if request.GetStagingTargetPath() == "" {
+		return &csi.NodePublishVolumeResponse{}, mountDevice(request.GetVolumeContext(), request.GetTargetPath())
 	}
-	if err == nil {
-		err = syscall.Mount(request.GetVolumeId(), request.GetTargetPath(), "tmpfs", 0, "")
-	}
-	return &csi.NodePublishVolumeResponse{}, err
+	return &csi.NodePublishVolumeResponse{}, mountOnce(request.GetStagingTargetPath(), request.GetTargetPath(), "", syscall.MS_BIND)
 }
 
 func (csiNode) NodeUnpublishVolume(_ context.Context, request *csi.NodeUnpublishVolumeRequest) (*csi.NodeUnpublishVolumeResponse, error) {
-	if err := syscall.Unmount(request.GetTargetPath(), 0); err != nil && !errors.Is(err, os.ErrNotExist) {
+	if err := unmount(request.GetTargetPath()); err != nil {
 		return nil, err
 	}
 	return &csi.NodeUnpublishVolumeResponse{}, os.RemoveAll(request.GetTargetPath())
+}
+
+func mountDevice(attributes map[string]string, target string) error {
+	device, err := filepath.EvalSymlinks(attributes["device"])
+	if err != nil {
+		return err
+	}
+	return mountOnce(device, target, "ext4", 0)
+}
+
+// mountOnce does nothing if target is a mount point, since the kubelet asks again after a restart.
+func mountOnce(source, target, filesystem string, flags uintptr) error {
+	var own, parent syscall.Stat_t
+	if err := errors.Join(os.MkdirAll(target, 0o755), syscall.Stat(target, &own), syscall.Stat(filepath.Dir(target), &parent)); err != nil {
+		return err
+	}
+	if own.Dev != parent.Dev {
+		return nil
+	}
+	return syscall.Mount(source, target, filesystem, flags, "")
+}
+
+// unmount succeeds if somebody else has unmounted target, as the CSI specification asks.
+func unmount(target string) error {
+	err := syscall.Unmount(target, 0)
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return err
 }

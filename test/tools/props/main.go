@@ -18,6 +18,11 @@ var roles = map[string]func(ctx context.Context, argument string) error{
 	"write-in-thread":   writeInThread,
 	"foreign-container": startForeignContainer,
 	"seal":              holdSealedCopy,
+
+	"beat-by-path":       beatByPath,
+	"beat-by-descriptor": beatByDescriptor,
+	"beat-by-map":        beatByMap,
+	"beat-as-zombie":     beatAsZombie,
 }
 
 func main() {

@@ -1,0 +1,74 @@
+
+# Helpers for persistent volumes and their writers. Each volume lies in an image
+# file, so that its heartbeat can be read without touching a mount.
+DISKS=/run/faults/disks
+IMAGE=$DISKS/$FAULT.img
+DEVICE=$DISKS/$FAULT
+SHARED_DISK=/mnt/shared
+SECOND_MOUNT=/mnt/$FAULT.again
+
+make_device() {
+	mkdir -p $DISKS
+	truncate --size 1M $IMAGE
+	ln -sfn "$(losetup --find --show $IMAGE)" $DEVICE
+}
+
+format() { mke2fs -qF -t ext4 -O ^has_journal "$@"; }
+
+make_filesystem() {
+	make_device
+	format $DEVICE
+}
+
+# make_folder gives the fault a folder of the filesystem that such faults share.
+make_folder() (
+	mkdir -p $DISKS $SHARED_DISK
+	flock 9
+	mountpoint -q $SHARED_DISK || { format -N 512 $DISKS/shared 2M; mount -o loop $DISKS/shared $SHARED_DISK; }
+	mkdir -p $SHARED_DISK/$FAULT
+	ln -sf shared $IMAGE
+) 9>/run/faults/shared.lock
+
+remove_folder() (
+	flock 9
+	rm -r $SHARED_DISK/$FAULT
+	local rest=($SHARED_DISK/*)
+	((${#rest[@]} > 1)) || { umount --lazy $SHARED_DISK; rm $DISKS/shared; } # only lost+found is left
+) 9>/run/faults/shared.lock
+
+remove_volume() {
+	[ ! -d $SHARED_DISK/$FAULT ] || remove_folder
+	if [ -L $DEVICE ]; then
+		local loop
+		loop=$(readlink $DEVICE)
+		! grep -q "^$loop " /proc/mounts || umount --lazy --all-targets $loop
+		losetup --detach $loop
+	fi
+	rm -df $DEVICE $IMAGE $DISK
+}
+
+# start_writer COMMAND... starts a host process, WRITER, and waits for its first heartbeat.
+start_writer() {
+	setsid "$@" </dev/null &>/run/faults/$FAULT.log &
+	remember WRITER $!
+	eventually test -s /run/faults/$FAULT.log
+	grep -q beating /run/faults/$FAULT.log || { cat /run/faults/$FAULT.log >&2; return 1; }
+}
+
+# stop_writer forgets the PID, which another process may get.
+stop_writer() {
+	[ -z "${WRITER-}" ] || [ ! -d /proc/$WRITER ] || kill -KILL $WRITER
+	remember WRITER ""
+	rm -f /run/faults/$FAULT.log
+	[ ! -d $SECOND_MOUNT ] || { umount --quiet --lazy $SECOND_MOUNT || true; rmdir $SECOND_MOUNT; }
+}
+
+# leave_cgroup PID moves a process to the root of every hierarchy.
+leave_cgroup() {
+	local roots=(/sys/fs/cgroup/cgroup.procs)
+	[ -f $roots ] || roots=(/sys/fs/cgroup/*/cgroup.procs)
+	for root in "${roots[@]}"; do echo $1 >$root; done
+}
+
+# The kubelet removes a pod's cgroup last, after its volumes.
+kubelet_is_done() { [ ! -d /sys/fs/cgroup/$POD_CGROUP ] && [ ! -d /sys/fs/cgroup/memory/$POD_CGROUP ]; }
