@@ -23,6 +23,9 @@ render = "$$helm" template pastgrace $(1) --namespace pastgrace $(OLDEST_KUBERNE
 render-alerts = $(call render,$(1),--set prometheusRule.enabled=true --show-only templates/prometheusrule.yaml) | sed -e '1,/^spec:/d' -e 's/^  //'
 
 GENERATED_NOTICE := \# Generated from $(CHART) by "make generate-deploy". Do not edit.
+CRD := $(CHART)/files/nodereports.yaml
+# Writes it to $$work. The chart reads it, so it comes before the files below.
+GENERATE_CRD = { echo '\# Generated from api/v1alpha1 by "make generate-deploy". Do not edit.'; go run ./hack/crd; } >"$$work/nodereports.yaml"
 GENERATED := deploy/kustomize/pastgrace.yaml deploy/monitoring/alerts.yaml $(CHART)/files/dashboard.json
 # Writes each of them to $$work, under its base name.
 GENERATE = go -C hack/dashboard run . >"$$work/dashboard.json"; \
@@ -31,13 +34,13 @@ GENERATE = go -C hack/dashboard run . >"$$work/dashboard.json"; \
 
 .PHONY: generate-deploy verify-deploy test-release dist e2e-fleet
 
-generate-deploy: ## Rewrite the kustomize base, the plain alerts and the dashboard
-	@$(DEPLOY_SCRIPT); $(GENERATE); \
+generate-deploy: ## Rewrite the CRD, the kustomize base, the plain alerts and the dashboard
+	@$(DEPLOY_SCRIPT); $(GENERATE_CRD); cp "$$work/nodereports.yaml" $(CRD); $(GENERATE); \
 	for file in $(GENERATED); do cp "$$work/$${file##*/}" $$file; done
 
 verify-deploy: ## Fail if those are out of date, or if the chart or the alerts are wrong
-	@$(DEPLOY_SCRIPT); $(GENERATE); \
-	for file in $(GENERATED); do \
+	@$(DEPLOY_SCRIPT); $(GENERATE_CRD); $(GENERATE); \
+	for file in $(CRD) $(GENERATED); do \
 		diff -u $$file "$$work/$${file##*/}" || { echo "$$file is out of date: run make generate-deploy"; exit 1; }; \
 	done; \
 	"$$helm" lint --strict $(OLDEST_KUBERNETES) $(CHART); \

@@ -12,6 +12,363 @@ metadata:
 # Only a pod that asks for the token gets it.
 automountServiceAccountToken: false
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodereports.pastgrace.github.io
+  labels:
+    app.kubernetes.io/instance: pastgrace
+    app.kubernetes.io/name: pastgrace
+    app.kubernetes.io/version: 0.1.0
+spec:
+  group: pastgrace.github.io
+  names:
+    kind: NodeReport
+    listKind: NodeReportList
+    plural: nodereports
+    singular: nodereport
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.stuck
+      name: Stuck
+      type: integer
+    - jsonPath: .status.firstReason
+      name: Reason
+      type: string
+    - jsonPath: .status.failingSources
+      name: Failing
+      type: string
+    - jsonPath: .status.agentVersion
+      name: Version
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: 'NodeReport is what the pastgrace agent of one node sees: its
+          stuck pods in full, and its own health. It is named after its Node, and
+          owned by it.'
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what people ask of the agent.
+            properties:
+              lookRequest:
+                description: LookRequest is any token. A new one makes the agent look
+                  thoroughly at once, also at pods within their grace period, and
+                  echo the token in status.lookRequest. Looks are rate-limited.
+                type: string
+            type: object
+          status:
+            description: Status is written by the agent when it changes, and renewed
+              only while something is stuck.
+            properties:
+              agentVersion:
+                description: AgentVersion is the release of the agent that wrote this.
+                type: string
+              failingSources:
+                description: FailingSources names the sources whose state is failed,
+                  separated by commas.
+                type: string
+              findings:
+                description: Findings holds the whole finding of each stuck pod. After
+                  a look request it also has those that are terminating and not stuck.
+                items:
+                  description: Finding says why one pod or namespace has not finished
+                    deleting.
+                  properties:
+                    allowance:
+                      description: Allowance names what keeps a deletion that is not
+                        blocked from counting as stuck.
+                      type: string
+                    blocker:
+                      description: 'Blocker is the component in whose step the deletion
+                        waits. Known values: Kubelet, Runtime, APIServer, None, Unknown.'
+                      type: string
+                    culprit:
+                      description: Culprit is what is really at fault, often a third
+                        party.
+                      properties:
+                        kind:
+                          description: 'CulpritKind says what sort of thing a culprit''s
+                            name names. Known values: unit, process, container, cgroup,
+                            hook, image, cniPlugin, volume, driver, policy, webhook,
+                            finalizer, component, node, pod, apiService.'
+                          type: string
+                        name:
+                          description: Name stays the same across retries; PID need
+                            not.
+                          type: string
+                        pid:
+                          description: PID is a process or thread ID as the host sees
+                            it.
+                          type: integer
+                      type: object
+                    evidence:
+                      items:
+                        type: string
+                      type: array
+                    forceDelete:
+                      description: 'Verdict says what a force delete would do. Known
+                        values: unsafe, unknown, ineffective, leaky, safe.'
+                      type: string
+                    kind:
+                      description: 'Kind is the kind of object that a finding is about.
+                        Known values: Pod, Namespace.'
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    nextSteps:
+                      description: Step is something to do next. Its command can be
+                        pasted into a shell.
+                      items:
+                        description: Step is something to do next. Its command can
+                          be pasted into a shell.
+                        properties:
+                          action:
+                            type: string
+                          command:
+                            type: string
+                          where:
+                            description: 'Place says where a step runs. Known values:
+                              node, workstation.'
+                            type: string
+                        type: object
+                      type: array
+                    node:
+                      type: string
+                    observedAt:
+                      description: ObservedAt is when the node was last seen to be
+                        so, on the API server's clock.
+                      format: date-time
+                      type: string
+                    origin:
+                      description: 'Origin is set by the kubectl plugin, which mixes
+                        answers of both origins. Known values: agent, api.'
+                      type: string
+                    phase:
+                      type: string
+                    reason:
+                      description: 'Reason names a cause. It starts with its blocker,
+                        so that one column of `kubectl get events` gives the answer.
+                        Known values: KubeletDown, KubeletCrashLooping, KubeletUnresponsive,
+                        KubeletDisconnected, KubeletNotActing, KubeletBusyStarting,
+                        KubeletOriginalGraceRunning, KubeletDeviceReleaseBlocked,
+                        KubeletVolumeTeardownBlocked, KubeletCgroupRemovalBlocked,
+                        KubeletUnreachable, RuntimeDown, RuntimeUnresponsive, RuntimeShimUnresponsive,
+                        RuntimeStaleState, RuntimeProcessUnkillable, RuntimeCgroupFrozen,
+                        RuntimeKillRefused, RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked,
+                        APIServerUnreachable, APIServerRejectedStatus, APIServerRejectedDelete,
+                        APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
+                        NamespaceWaitingForPods, ContainersOutlivePod, WithinGracePeriod,
+                        Progressing, Undetermined.'
+                      type: string
+                    safety:
+                      description: Safety holds the checks from which a pod's ForceDelete
+                        is derived.
+                      items:
+                        description: Check is one thing that would make a force delete
+                          harmful, and whether it is there.
+                        properties:
+                          detail:
+                            description: Detail says what was found, what was seen
+                              to be absent, or what could not be read.
+                            type: string
+                          name:
+                            description: 'CheckName says what a check looks for. Known
+                              values: processes, restart, writers, persistentMounts,
+                              guestKernel, containers, network, volumes, devices.'
+                            type: string
+                          result:
+                            description: 'CheckResult is how a check came out. Any
+                              value but Clear and Found, the zero value included,
+                              counts as NotSeen. Known values: notSeen, clear, found.'
+                            type: string
+                        type: object
+                      type: array
+                    since:
+                      description: Since is when the clock that makes the object stuck
+                        started.
+                      format: date-time
+                      type: string
+                    stage:
+                      description: 'Stage is a step of a pod''s teardown. Known values:
+                        acknowledge, containers, sandbox, devices, terminalPhase,
+                        volumes, cgroup, finalDelete, finalizers.'
+                      type: string
+                    summary:
+                      type: string
+                    uid:
+                      type: string
+                    unseen:
+                      description: Unseen is a source that could not be read, and
+                        why.
+                      items:
+                        description: Unseen is a source that could not be read, and
+                          why.
+                        properties:
+                          source:
+                            description: 'Source is somewhere that evidence comes
+                              from. Known values: apiserver, cri, systemd, journal,
+                              processes, cgroups, mounts, kubelet-root.'
+                            type: string
+                          why:
+                            type: string
+                        type: object
+                      type: array
+                  type: object
+                type: array
+              firstReason:
+                description: 'FirstReason is the reason of the first stuck pod in
+                  findings. Known values: KubeletDown, KubeletCrashLooping, KubeletUnresponsive,
+                  KubeletDisconnected, KubeletNotActing, KubeletBusyStarting, KubeletOriginalGraceRunning,
+                  KubeletDeviceReleaseBlocked, KubeletVolumeTeardownBlocked, KubeletCgroupRemovalBlocked,
+                  KubeletUnreachable, RuntimeDown, RuntimeUnresponsive, RuntimeShimUnresponsive,
+                  RuntimeStaleState, RuntimeProcessUnkillable, RuntimeCgroupFrozen,
+                  RuntimeKillRefused, RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked,
+                  APIServerUnreachable, APIServerRejectedStatus, APIServerRejectedDelete,
+                  APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
+                  NamespaceWaitingForPods, ContainersOutlivePod, WithinGracePeriod,
+                  Progressing, Undetermined.'
+                type: string
+              lookRequest:
+                description: LookRequest is the last spec.lookRequest that the agent
+                  has answered.
+                type: string
+              missingRights:
+                description: MissingRights lists what the agent needs of the API server
+                  and is not allowed, such as "patch pods/status".
+                items:
+                  type: string
+                type: array
+              nodeProblem:
+                description: NodeProblem words a fault of the whole node, such as
+                  a runtime that is down.
+                type: string
+              observedAt:
+                description: ObservedAt is when the node was last seen to be so, on
+                  the API server's clock. It grows old on a node where nothing is
+                  stuck.
+                format: date-time
+                type: string
+              omitted:
+                description: Omitted counts the findings that were left out to keep
+                  the report under 256 KiB.
+                type: integer
+              platform:
+                description: Platform says where the agent found the kubelet and the
+                  runtime.
+                properties:
+                  criEndpoint:
+                    description: CRIEndpoint is the runtime's socket.
+                    type: string
+                  kubeletRoot:
+                    description: KubeletRoot is the kubelet's --root-dir.
+                    type: string
+                  kubeletUnit:
+                    description: KubeletUnit is the systemd unit that runs the kubelet.
+                    type: string
+                  runtime:
+                    description: Runtime is the name that the runtime gives itself,
+                      such as containerd.
+                    type: string
+                  runtimeUnit:
+                    description: RuntimeUnit is the systemd unit that runs the runtime.
+                    type: string
+                type: object
+              sources:
+                description: Sources says how the last read of each source of evidence
+                  went.
+                items:
+                  description: SourceStatus is how the last read of one source went.
+                  properties:
+                    error:
+                      description: Error says why it did not answer.
+                      type: string
+                    name:
+                      description: 'Name is the source, such as cri or journal. Known
+                        values: apiserver, cri, systemd, journal, processes, cgroups,
+                        mounts, kubelet-root.'
+                      type: string
+                    state:
+                      description: 'State says whether it answered. An absent source
+                        is one that the host does not have, which is no fault. Known
+                        values: ok, failed, absent.'
+                      type: string
+                  type: object
+                type: array
+              stuck:
+                description: Stuck counts the node's stuck pods, those left out of
+                  findings included.
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# For people who run kubectl pastgrace. The chart binds it to nobody.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: pastgrace-triage
+  labels:
+    app.kubernetes.io/instance: pastgrace
+    app.kubernetes.io/name: pastgrace
+    app.kubernetes.io/version: 0.1.0
+rules:
+  # To read the agents' findings, and with --fresh to ask for a look. Patching a report cannot change its status.
+  - apiGroups: [pastgrace.github.io]
+    resources: [nodereports]
+    verbs: [get, list, watch, patch]
+  # To find what is stuck, and what was said of it.
+  - apiGroups: [""]
+    resources: [events, namespaces, nodes, pods]
+    verbs: [get, list]
+  # To tell whether a node is silent.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list]
+  # To name a pod's workload, and to tell why a node has no agent.
+  - apiGroups: [apps]
+    resources: [daemonsets, replicasets]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list]
+  # To tell what holds a drain.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list]
+  # To follow a stuck namespace to a dead webhook or API service. Listing the namespace's
+  # own content is left to the person's other roles, since that would take in Secrets.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [get, list]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, list]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -33,6 +390,14 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
+  # To learn where on the node a stuck pod's volume lies, once the kubelet has unmounted it.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get]
+  # To see a look request in its node's report.
+  - apiGroups: [pastgrace.github.io]
+    resources: [nodereports]
+    verbs: [get, list, watch]
   # To set its condition. This reaches far more, which the admission policy takes back.
   - apiGroups: [""]
     resources: [pods/status]
@@ -41,6 +406,13 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # To create and write its node's report. The admission policy keeps it from those of other nodes.
+  - apiGroups: [pastgrace.github.io]
+    resources: [nodereports]
+    verbs: [create]
+  - apiGroups: [pastgrace.github.io]
+    resources: [nodereports/status]
+    verbs: [patch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -323,6 +695,49 @@ spec:
           dyn(object.metadata)[?field] == dyn(oldObject.metadata)[?field]))
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: pastgrace-reports
+  labels:
+    app.kubernetes.io/instance: pastgrace
+    app.kubernetes.io/name: pastgrace
+    app.kubernetes.io/version: 0.1.0
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [pastgrace.github.io]
+        apiVersions: ["*"]
+        resources: [nodereports, nodereports/status]
+        operations: [CREATE, UPDATE]
+  failurePolicy: Fail
+  # Everybody else's requests end here.
+  matchConditions:
+    - name: is-agent
+      expression: request.userInfo.username == 'system:serviceaccount:pastgrace:pastgrace'
+  variables:
+    # The API server puts the node's name in the token of a pod that runs there.
+    - name: node
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([''])[0]
+  validations:
+    - message: pastgrace may write only the report of the node that its token is bound to
+      reason: Forbidden
+      expression: variables.node != '' && object.metadata.name == variables.node
+    # A write to the status can change neither the spec nor the metadata.
+    - message: pastgrace may change nothing in a report but its status
+      reason: Forbidden
+      expression: request.operation == 'CREATE' || request.?subResource.orValue('') == 'status'
+    - message: pastgrace may not ask itself for a look
+      reason: Forbidden
+      expression: request.operation != 'CREATE' || object.?spec.?lookRequest.orValue('') == ''
+    # Either could hold up the deletion of something else.
+    - message: pastgrace may give its report no finalizer, and no owner but its Node, whose deletion it may not block
+      reason: Forbidden
+      expression: >-
+        request.operation != 'CREATE' ||
+        !has(dyn(object.metadata).finalizers) && dyn(object.metadata).?ownerReferences.orValue([]).all(owner,
+        owner.apiVersion == 'v1' && owner.kind == 'Node' && owner.name == variables.node && !owner.?blockOwnerDeletion.orValue(false))
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: pastgrace-condition
@@ -344,4 +759,16 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 spec:
   policyName: pastgrace-events
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: pastgrace-reports
+  labels:
+    app.kubernetes.io/instance: pastgrace
+    app.kubernetes.io/name: pastgrace
+    app.kubernetes.io/version: 0.1.0
+spec:
+  policyName: pastgrace-reports
   validationActions: [Deny]

@@ -38,6 +38,7 @@ func TestAgainstAPIServer(t *testing.T) {
 	plane := controlplane.StartForTest(t, controlplane.Options{})
 	c := &cluster{ControlPlane: plane, admin: coreclient.NewForConfigOrDie(plane.Config)}
 	c.kubectl(t, "apply", "--warnings-as-errors", "--kustomize", base)
+	c.kubectl(t, "wait", "--for=condition=Established", "crd/nodereports.pastgrace.github.io")
 	c.agent = c.agentOn(t, ownNode)
 	c.awaitPolicies(t)
 
@@ -47,6 +48,9 @@ func TestAgainstAPIServer(t *testing.T) {
 	t.Run("other pods", c.testOtherPods)
 	t.Run("the agent's Events", c.testOwnEvents)
 	t.Run("other Events", c.testOtherEvents)
+	t.Run("the agent's report", c.testOwnReport)
+	t.Run("other reports", c.testOtherReports)
+	t.Run("the role for triage", c.testTriageRole)
 	t.Run("other users", c.testOtherUsers)
 	t.Run("a moved base", c.testMovedBase)
 	t.Run("a Helm release", c.testHelmRelease)
@@ -81,7 +85,10 @@ func (c *cluster) awaitPolicies(t *testing.T) {
 		// A new pod each time: after a patch that got through, the next would only conflict.
 		pod := c.terminating(t, podOn(otherNode), longGrace)
 		_, podErr := patchStatus(t, c.agent, pod, conditionPatch(pod, corev1.ConditionTrue))
-		return refusedByPolicy(podErr) && refusedByPolicy(createEvent(t, c.agent, podEvent(otherNode))), nil
+		stranger := reportOf("")
+		stranger.GenerateName, stranger.OwnerReferences = "stranger-", nil
+		_, reportErr := reportsAs(t, c.agent).create(stranger)
+		return refusedByPolicy(podErr) && refusedByPolicy(reportErr) && refusedByPolicy(createEvent(t, c.agent, podEvent(otherNode))), nil
 	}))
 }
 

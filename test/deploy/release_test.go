@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,18 +21,21 @@ func (c *cluster) testHelmRelease(t *testing.T) {
 			"daemonsets,serviceaccounts,configmaps,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings"))
 	}
 	const account = "system:serviceaccount:observers:trial-pastgrace"
+	writes := regexp.MustCompile("create|patch|update")
 
-	helm("install", "trial", chart, "--create-namespace", "--set=dryRun=true,metrics.bind=node,updateStrategy.type=OnDelete")
-	if rights := strings.Join(c.rights(t, account, workloads), "; "); !strings.Contains(rights, "watch") || strings.Contains(rights, "patch") {
+	// The base has brought the CRD.
+	helm("install", "trial", chart, "--create-namespace", "--set=crd.create=false,dryRun=true,metrics.bind=node,updateStrategy.type=OnDelete")
+	if rights := strings.Join(c.rights(t, account, workloads), "; "); !strings.Contains(rights, "watch") || writes.MatchString(rights) {
 		t.Errorf("a dry run should only read, but may: %s", rights)
 	}
 
-	helm("upgrade", "trial", chart, "--values=../../deploy/examples/proxy-values.yaml", "--set=dashboard.enabled=true,podMonitor.enabled=false")
+	helm("upgrade", "trial", chart, "--values=../../deploy/examples/proxy-values.yaml",
+		"--set=crd.create=false,dashboard.enabled=true,podMonitor.enabled=false")
 	if rights := strings.Join(c.rights(t, account, workloads), "; "); !strings.Contains(rights, "patch") {
 		t.Errorf("the upgrade out of the dry run granted no write: %s", rights)
 	}
-	if installed := objects(); len(installed) != 11 {
-		t.Errorf("want 11 objects, got %v", installed)
+	if installed := objects(); len(installed) != 14 {
+		t.Errorf("want 14 objects, got %v", installed)
 	}
 
 	helm("uninstall", "trial")

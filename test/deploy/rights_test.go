@@ -40,14 +40,18 @@ func (c *cluster) testRights(t *testing.T) {
 	everywhere := []string{
 		"[] [events] [list]",
 		"[] [nodes] [get]",
+		"[] [persistentvolumeclaims persistentvolumes] [get]",
 		"[] [pods/status] [patch]",
 		"[] [pods] [get list watch]",
 		"[events.k8s.io] [events] [create patch]",
+		"[pastgrace.github.io] [nodereports/status] [patch update]",
+		"[pastgrace.github.io] [nodereports] [create]",
+		"[pastgrace.github.io] [nodereports] [get list watch]",
 	}
 	for namespace, want := range map[string][]string{
 		workloads:         everywhere,
 		"pastgrace":       everywhere,
-		"kube-node-lease": slices.Insert(slices.Clone(everywhere), 4, "[coordination.k8s.io] [leases] [get]"),
+		"kube-node-lease": slices.Insert(slices.Clone(everywhere), 5, "[coordination.k8s.io] [leases] [get]"),
 	} {
 		if diff := cmp.Diff(want, c.rights(t, agentUser, namespace)); diff != "" {
 			t.Errorf("rights in %s (-want +got):\n%s", namespace, diff)

@@ -53,7 +53,8 @@ func TestValuesTakeEffect(t *testing.T) {
 		settings      string
 		want, without []string
 	}{
-		{"dryRun=true", []string{"- --dry-run"}, []string{"patch]"}},
+		{"dryRun=true", []string{"- --dry-run"}, []string{"/status]\n    verbs", "verbs: [create"}},
+		{"crd.create=false", []string{"name: pastgrace-reports"}, []string{"kind: CustomResourceDefinition"}},
 		{"image.repository=registry.example:5000/p,image.digest=" + digest, []string{"image: registry.example:5000/p@" + digest}, nil},
 		{"stuckAfter=1m30s,log.verbosity=2,extraArgs={--kubelet-unit=k3s}", []string{"--stuck-after=1m30s", "-v=2", "--kubelet-unit=k3s"}, nil},
 		{"apiServer.host=fd00::1,apiServer.port=6443", []string{"KUBERNETES_SERVICE_HOST", `"fd00::1"`, `"6443"`}, nil},

@@ -18,7 +18,7 @@ import (
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
-// The release has a name and a namespace of its own, so that it shares no object with the lab's agent.
+// The release has a name and a namespace of its own, so that it shares only the CRD with the lab's agent.
 const (
 	releaseName      = "fleet"
 	releaseNamespace = "fleet"
@@ -80,16 +80,8 @@ func (r *release) parkLabAgent(t *testing.T) {
 	if r.kubectl(t, lab.AgentNamespace, "get", daemonSet, "--ignore-not-found", "--output=name") == "" {
 		return
 	}
-	selectNodes := func(value string) {
-		r.kubectl(t, lab.AgentNamespace, "patch", daemonSet, "--patch",
-			`{"spec": {"template": {"spec": {"nodeSelector": {"pastgrace.test/parked": `+value+`}}}}}`)
-	}
-	t.Cleanup(func() {
-		selectNodes("null")
-		r.kubectl(t, lab.AgentNamespace, "rollout", "status", daemonSet)
-	})
-	selectNodes(`"true"`)
-	r.awaitNoPods(t, lab.AgentNamespace)
+	t.Cleanup(func() { must(t, r.lab.ResumeAgent(context.WithoutCancel(t.Context()))) })
+	must(t, r.lab.SuspendAgent(t.Context()))
 }
 
 func (r *release) awaitNoPods(t *testing.T, namespace string) {
@@ -116,7 +108,7 @@ func (r *release) loadImage(t *testing.T) {
 	})
 }
 
-// install gives the chart no values, so that its defaults must fit the image beside it.
+// install gives the chart no image, so that its default must fit the image beside it.
 func (r *release) install(t *testing.T) {
 	t.Helper()
 	t.Cleanup(func() {
@@ -124,7 +116,11 @@ func (r *release) install(t *testing.T) {
 		r.awaitNoPods(t, releaseNamespace)
 		r.kubectl(t, releaseNamespace, "delete", "namespace", releaseNamespace, "--ignore-not-found")
 	})
-	r.helm(t, "install", releaseName, r.chart(t), "--create-namespace")
+	install := []string{"install", releaseName, r.chart(t), "--create-namespace"}
+	if r.kubectl(t, releaseNamespace, "get", "crd/nodereports.pastgrace.github.io", "--ignore-not-found", "--output=name") != "" {
+		install = append(install, "--set=crd.create=false") // the lab's own agent has brought it
+	}
+	r.helm(t, install...)
 	r.kubectl(t, releaseNamespace, "rollout", "status", releaseDaemonSet)
 }
 

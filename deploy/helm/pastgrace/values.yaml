@@ -45,7 +45,10 @@ serviceAccount:
   annotations: {}
 rbac:
   create: true
-# Holds each agent to its own condition, its own node's pods and its own Events.
+# The CustomResourceDefinition of NodeReports. Only one release in a cluster can own it.
+crd:
+  create: true
+# Holds each agent to its own condition, its own node's pods and report, and its own Events.
 admissionPolicy:
   enabled: true
 

@@ -1,4 +1,4 @@
-{{/* What both admission policies share: whom they apply to, and which node is asking. */}}
+{{/* What the admission policies share: whom they apply to, and which node is asking. */}}
 {{- define "pastgrace.policyCommon" -}}
 failurePolicy: Fail
 # Everybody else's requests end here.

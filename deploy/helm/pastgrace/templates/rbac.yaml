@@ -18,6 +18,14 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
+  # To learn where on the node a stuck pod's volume lies, once the kubelet has unmounted it.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get]
+  # To see a look request in its node's report.
+  - apiGroups: [pastgrace.github.io]
+    resources: [nodereports]
+    verbs: [get, list, watch]
   {{- if not .Values.dryRun }}
   # To set its condition. This reaches far more, which the admission policy takes back.
   - apiGroups: [""]
@@ -27,6 +35,13 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # To create and write its node's report. The admission policy keeps it from those of other nodes.
+  - apiGroups: [pastgrace.github.io]
+    resources: [nodereports]
+    verbs: [create]
+  - apiGroups: [pastgrace.github.io]
+    resources: [nodereports/status]
+    verbs: [patch, update]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,0 +1,50 @@
+{{- if .Values.rbac.create }}
+# For people who run kubectl pastgrace. The chart binds it to nobody.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "pastgrace.fullname" . }}-triage
+  labels:
+    {{- include "pastgrace.labels" . | nindent 4 }}
+rules:
+  # To read the agents' findings, and with --fresh to ask for a look. Patching a report cannot change its status.
+  - apiGroups: [pastgrace.github.io]
+    resources: [nodereports]
+    verbs: [get, list, watch, patch]
+  # To find what is stuck, and what was said of it.
+  - apiGroups: [""]
+    resources: [events, namespaces, nodes, pods]
+    verbs: [get, list]
+  # To tell whether a node is silent.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list]
+  # To name a pod's workload, and to tell why a node has no agent.
+  - apiGroups: [apps]
+    resources: [daemonsets, replicasets]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list]
+  # To tell what holds a drain.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list]
+  # To follow a stuck namespace to a dead webhook or API service. Listing the namespace's
+  # own content is left to the person's other roles, since that would take in Secrets.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [get, list]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, list]
+{{- end }}
