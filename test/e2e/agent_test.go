@@ -47,6 +47,7 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		mustBeHeld(ctx, t, trial)
 		expect(t, s.verifyPlugin(ctx, want))
 		if err == nil {
+			expect(t, s.verifyReport(ctx, t, want))
 			expect(t, trial.Endure(ctx))
 		}
 	}

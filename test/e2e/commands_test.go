@@ -31,6 +31,16 @@ type finding struct {
 	ForceDelete faults.Verdict `json:"forceDelete"`
 	Summary     string         `json:"summary"`
 	Safety      []check        `json:"safety"`
+
+	details string
+}
+
+func (f *finding) UnmarshalJSON(data []byte) (err error) {
+	type fields finding
+	if f.details, err = detailsOf(data); err != nil {
+		return err
+	}
+	return json.Unmarshal(data, (*fields)(f))
 }
 
 type check struct {
@@ -39,10 +49,10 @@ type check struct {
 	Detail string `json:"detail"`
 }
 
-func (f finding) statement(source source, at time.Time) statement {
+func (f *finding) statement(source source, at time.Time) statement {
 	return statement{
 		source: source, at: at, namespace: f.Namespace, uid: f.UID,
-		reason: f.Reason, verdict: f.ForceDelete, text: f.Summary, safety: f.Safety,
+		reason: f.Reason, verdict: f.ForceDelete, text: f.Summary, safety: f.Safety, details: f.details,
 	}
 }
 
@@ -125,7 +135,10 @@ func (s *suite) verifyPlugin(ctx context.Context, want expectation) error {
 // logged returns the findings in the agent's log.
 func (s *suite) logged(ctx context.Context) ([]statement, error) {
 	log, err := s.lab.AgentLog(ctx)
-	var statements []statement
+	return findingsInLog(log), err
+}
+
+func findingsInLog(log string) (statements []statement) {
 	for line := range strings.Lines(log) {
 		var record struct {
 			Time    time.Time `json:"time"`
@@ -136,5 +149,5 @@ func (s *suite) logged(ctx context.Context) ([]statement, error) {
 			statements = append(statements, record.Finding.statement(agentLog, record.Time))
 		}
 	}
-	return statements, err
+	return statements
 }

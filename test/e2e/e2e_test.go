@@ -36,6 +36,7 @@ type suite struct {
 	table   table
 	// Too many at once on emulated CPUs all run into their deadlines.
 	starts, checks limit
+	looks          limit
 }
 
 // limit admits as many callers at once as its capacity.
@@ -96,7 +97,7 @@ func newSuite(ctx context.Context, t *testing.T) *suite {
 	l, err := lab.Attach()
 	must(t, err)
 	t.Log(l.Settings)
-	s := &suite{lab: l, starts: make(limit, 4), checks: make(limit, 2)}
+	s := &suite{lab: l, starts: make(limit, 4), checks: make(limit, 2), looks: make(limit, 1)}
 	s.root, err = toolbox.RepoRoot(ctx)
 	must(t, err)
 	must(t, faults.Sweep(ctx, l))

@@ -47,8 +47,9 @@ type statement struct {
 	reason    faults.Reason
 	verdict   faults.Verdict
 	text      string
-	// safety is empty in a condition and an Event.
-	safety []check
+	// These are empty in a condition and an Event.
+	safety  []check
+	details string
 }
 
 // names reports whether the text or one of the checks gives a PID.

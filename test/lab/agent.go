@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"testing/fstest"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
@@ -48,55 +46,41 @@ func (l *Lab) LoadAgentImage(ctx context.Context) (string, error) {
 	})
 }
 
-// Deploy rolls out deploy/kustomize with nothing changed but the image, and
+// Deploy installs or upgrades the chart with nothing changed but the image, and
 // puts the same binary on the node's PATH for check and doctor.
 func (l *Lab) Deploy(ctx context.Context) error {
 	image, err := l.LoadAgentImage(ctx)
 	if err != nil {
 		return err
 	}
-	overlay, err := l.writeOverlay(ctx, image)
+	root, err := toolbox.RepoRoot(ctx)
+	if err != nil {
+		return err
+	}
+	helm, err := toolbox.Path(ctx, toolbox.Helm)
+	if err != nil {
+		return err
+	}
+	install := l.Command(ctx, helm, "upgrade", "--install", "pastgrace", filepath.Join(root, "deploy", "helm", "pastgrace"),
+		"--namespace", AgentNamespace, "--create-namespace",
+		"--set-string", "image.repository="+agentRepository+",image.tag="+image[len(agentRepository+":"):])
+	await, err := l.Kubectl(ctx, "rollout", "status", "--namespace", AgentNamespace, "daemonset/pastgrace", "--timeout=5m")
 	if err != nil {
 		return err
 	}
 	return toolbox.Step("Rolling out the agent", func() error {
-		// A run that crashed may have left the agent suspended.
-		if err := l.selectNode(ctx, "null"); err != nil && !apierrors.IsNotFound(err) {
+		if err := toolbox.Run(install); err != nil {
 			return err
 		}
-		for _, args := range [][]string{
-			{"apply", "--kustomize", overlay},
-			{"rollout", "status", "--namespace", AgentNamespace, "daemonset/pastgrace", "--timeout=5m"},
-		} {
-			kubectl, err := l.Kubectl(ctx, args...)
-			if err != nil {
-				return err
-			}
-			if err := toolbox.Run(kubectl); err != nil {
-				return err
-			}
+		// A run that crashed may have left the agent suspended.
+		if err := l.selectNode(ctx, "null"); err != nil {
+			return err
+		}
+		if err := toolbox.Run(await); err != nil {
+			return err
 		}
 		return l.Run(ctx, "install /proc/"+AgentPID+"/root/pastgrace /usr/local/bin/")
 	})
-}
-
-func (l *Lab) writeOverlay(ctx context.Context, image string) (string, error) {
-	root, err := toolbox.RepoRoot(ctx)
-	if err != nil {
-		return "", err
-	}
-	overlay := l.dir.path("overlay")
-	if err := toolbox.EmptyDir(overlay); err != nil {
-		return "", err
-	}
-	// kustomize refuses an absolute path to a base.
-	base, err := filepath.Rel(overlay, filepath.Join(root, "deploy", "kustomize"))
-	if err != nil {
-		return "", err
-	}
-	tag := image[len(agentRepository+":"):]
-	kustomization := fmt.Appendf(nil, "resources: [%q]\nimages: [{name: pastgrace, newName: %s, newTag: %q}]\n", base, agentRepository, tag)
-	return overlay, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), kustomization, 0o644)
 }
 
 // AgentLog reads what every agent has logged from the node's disk, which works with the kubelet down.

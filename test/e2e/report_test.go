@@ -1,0 +1,113 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pastgrace/pastgrace/test/faults"
+	"github.com/pastgrace/pastgrace/test/lab"
+)
+
+// details is what a condition loses of a finding. It stays raw, so that no field escapes the comparison.
+type details struct {
+	Stage     json.RawMessage `json:"stage"`
+	Culprit   json.RawMessage `json:"culprit"`
+	Evidence  json.RawMessage `json:"evidence"`
+	Safety    json.RawMessage `json:"safety"`
+	NextSteps json.RawMessage `json:"nextSteps"`
+}
+
+// detailsOf words a finding's details as YAML, which has one order of keys and one way to escape.
+func detailsOf(finding []byte) (string, error) {
+	var d details
+	if err := json.Unmarshal(finding, &d); err != nil {
+		return "", err
+	}
+	text, err := yaml.Marshal(d)
+	return string(text), err
+}
+
+// verifyReport asks the plugin for what the agent has logged, and then for a new look.
+func (s *suite) verifyReport(ctx context.Context, t *testing.T, want expectation) error {
+	if want.trial.Fault.Want.Outlet == faults.InLog {
+		return nil
+	}
+	// A report is written at a pace of its own, and may trail the condition.
+	whole := lab.Eventually(ctx, time.Minute, func() error {
+		printed, err := s.askPlugin(ctx, want)
+		if err != nil {
+			return err
+		}
+		logged, err := s.loggedOf(ctx, want.trial)
+		if err != nil || slices.ContainsFunc(logged, func(said statement) bool { return said.details == printed.details }) {
+			return err
+		}
+		return fmt.Errorf("the plugin's finding is in no log record (-last logged +printed):\n%s",
+			cmp.Diff(last(logged, agentLog).details, printed.details))
+	})
+	return errors.Join(whole, s.verifyFresh(ctx, t, want))
+}
+
+func (s *suite) askPlugin(ctx context.Context, want expectation, flags ...string) (statement, error) {
+	command := append([]string{s.plugin, "-n", want.trial.Namespace, "-o", "json"}, flags...)
+	if want.trial.Fault.Want.Outlet != faults.OnNode { // otherwise the pod's object is gone
+		command = append(command, "pod", want.trial.Pod.Name)
+	}
+	statements, err := s.findingsOf(s.lab.Command(ctx, command...), pluginOutput, exitBlocked)
+	if err != nil {
+		return statement{}, err
+	}
+	return want.among(concerning(want.trial, statements), pluginOutput)
+}
+
+// loggedOf adds the records of an agent that the fault has started on the host. One fault takes journalctl away.
+func (s *suite) loggedOf(ctx context.Context, trial *faults.Trial) ([]statement, error) {
+	logged, err := s.logged(ctx)
+	if err != nil || trial.Fault.Scope == faults.OnePod {
+		return concerning(trial, logged), err
+	}
+	journal, err := s.lab.Output(ctx, "! command -v journalctl >/dev/null || journalctl --quiet --output cat --unit "+trial.Fault.Name)
+	return concerning(trial, append(logged, findingsInLog(journal)...)), err
+}
+
+func (s *suite) verifyFresh(ctx context.Context, t *testing.T, want expectation) error {
+	// A report holds one request at a time.
+	defer s.looks.enter()()
+	before, err := s.answeredLook(ctx)
+	if err != nil {
+		return err
+	}
+	asked := time.Now()
+	if _, err := s.askPlugin(ctx, want, "--fresh"); err != nil {
+		return fmt.Errorf("--fresh: %w", err)
+	}
+	t.Logf("--fresh took %.1f s", time.Since(asked).Seconds())
+	after, err := s.answeredLook(ctx)
+	if err == nil && after == before {
+		return errors.New("--fresh returned before the agent had answered")
+	}
+	return err
+}
+
+func (s *suite) answeredLook(ctx context.Context) (token string, err error) {
+	reports := schema.GroupVersionResource{Group: "pastgrace.github.io", Version: "v1alpha1", Resource: "nodereports"}
+	report, err := s.lab.Dynamic.Resource(reports).Get(ctx, lab.NodeName, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	token, _, err = unstructured.NestedString(report.Object, "status", "lookRequest")
+	return token, err
+}
