@@ -22,7 +22,7 @@ lint: ## gofmt, go vet and golangci-lint
 	done
 
 generate: generate-deploy ## Rewrite the runbook, the golden files and the manifests
-	go test ./internal/catalogue ./cmd/pastgrace -update
+	go test ./internal/catalogue ./cmd/pastgrace ./cmd/kubectl-pastgrace -update
 
 verify: verify-deploy ## Fail if go.mod or a generated manifest is out of date
 	go mod tidy -diff

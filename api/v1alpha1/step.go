@@ -2,9 +2,10 @@ package v1alpha1
 
 // Step is something to do next. Its command can be pasted into a shell.
 type Step struct {
-	// ID and Params are the step as typed values. A reader that does not trust the writer builds its command from these.
-	ID     StepID     `json:"-"`
-	Params StepParams `json:"-"`
+	// ID names the step's template. A reader that does not trust the writer builds the command from it and Params.
+	ID StepID `json:"id,omitempty"`
+	// Params holds the values of the template's placeholders.
+	Params StepParams `json:"params,omitempty"`
 
 	Where   Place  `json:"where"`
 	Action  string `json:"action"`

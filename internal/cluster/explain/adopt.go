@@ -20,6 +20,7 @@ func (c podCase) adopt(r *Result, s statement) {
 	if hold := lifecycle.HoldWithoutGrace(c.object.Finalizers); hold.Reason == r.Reason {
 		r.Stage, r.Culprit = hold.Stage, hold.Culprit
 	}
+	r.Evidence = append(r.Evidence, r.grounds()...)
 	r.Causes = r.reportedCause(c.object.End())
 }
 
@@ -28,6 +29,9 @@ func (r *Result) adoptMessage(s statement, clock cluster.Clock, own api.StepPara
 	said := s.finding
 	r.Origin, r.Reason, r.Blocker, r.Summary = api.OriginAgent, said.Reason, said.Blocker, said.Summary
 	r.Stage, r.Culprit, r.NextSteps = "", api.Culprit{}, s.rebuildSteps(own)
+	if s.medium == inCondition {
+		r.ObservedAt = said.ObservedAt // an Event has only the time of its writing
+	}
 	if !said.Blocked() {
 		r.Summary, r.Since = "The agent saw the teardown move again "+clock.Relative(said.ObservedAt), time.Time{}
 		return

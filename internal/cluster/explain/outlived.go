@@ -64,6 +64,7 @@ func (q *Inquiry) outlivedPods() []Result {
 		}}
 		own := api.StepParams{catalogue.Namespace: pod.Namespace, catalogue.Pod: pod.Name, catalogue.UID: string(pod.UID), catalogue.Node: o.node}
 		r.adoptMessage(o.statement, q.Clock, own)
+		r.Evidence = append(r.Evidence, r.grounds()...)
 		r.Evidence = append(r.Evidence, "An Event cannot be withdrawn, so the containers may have ended since")
 		r.Causes = r.reportedCause(pod.End())
 		r.clean()

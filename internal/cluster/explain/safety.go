@@ -69,13 +69,16 @@ func terminal(pod *corev1.Pod) bool {
 // judge derives the verdict from checks.
 func (r *Result) judge(safety api.Safety, hasFinalizers bool) {
 	deciding, _ := safety.Deciding()
-	r.ForceDelete, r.Because = safety.Verdict(hasFinalizers), deciding.Detail
+	r.Safety, r.ForceDelete, r.Because = safety, safety.Verdict(hasFinalizers), deciding.Detail
 }
 
 // grounds words the deciding check as evidence, if there is one.
 func (r *Result) grounds() []string {
 	if r.Because == "" {
 		return nil
+	}
+	if r.ForceDelete == api.Ineffective {
+		return []string{"Finalizers aside, " + r.Because}
 	}
 	return []string{fmt.Sprintf("Force delete is %s: %s", r.ForceDelete, r.Because)}
 }

@@ -52,7 +52,7 @@ func (p *printer) problem(problem explain.Problem, among int) {
 	p.blank()
 	p.paragraph(indent(0), red, title(problem))
 	p.paragraph(body, plain, sentence(first.Summary))
-	p.verdict(body, problem.Riskiest().ForceDelete)
+	p.verdict(body, problem)
 
 	listed, rest := p.shown(problem)
 	p.blank()
@@ -80,8 +80,19 @@ func (p *printer) problem(problem explain.Problem, among int) {
 	p.steps(body, heading, steps)
 }
 
-func (p *printer) verdict(m margin, verdict api.Verdict) {
-	p.paragraph(m, toneOf(verdict), fmt.Sprintf("Force delete: %s (%s).", verdict, verdict.Meaning()))
+func (p *printer) verdict(m margin, problem explain.Problem) {
+	pod := problem.Riskiest()
+	p.paragraph(m, toneOf(pod.ForceDelete), fmt.Sprintf("Force delete: %s (%s).", pod.ForceDelete, pod.ForceDelete.Meaning()))
+	label := "Because"
+	if pod.ForceDelete == api.Ineffective {
+		label = "Besides"
+	}
+	if len(problem) > 1 {
+		label += ", for " + podName(pod)
+	}
+	if pod.Because != "" {
+		p.paragraph(m, plain, label+": "+sentence(pod.Because))
+	}
 }
 
 func (p *printer) podTable(m margin, pods []explain.Result) {

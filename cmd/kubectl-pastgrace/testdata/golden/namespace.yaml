@@ -17,18 +17,33 @@ findings:
   nextSteps:
   - action: Bring back the pods behind Service brokers/operator
     command: kubectl -n brokers get services,endpointslices,pods -o wide
+    id: restore-backend
+    params:
+      backend-namespace: brokers
     where: workstation
   - action: Or exempt this namespace in the webhook's namespaceSelector; remove the
       webhook only if it was uninstalled for good
     command: kubectl edit mutatingwebhookconfiguration/broker
+    id: exempt-from-webhook
+    params:
+      configuration: mutatingwebhookconfiguration/broker
     where: workstation
   - action: Bring back the finalizer's owner, or see what it waits for
     command: kubectl -n queues describe topic.broker.example.com/invoices
+    id: restore-object-owner
+    params:
+      namespace: queues
+      object: topic.broker.example.com/invoices
     where: workstation
   - action: Only if its owner is gone for good, remove the finalizer; whatever cleanup
       it guards is skipped
     command: kubectl -n queues patch topic.broker.example.com/invoices --type=json
       -p '[{"op":"test","path":"/metadata/finalizers/0","value":"broker.example.com/drain"},{"op":"remove","path":"/metadata/finalizers/0"}]'
+    id: remove-object-finalizer
+    params:
+      finalizer-patch: '[{"op":"test","path":"/metadata/finalizers/0","value":"broker.example.com/drain"},{"op":"remove","path":"/metadata/finalizers/0"}]'
+      namespace: queues
+      object: topic.broker.example.com/invoices
     where: workstation
   origin: api
   phase: Terminating

@@ -118,6 +118,17 @@ spec:
                             type: string
                           command:
                             type: string
+                          id:
+                            description: ID names the step's template. A reader that
+                              does not trust the writer builds the command from it
+                              and Params.
+                            type: string
+                          params:
+                            additionalProperties:
+                              type: string
+                            description: Params holds the values of the template's
+                              placeholders.
+                            type: object
                           where:
                             description: 'Place says where a step runs. Known values:
                               node, workstation.'
