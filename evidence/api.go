@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // API is what the API server says, apart from the pods.
@@ -63,7 +65,10 @@ type Pod struct {
 	Presence  Presence        `json:"standing"`
 	Phase     corev1.PodPhase `json:"phase,omitempty"`
 	// StaticUID is set on a mirror pod, whose containers run under this UID.
-	StaticUID types.UID `json:"staticUID,omitempty"`
+	StaticUID types.UID    `json:"staticUID,omitempty"`
+	Workload  api.Workload `json:"workload,omitzero"`
+	// VolumeClaims names its PersistentVolumeClaims.
+	VolumeClaims []string `json:"volumeClaims,omitempty"`
 
 	Delete Delete `json:"delete,omitzero"`
 	// FirstDelete is the earliest that was seen; a later, shorter one moves Delete.

@@ -36,6 +36,8 @@ type Thread struct {
 	State   ThreadState `json:"state"`
 	Wchan   string      `json:"wchan,omitempty"`
 	Started time.Time   `json:"started,omitzero"`
+	// StartTicks is when its process began, as /proc/PID/stat counts it. It tells the process from a later one with the same PID.
+	StartTicks uint64 `json:"startTicks,omitempty"`
 	// Dying says that SIGKILL is pending, or that the thread is inside exit.
 	Dying bool `json:"dying,omitempty"`
 	// Switches stands still while the thread does not run.

@@ -14,12 +14,18 @@ type Finding struct {
 	UID       types.UID `json:"uid,omitempty"`
 	Node      string    `json:"node,omitempty"`
 	Phase     string    `json:"phase,omitempty"`
+	// Workload is the pod's owner as a person knows it: a Deployment, and not its ReplicaSet.
+	Workload Workload `json:"workload,omitzero"`
+	// Claims names the pod's PersistentVolumeClaims.
+	Claims []string `json:"claims,omitempty"`
 
-	Blocker     Blocker  `json:"blocker"`
-	Reason      Reason   `json:"reason"`
-	Stage       Stage    `json:"stage,omitempty"`
-	Summary     string   `json:"summary"`
-	Culprit     Culprit  `json:"culprit,omitzero"`
+	Blocker Blocker `json:"blocker"`
+	Reason  Reason  `json:"reason"`
+	Stage   Stage   `json:"stage,omitempty"`
+	Summary string  `json:"summary"`
+	Culprit Culprit `json:"culprit,omitzero"`
+	// WaitsOn leads from the object down to its root cause, where that lies beneath the reason.
+	WaitsOn     []Edge   `json:"waitsOn,omitempty"`
 	Evidence    []string `json:"evidence,omitempty"`
 	Unseen      []Unseen `json:"unseen,omitempty"`
 	ForceDelete Verdict  `json:"forceDelete,omitempty"`
@@ -38,6 +44,20 @@ type Finding struct {
 
 // Blocked reports whether the deletion is stuck, as opposed to taking its time.
 func (f Finding) Blocked() bool { return f.Blocker != BlockerNone }
+
+// Workload is what runs a pod, in the pod's namespace.
+type Workload struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+}
+
+// String is the workload as kubectl takes it, or empty for a pod that has none.
+func (w Workload) String() string {
+	if w.Name == "" {
+		return ""
+	}
+	return string(w.Kind) + "/" + w.Name
+}
 
 // Kind is the kind of object that a finding is about.
 type Kind string

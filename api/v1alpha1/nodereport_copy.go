@@ -38,6 +38,11 @@ func (l *NodeReportList) DeepCopyObject() runtime.Object {
 }
 
 func cloneFinding(f Finding) Finding {
+	f.Claims = slices.Clone(f.Claims)
+	f.WaitsOn = cloneEach(f.WaitsOn, func(edge Edge) Edge {
+		edge.Facts = slices.Clone(edge.Facts)
+		return edge
+	})
 	f.Evidence = slices.Clone(f.Evidence)
 	f.Unseen = slices.Clone(f.Unseen)
 	f.Safety = slices.Clone(f.Safety)

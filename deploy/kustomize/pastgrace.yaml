@@ -93,6 +93,11 @@ spec:
                       description: 'Blocker is the component in whose step the deletion
                         waits. Known values: Kubelet, Runtime, APIServer, None, Unknown.'
                       type: string
+                    claims:
+                      description: Claims names the pod's PersistentVolumeClaims.
+                      items:
+                        type: string
+                      type: array
                     culprit:
                       description: Culprit is what is really at fault, often a third
                         party.
@@ -237,6 +242,71 @@ spec:
                             type: string
                         type: object
                       type: array
+                    waitsOn:
+                      description: WaitsOn leads from the object down to its root
+                        cause, where that lies beneath the reason.
+                      items:
+                        description: Edge says that one thing waits on another. A
+                          list of edges leads, depth first, from an object down to
+                          its root cause.
+                        properties:
+                          basis:
+                            description: 'Basis says how an edge is known. Known values:
+                              seen, reported.'
+                            type: string
+                          facts:
+                            description: Facts are the grounds for the edge. The first
+                              words the edge itself.
+                            items:
+                              type: string
+                            type: array
+                          from:
+                            description: End is an API object or, without an APIVersion,
+                              anything else that can be a [Culprit].
+                            properties:
+                              apiVersion:
+                                type: string
+                              kind:
+                                description: 'Kind is the kind of object that a finding
+                                  is about. Known values: Pod, Namespace.'
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                              uid:
+                                type: string
+                            type: object
+                          to:
+                            description: End is an API object or, without an APIVersion,
+                              anything else that can be a [Culprit].
+                            properties:
+                              apiVersion:
+                                type: string
+                              kind:
+                                description: 'Kind is the kind of object that a finding
+                                  is about. Known values: Pod, Namespace.'
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                              uid:
+                                type: string
+                            type: object
+                        type: object
+                      type: array
+                    workload:
+                      description: 'Workload is the pod''s owner as a person knows
+                        it: a Deployment, and not its ReplicaSet.'
+                      properties:
+                        kind:
+                          description: 'Kind is the kind of object that a finding
+                            is about. Known values: Pod, Namespace.'
+                          type: string
+                        name:
+                          type: string
+                      type: object
                   type: object
                 type: array
               firstReason:

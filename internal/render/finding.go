@@ -32,6 +32,12 @@ func WriteFinding(w io.Writer, f api.Finding, wide bool) error {
 	if f.Culprit.Name != "" {
 		field("Culprit", culpritText(f.Culprit))
 	}
+	if f.Workload.Name != "" {
+		field("Workload", f.Workload.String())
+	}
+	if len(f.Claims) > 0 {
+		field("Claims", strings.Join(f.Claims, ", "))
+	}
 	field("Force delete", fmt.Sprintf("%s: %s", f.ForceDelete, f.ForceDelete.Meaning()))
 	if deciding, decided := f.Safety.Deciding(); decided && !wide {
 		field("Because", deciding.Detail)

@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"maps"
 	"slices"
+	"time"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
@@ -18,7 +19,7 @@ import (
 // newFinding words a cause. All foreign text passes through here, and leaves clean.
 func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, node string) api.Finding {
 	const nameLimit = 256
-	checks := safety.Assess(pod.Pod)
+	checks, workload := safety.Assess(pod.Pod), pod.Object.Workload
 	f := api.Finding{
 		Kind:        api.KindPod,
 		Namespace:   text.Clean(pod.Object.Namespace),
@@ -26,12 +27,18 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 		UID:         pod.Object.UID,
 		Node:        text.Clean(node),
 		Phase:       text.Clean(string(pod.Object.Phase)),
+		Workload:    api.Workload{Kind: api.Kind(text.Clean(string(workload.Kind))), Name: text.Clean(workload.Name)},
 		Stage:       pod.Stage,
+		Safety:      checks,
+		ObservedAt:  pod.OnAPIClock(pod.Now),
 		ForceDelete: checks.Verdict(len(pod.Object.Finalizers) > 0),
 		Allowance:   judgement.Allowance,
 	}
+	for _, claim := range pod.Object.VolumeClaims {
+		f.Claims = append(f.Claims, text.Clean(claim))
+	}
 	if judgement.Stuck {
-		f.Since = pod.OnAPIClock(judgement.Since)
+		f.Since = pod.OnAPIClock(stuckSince(pod.Pod, judgement))
 	} else {
 		found = notStuck(pod, judgement)
 	}
@@ -50,6 +57,14 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 	maps.Copy(params, found.Params)
 	f.NextSteps = entry.Steps(params)
 	return f
+}
+
+// stuckSince is the pod's deadline at the latest. A cause that began later, or an allowance, does not make the pod younger.
+func stuckSince(pod *teardown.Pod, judgement timing.Judgement) time.Time {
+	if deadline := pod.Object.Delete.Deadline; pod.Terminating() && deadline.Before(judgement.Since) {
+		return deadline
+	}
+	return judgement.Since
 }
 
 func notStuck(pod cause.Pod, judgement timing.Judgement) cause.Cause {

@@ -169,7 +169,8 @@ func (h *Host) firstThreads(ctx context.Context, tids []evidence.PID) []evidence
 		if err != nil {
 			continue // it still counts, so the cgroup is not taken for empty
 		}
-		if t.Dying || t.State == evidence.StateBlocked {
+		// A step may signal the first, and so needs its start.
+		if len(threads) == 0 || t.Dying || t.State == evidence.StateBlocked {
 			t.Thread = h.detailed(ctx, t.Thread)
 		}
 		threads = append(threads, t.Thread)

@@ -112,7 +112,7 @@ func (s *helperSearch) stragglers(ctx context.Context, first task) []evidence.St
 			continue
 		}
 		if parent, err := s.readTask(process.parent); err == nil && !parent.nested {
-			found = append(found, evidence.Straggler{Thread: s.detailed(ctx, process.Thread), Parent: parent.Thread})
+			found = append(found, evidence.Straggler{Thread: s.detailed(ctx, process.Thread), Parent: s.detailed(ctx, parent.Thread)})
 		}
 	}
 	return found

@@ -29,6 +29,9 @@ func (s *helperSearch) addHolder(ctx context.Context, process task) {
 	references, _ := guarded(ctx, s.tasks, fmt.Sprintf("the open files of PID %d", process.PID), func() ([]reference, error) {
 		return podReferences(folder), nil
 	})
+	if len(references) > 0 {
+		process.Thread = s.detailed(ctx, process.Thread)
+	}
 	for _, ref := range references {
 		holder := evidence.Holder{Thread: process.Thread, Through: ref.through}
 		uid, mount, inVolume := volumeAt(ref.path)

@@ -103,10 +103,14 @@ func (h *Host) detailed(ctx context.Context, thread evidence.Thread) evidence.Th
 		wchan, _ := proc.Wchan()
 		full.Wchan = text.Excerpt(wchan)
 		if stat, err := proc.Stat(); err == nil {
+			full.StartTicks = stat.Starttime
 			full.Dying = full.Dying || stat.Flags&flagExiting != 0
 			if boot := h.bootTime(); !boot.IsZero() {
 				full.Started = boot.Add(time.Duration(stat.Starttime) * tick)
 			}
+		}
+		if thread.TID != thread.PID {
+			full.StartTicks = h.startTicks(thread.PID)
 		}
 		return full, nil
 	})
@@ -114,6 +118,16 @@ func (h *Host) detailed(ctx context.Context, thread evidence.Thread) evidence.Th
 		return thread
 	}
 	return full
+}
+
+// startTicks is zero if it could not be read, and no step then signals the process.
+func (h *Host) startTicks(pid evidence.PID) uint64 {
+	proc, err := h.proc(pid)
+	if err != nil {
+		return 0
+	}
+	stat, _ := proc.Stat()
+	return stat.Starttime
 }
 
 // bootTime comes from the uptime, which is finer and cheaper than /proc/stat.

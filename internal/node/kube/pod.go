@@ -57,6 +57,8 @@ func terminatingPod(pod *corev1.Pod) evidence.Pod {
 		Presence:           evidence.Terminating,
 		Phase:              pod.Status.Phase,
 		StaticUID:          staticUID(pod),
+		Workload:           lifecycle.WorkloadOf(&pod.ObjectMeta),
+		VolumeClaims:       lifecycle.ClaimsOf(pod),
 		Delete:             evidence.Delete{Deadline: pod.DeletionTimestamp.Time, GraceSeconds: ptr.Deref(pod.DeletionGracePeriodSeconds, 0)},
 		SpecGraceSeconds:   ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0),
 		Generation:         pod.Generation,
