@@ -70,6 +70,9 @@ func (o *options) run(ctx context.Context, asked cluster.View, name string) erro
 	if answer.Blocked() {
 		return errBlocked
 	}
+	if answer.Partial {
+		return errors.New("nothing is stuck in what was read, but not everything could be read")
+	}
 	return nil
 }
 

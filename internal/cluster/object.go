@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
@@ -41,24 +40,6 @@ func NewObject(kind Kind, from metav1.Object) Object {
 		object.Whole = from
 	}
 	return object
-}
-
-// Decode reads an object from JSON. One whose metadata alone is sound comes back with its Err set.
-func Decode(kind Kind, data []byte) (Object, error) {
-	var failure error
-	if !kind.MetadataOnly() {
-		whole := kind.New()
-		if failure = json.Unmarshal(data, whole); failure == nil {
-			return NewObject(kind, whole), nil
-		}
-	}
-	var metadata metav1.PartialObjectMetadata
-	if err := json.Unmarshal(data, &metadata); err != nil {
-		return Object{}, err
-	}
-	object := NewObject(kind.Metadata(), &metadata)
-	object.Err = failure
-	return object, nil
 }
 
 // As returns the whole object, or nil. T is its kind's Go type.

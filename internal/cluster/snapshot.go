@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // Snapshot is what was read of a cluster, live or from a dump. It is not safe for concurrent use.
@@ -20,6 +22,8 @@ type Snapshot struct {
 	// Gap says why some of the scope could not be listed. A snapshot with a gap can show that something is stuck, never
 	// that nothing is.
 	Gap error
+	// Unread names the files of a dump that were passed over. Unlike a gap, they leave an answer to give about the rest.
+	Unread []api.Unseen
 
 	objects  map[schema.GroupKind]map[string]namesakes
 	coverage map[Query]Coverage

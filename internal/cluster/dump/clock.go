@@ -2,13 +2,14 @@ package dump
 
 import (
 	"bufio"
-	"os"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
@@ -21,7 +22,9 @@ const missedBeat = 6 * time.Minute
 
 // times collects what a dump tells of when it was taken.
 type times struct {
+	// gathered is the time that a bundle gives itself, and gatherer words where.
 	gathered time.Time
+	gatherer string
 	// newest is the latest time that the API server stamped. Alone it dates nothing: around a stuck pod, nothing may have
 	// happened for days.
 	newest time.Time
@@ -39,7 +42,9 @@ func (t *times) note(object cluster.Object) {
 	}
 	switch typed := object.Whole.(type) {
 	case *corev1.Pod:
-		t.claimed = append(t.claimed, cluster.PodCondition(typed, api.ConditionType).LastProbeTime.Time)
+		if probed := cluster.PodCondition(typed, api.ConditionType).LastProbeTime; !probed.IsZero() {
+			t.claimed = append(t.claimed, probed.Time)
+		}
 	case *corev1.Event:
 		t.claimed = append(t.claimed, cluster.LastSeen(typed))
 	}
@@ -47,20 +52,27 @@ func (t *times) note(object cluster.Object) {
 
 // readGatherTime reads a must-gather's timestamp file, whose first line is its start as Go prints a time. Any other
 // file of that name is not ours to judge.
-func (t *times) readGatherTime(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
+func (t *times) readGatherTime(file io.Reader) error {
 	lines := bufio.NewScanner(file)
 	lines.Scan()
 	if fields := strings.Fields(lines.Text()); len(fields) >= 3 {
 		if start, err := time.Parse("2006-01-02 15:04:05 -0700", strings.Join(fields[:3], " ")); err == nil {
-			t.gathered = values.Latest(t.gathered, start)
+			t.gathered, t.gatherer = values.Latest(t.gathered, start), "the must-gather's timestamp"
 		}
 	}
 	return nil
+}
+
+// readBundleTime reports whether a file is the metadata.yaml of Rancher's support-bundle-kit.
+func (t *times) readBundleTime(text []byte) bool {
+	var metadata struct {
+		Created time.Time `json:"bundlecreatedat"`
+	}
+	if yaml.Unmarshal(text, &metadata) != nil || metadata.Created.IsZero() {
+		return false
+	}
+	t.gathered, t.gatherer = values.Latest(t.gathered, metadata.Created), "the support bundle's time of creation"
+	return true
 }
 
 // beats is what ticks in a dump: a node that is not silent renews its Lease every 10 seconds, and its status at least
@@ -109,7 +121,7 @@ func (t *times) clock(given, now time.Time, b beats) cluster.Clock {
 		return at(given, "the time given with --at")
 	case !t.gathered.IsZero():
 		const usualGather = 15 * time.Minute
-		clock := at(t.gathered, "the must-gather's timestamp")
+		clock := at(t.gathered, t.gatherer)
 		clock.ReadUntil = clock.Now.Add(usualGather)
 		return clock
 	case ticking(lease):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
@@ -24,7 +26,10 @@ type collector struct {
 	// whole holds the kinds of which more than the metadata is read.
 	whole   map[schema.GroupKind]cluster.Kind
 	objects []cluster.Object
-	times   times
+	idle    idlePods
+	// gone holds the objects that a watch saw go.
+	gone  map[identity]bool
+	times times
 	// saved holds the names of the kinds that were saved, even as an empty list.
 	saved map[string]bool
 	// allNodes is set on proof that the dump holds every Node.
@@ -33,8 +38,19 @@ type collector struct {
 	partialPods bool
 }
 
+// identity tells an object from every other, and not from a second copy of itself.
+type identity struct {
+	kind, namespace, name string
+	uid                   types.UID
+}
+
+func identityOf(o cluster.Object) identity { return identity{o.Kind.Kind, o.Namespace, o.Name, o.UID} }
+
 func newCollector(scope cluster.Scope, kinds []cluster.Kind) *collector {
-	c := &collector{scope: scope, whole: map[schema.GroupKind]cluster.Kind{newerEvents.GroupKind(): newerEvents}, saved: map[string]bool{}}
+	c := &collector{
+		scope: scope, whole: map[schema.GroupKind]cluster.Kind{newerEvents.GroupKind(): newerEvents},
+		idle: idlePods{}, gone: map[identity]bool{}, saved: map[string]bool{},
+	}
 	for _, kind := range kinds {
 		c.whole[kind.GroupKind()] = kind
 	}
@@ -43,15 +59,14 @@ func newCollector(scope cluster.Scope, kinds []cluster.Kind) *collector {
 
 func (c *collector) add(i item) error {
 	if i.isList() {
-		paged := i.Metadata.Continue != ""
 		c.saved[strings.TrimSuffix(i.Kind, "List")] = true
-		c.allNodes = c.allNodes || (i.Kind == "NodeList" && len(i.Items) > 0 && !paged)
-		c.partialPods = c.partialPods || (i.Kind == "PodList" && paged)
+		c.allNodes = c.allNodes || (i.Kind == "NodeList" && i.count > 0 && !i.paged())
+		c.partialPods = c.partialPods || (i.Kind == "PodList" && i.paged())
 		return nil
 	}
 	c.saved[i.Kind] = true
 	if err := c.addObject(i); err != nil {
-		return fmt.Errorf("%s %q: %w", i.Kind, i.Metadata.Name, err)
+		return fmt.Errorf("%s %s: %w", i.Kind, i.Metadata.Name, err)
 	}
 	return nil
 }
@@ -67,20 +82,27 @@ func (c *collector) addObject(i item) error {
 	if err := cmp.Or(err, object.Err); err != nil {
 		return err
 	}
+	if i.deleted {
+		c.gone[identityOf(object)] = true
+		return nil
+	}
+	c.times.note(object)
+	object.Trim()
 	switch typed := object.Whole.(type) {
 	case *corev1.Pod:
 		if err := checkPod(typed); err != nil {
 			return err
 		}
-		// Every pod is kept, and no rule reads these.
-		typed.ManagedFields, typed.Spec.Containers, typed.Spec.InitContainers = nil, nil, nil
+		if !object.Deleting() {
+			return c.idle.add(object, typed, c.scope.Covers(typed))
+		}
 	case *corev1.Namespace:
 		// Webhooks select on this label, which an excerpt may have lost.
 		object.Labels = labels.Merge(object.Labels, labels.Set{corev1.LabelMetadataName: object.Name})
 	case *eventsv1.Event:
 		object = cluster.NewObject(cluster.Events, coreEvent(typed))
+		c.times.note(object)
 	}
-	c.times.note(object)
 	if whole || c.scope.Includes(object.Namespace) {
 		c.objects = append(c.objects, object)
 	}
@@ -120,12 +142,37 @@ func (c *collector) snapshot() *cluster.Snapshot {
 	s := cluster.NewSnapshot(c.scope)
 	for _, object := range c.objects {
 		object.Kind.Resource = cmp.Or(plurals[object.Kind.GroupKind()], object.Kind.Resource)
-		s.Put(object)
+		if !c.gone[identityOf(object)] {
+			s.Put(object)
+		}
 	}
+	c.objects = nil
 	for _, pod := range cluster.List[corev1.Pod](s, cluster.Pods, c.scope.Namespace) {
 		if c.scope.Covers(pod) {
 			s.CountPod(pod)
 		}
 	}
+	for namespace := range c.idle {
+		c.countIdle(s, namespace)
+	}
 	return s
+}
+
+// countIdle first drops the pods of which there is a later copy. A delete is never taken back, so that copy is the later.
+func (c *collector) countIdle(s *cluster.Snapshot, namespace string) {
+	counted := map[identity]bool{}
+	for _, deleting := range s.Objects(cluster.Pods, namespace) {
+		counted[identityOf(deleting)] = true
+	}
+	var latest []idlePod
+	for _, pod := range slices.Backward(c.idle[namespace]) {
+		if counted[pod.identity] || c.gone[pod.identity] {
+			continue
+		}
+		counted[pod.identity], latest = true, append(latest, pod)
+		if pod.inScope {
+			s.PodsByNode[pod.node]++
+		}
+	}
+	c.idle[namespace] = latest
 }

@@ -19,17 +19,27 @@ type coverer struct {
 	leasesRead time.Time
 	// allPods is set if the pods seem to have been saved from every namespace.
 	allPods bool
+	// podsIn holds the namespaces of which a pod was saved.
+	podsIn map[string]bool
 }
 
 func newCoverer(c *collector, store *cluster.Snapshot, leasesRead time.Time) coverer {
-	pods := store.Objects(cluster.Pods, "")
-	oneNamespace := len(pods) > 0 && pods[0].Namespace == pods[len(pods)-1].Namespace
-	return coverer{c, store, leasesRead, c.saved[cluster.Pods.Kind] && !oneNamespace}
+	podsIn := map[string]bool{}
+	for _, pod := range store.Objects(cluster.Pods, "") {
+		podsIn[pod.Namespace] = true
+	}
+	for namespace := range c.idle {
+		podsIn[namespace] = true
+	}
+	return coverer{c, store, leasesRead, c.saved[cluster.Pods.Kind] && len(podsIn) != 1, podsIn}
 }
 
 func (c coverer) answer(round []cluster.Query) error {
 	var missingNodes []string
 	for _, query := range round {
+		if err := c.load(query); err != nil {
+			return err
+		}
 		coverage := c.coverage(query)
 		c.store.Cover(query, coverage)
 		if query.Kind == cluster.Nodes && query.Name != "" && coverage.Outcome == cluster.NotSaved {
@@ -40,6 +50,14 @@ func (c coverer) answer(round []cluster.Query) error {
 	lacking := fmt.Errorf("the dump lacks %s; if it holds every Node, that means gone", words.Some(missingNodes))
 	for _, name := range missingNodes {
 		c.store.Cover(cluster.Query{Kind: cluster.Nodes, Name: name}, cluster.Coverage{Outcome: cluster.NotSaved, Err: lacking})
+	}
+	return nil
+}
+
+// load unpacks the pods that a query asks for.
+func (c coverer) load(query cluster.Query) error {
+	if query.Kind.Is(cluster.Pods) && query.Keep != cluster.BeingDeleted {
+		return c.idle.load(c.store, query)
 	}
 	return nil
 }
@@ -91,9 +109,9 @@ func (c coverer) gap() error {
 		return errors.New("holds no Namespace; save it with: " + saveCommand)
 	case scope.View == cluster.NamespaceView:
 		return nil
-	case scope.Namespace != "" && len(c.store.Objects(cluster.Pods, scope.Namespace)) == 0:
+	case scope.Namespace != "" && !c.podsIn[scope.Namespace]:
 		return fmt.Errorf("holds no pods in namespace %s; save them with: %s", scope.Namespace, saveCommand)
-	case len(c.store.Objects(cluster.Pods, scope.Namespace)) == 0:
+	case len(c.podsIn) == 0:
 		return errors.New("holds no pods; save them with: " + saveCommand)
 	case scope.Node != "" && c.store.PodsSeen() == 0 && !nodeSaved:
 		return fmt.Errorf("holds neither node %s nor a pod on it", scope.Node)

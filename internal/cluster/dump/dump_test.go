@@ -46,7 +46,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func toJSON(text string) string { return string(must(yaml.YAMLToJSON([]byte(text)))) }
+func asJSON(text string) string { return string(must(yaml.YAMLToJSON([]byte(text)))) }
 
 func read(stdin io.Reader, paths ...string) (*cluster.Snapshot, error) {
 	dump := Dump{Paths: paths, Stdin: stdin, Kinds: explain.Kinds(), Now: present, Progress: func(string) {}}
@@ -75,19 +75,19 @@ func TestFormsGiveTheSameAnswer(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"YAML list":      plain,
-		"JSON list":      toJSON(plain),
+		"JSON list":      asJSON(plain),
 		"YAML documents": "---\n# saved on Tuesday\n---\n" + pod + "\n---\n" + silentNode + "\n---\n",
-		"JSON documents": toJSON(pod) + "\n" + toJSON(silentNode),
-		"JSON array":     toJSON("[" + pod + "," + silentNode + "]"),
-		"typed list":     toJSON("{apiVersion: v1, kind: PodList, items: [{"+podBody+"}]}") + toJSON(silentNode),
-		"list of lists":  list(toJSON(list(pod)), silentNode),
+		"JSON documents": asJSON(pod) + "\n" + asJSON(silentNode),
+		"JSON array":     asJSON("[" + pod + "," + silentNode + "]"),
+		"typed list":     asJSON("{apiVersion: v1, kind: PodList, items: [{"+podBody+"}]}") + asJSON(silentNode),
+		"list of lists":  list(asJSON(list(pod)), silentNode),
 		"saved twice":    list(pod, silentNode, pod),
 		"with others": list(pod, silentNode, "{apiVersion: example.com/v1, kind: Pod, metadata: {name: a}, spec: 3}",
 			"{apiVersion: example.com/v1, kind: AllowList, metadata: {name: b}, items: {a: b}}"),
 		"CRLF":            strings.ReplaceAll(plain, "\n", "\r\n"),
-		"byte-order mark": "\ufeff" + toJSON(plain),
+		"byte-order mark": "\ufeff" + asJSON(plain),
 		"UTF-16LE":        utf16(unicode.LittleEndian, plain),
-		"UTF-16BE JSON":   utf16(unicode.BigEndian, toJSON(plain)),
+		"UTF-16BE JSON":   utf16(unicode.BigEndian, asJSON(plain)),
 	} {
 		s, err := read(strings.NewReader(text), Stdin)
 		if err != nil {
@@ -109,9 +109,9 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		"spec left out":  {strings.Replace(whole, "spec: {nodeName: rack-2}, ", "", 1), "spec.nodeName is missing"},
 		"mistyped kind":  {strings.Replace(whole, "kind: Pod", "kind: pod", 1), `"pod" is not a kind of v1`},
 		"Markdown":       {"```yaml\n" + whole + "```\n", "this is Markdown"},
-		"JSON cut short": {toJSON(whole)[:100], "cut short"},
-		"bad syntax":     {whole + "---\na: [", "document 2"},
-		"bad time":       {strings.Replace(whole, "2024-07-09T16:00:00Z", "yesterday", 1), `item 1: Pod "relay-0": parsing time`},
+		"JSON cut short": {asJSON(whole)[:100], "cut short"},
+		"bad syntax":     {whole + "---\na: [", "line 7"},
+		"bad time":       {strings.Replace(whole, "2024-07-09T16:00:00Z", "yesterday", 1), `item 1: Pod "relay-0": metadata.deletionTimestamp: parsing time`},
 		"item, no kind":  {list(silentNode, "{"+podBody+"}"), "item 2: an object has no kind"},
 		"pasted twice":   {whole + whole, "put a line of ---"},
 		"describe": {"Name:             relay-0\r\nNamespace:        mail\r\nStatus:  Terminating (lasts 3h)\r\n",
@@ -122,7 +122,7 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		"deep JSON":       {strings.Repeat(`{"a":`, 20_000), "max depth"},
 		"deep YAML":       {"a: " + strings.Repeat("[", 20_000), "max depth"},
 		"deep lists":      {strings.Repeat("[", 9) + strings.Repeat("]", 9), "nested more than"},
-		"alias expansion": {aliasBomb(), "excessive aliasing"},
+		"alias expansion": {aliasBomb(), "past the limit of 128 MiB"},
 	} {
 		path := filepath.Join(writeTree(t, map[string]string{"ticket.txt": test.text}), "ticket.txt")
 		if _, err := read(nil, path); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), test.want) {
@@ -140,7 +140,7 @@ func aliasBomb() string {
 }
 
 func TestLargeFilesAreRefused(t *testing.T) {
-	for text, size := range map[string]int64{"{": maxJSONSize + 1, "a: b": maxYAMLSize + 1} {
+	for text, size := range map[string]int64{`{"`: maxJSONSize + 1, "a: b": maxYAMLSize + 1} {
 		path := filepath.Join(writeTree(t, map[string]string{"big": text}), "big")
 		if err := os.Truncate(path, size); err != nil {
 			t.Fatal(err)
@@ -155,7 +155,7 @@ func TestGaps(t *testing.T) {
 	for text, want := range map[string]string{
 		list(silentNode):                        "standard input: holds no pods",
 		"apiVersion: v1\nkind: List\nitems: []": "standard input: holds no pods",
-		toJSON("{apiVersion: v1, kind: PodList, metadata: {continue: more}, items: [{" + podBody + "}]}"): "only one page",
+		asJSON("{apiVersion: v1, kind: PodList, metadata: {continue: more}, items: [{" + podBody + "}]}"): "only one page",
 	} {
 		if gap := must(read(strings.NewReader(text), Stdin)).Gap; gap == nil || !strings.Contains(gap.Error(), want) {
 			t.Errorf("%s: want %q, got %v", text, want, gap)
@@ -166,7 +166,7 @@ func TestGaps(t *testing.T) {
 func TestAnAbsentNodeIsGoneOnlyFromAListOfAll(t *testing.T) {
 	for text, want := range map[string]bool{
 		list(pod, readyNode): false,
-		toJSON(pod) + toJSON("{apiVersion: v1, kind: NodeList, items: ["+readyNode+"]}"): true,
+		asJSON(pod) + asJSON("{apiVersion: v1, kind: NodeList, items: ["+readyNode+"]}"): true,
 	} {
 		got := must(read(strings.NewReader(text), Stdin)).Coverage(podsNode)
 		if (got.Outcome == cluster.Absent) != want || (got.Err == nil) != want {
@@ -230,10 +230,5 @@ func TestMustGather(t *testing.T) {
 	s := must(read(nil, writeTree(t, files)))
 	if s.PodsSeen() != 1 || s.Outcome(podsNode) != cluster.Absent || words.Timestamp(s.Clock.Now) != "2024-07-09T16:10:00Z" {
 		t.Errorf("want one pod on a missing node at the gather's start, got %+v", s)
-	}
-
-	files[image+"namespaces/shop/core/pods.yaml"] = "items: ["
-	if _, err := read(nil, writeTree(t, files)); err == nil || !strings.Contains(err.Error(), filepath.FromSlash("shop/core/pods.yaml: ")) {
-		t.Errorf("want the malformed file named, got %v", err)
 	}
 }

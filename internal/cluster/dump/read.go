@@ -1,15 +1,10 @@
-// Package dump fills a cluster.Snapshot from saved API objects.
+// Package dump fills a cluster.Snapshot from saved API objects: files, folders, archives and support bundles.
 package dump
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
@@ -21,7 +16,7 @@ const Stdin = "-"
 
 // Dump is where to read from.
 type Dump struct {
-	// Paths are files, folders and Stdin, read together as one dump.
+	// Paths are files, folders, archives and Stdin, read together as one dump.
 	Paths []string
 	Stdin io.Reader
 	// Kinds are read whole. Of any other, only the metadata is kept.
@@ -33,102 +28,51 @@ type Dump struct {
 	Progress func(status string)
 }
 
-// Read fails on the first malformed file: what it lost might be the answer.
+// Read fails if one of the paths is malformed. A malformed file in a folder or an archive is listed as unread.
 func (d Dump) Read(scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot, error) {
-	c := newCollector(scope, d.Kinds)
+	w := &walker{collector: newCollector(scope, d.Kinds), progress: d.Progress, folders: map[string]bool{}}
 	var names []string
 	for _, path := range d.Paths {
-		names = append(names, nameOf(path))
-		if err := d.readPath(c, path); err != nil {
+		name := path
+		if path == Stdin {
+			name = "standard input"
+		}
+		if err := d.readPath(w, path, name); err != nil {
 			return nil, err
 		}
+		names = append(names, name)
 	}
-	snapshot := c.snapshot()
+	snapshot := w.snapshot()
+	snapshot.Unread = w.unread()
 	beats := beatsOf(snapshot)
-	snapshot.Clock = c.times.clock(d.TakenAt, d.Now, beats)
-	coverer := newCoverer(c, snapshot, beats.leasesRead())
+	snapshot.Clock = w.times.clock(d.TakenAt, d.Now, beats)
+	coverer := newCoverer(w.collector, snapshot, beats.leasesRead())
 	snapshot.Gap = inFile(words.Some(names), coverer.gap())
 	return snapshot, snapshot.Fill(needs, coverer.answer)
 }
 
-func (d Dump) readPath(c *collector, path string) error {
+func (d Dump) readPath(w *walker, path, name string) error {
 	if path == Stdin {
-		return inFile(nameOf(path), decode(d.Stdin, 0, c.add))
+		return inFile(name, w.read(input{Reader: d.Stdin, path: name}))
 	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
 	if info.IsDir() {
-		return d.readFolder(c, path)
+		return w.folder(path)
 	}
-	return readFile(c, path)
-}
-
-func nameOf(path string) string {
-	if path == Stdin {
-		return "standard input"
+	file, err := os.Open(path)
+	if err != nil {
+		return err
 	}
-	return path
+	defer file.Close()
+	return inFile(path, w.read(input{Reader: file, path: path, size: info.Size()}))
 }
 
 func inFile(name string, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func readFile(c *collector, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	return inFile(path, decode(file, info.Size(), c.add))
-}
-
-// The folders of a must-gather that hold API objects. Its others hold logs and
-// whatever its collectors saved, some of it named like JSON or YAML.
-const (
-	gatheredNamespaces = "namespaces"
-	gatheredCluster    = "cluster-scoped-resources"
-	gatheredTime       = "timestamp"
-)
-
-func (d Dump) readFolder(c *collector, folder string) error {
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return err
-	}
-	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
-	}
-	gathered := has(gatheredCluster) || (has(gatheredNamespaces) && has(gatheredTime))
-	if filepath.Base(folder) == "nodes" && filepath.Base(filepath.Dir(filepath.Dir(folder))) == gatheredCluster {
-		c.allNodes = c.allNodes || len(entries) > 0
-	}
-	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(folder, entry.Name())
-		switch {
-		case name == gatheredTime && entry.Type().IsRegular():
-			err = c.times.readGatherTime(path)
-		case gathered && name != gatheredNamespaces && name != gatheredCluster, strings.HasPrefix(name, "."):
-		case entry.IsDir():
-			err = d.readFolder(c, path)
-		case entry.Type().IsRegular() && slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name))):
-			d.Progress("Reading " + path)
-			if err = readFile(c, path); errors.Is(err, errNoObjects) {
-				err = nil
-			}
-		}
-		if err != nil {
-			return err
-		}
 	}
 	return nil
 }

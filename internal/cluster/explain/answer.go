@@ -26,6 +26,8 @@ type Answer struct {
 	// NotDeleting is set when the pod or namespace asked for by name exists, and nobody has deleted it.
 	NotDeleting bool
 	Unseen      []api.Unseen
+	// Partial is set when some of what was asked about is among the Unseen, so that the answer cannot clear the whole scope.
+	Partial bool
 }
 
 // Explain works out what is stuck and why. It fails rather than say that nothing is stuck in what it could not see.
@@ -41,8 +43,12 @@ func Explain(snapshot *cluster.Snapshot) (*Answer, error) {
 	for _, node := range q.drainedNode() {
 		answer.Drain = new(q.explain(node))
 	}
+	answer.Unseen, answer.Partial = append(answer.Unseen, cleanUnseen(q.Unread)...), len(q.Unread) > 0
 	answer.narrow()
 	if err := cmp.Or(snapshot.Gap, q.notFound()); err != nil && !answer.Blocked() {
+		if len(q.Unread) > 0 {
+			err = fmt.Errorf("%s: %s; without it: %w", q.Unread[0].Source, q.Unread[0].Why, err)
+		}
 		return nil, err
 	}
 	return answer, nil

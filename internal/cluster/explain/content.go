@@ -31,6 +31,9 @@ func (c content) whole() bool { return c.answered && !c.groupFails && len(c.fail
 // contentNeeds asks discovery, and then for the metadata of all that it knows. The namespace's conditions would be
 // cheaper, but they can report success while pods remain.
 func (q *Inquiry) contentNeeds(namespace string) []cluster.Query {
+	if q.Outcome(discoveryQuery) == cluster.NotSaved {
+		return []cluster.Query{{Kind: cluster.Pods.Metadata(), Namespace: namespace}}
+	}
 	return append([]cluster.Query{discoveryQuery}, q.listings(namespace)...)
 }
 

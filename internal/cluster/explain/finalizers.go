@@ -116,7 +116,7 @@ func (c namespaceCase) noPodRuns() bool {
 	listing := c.Outcome(cluster.Query{Kind: cluster.Pods.Metadata(), Namespace: c.namespace.Name})
 	dumpShowsNone := c.Outcome(discoveryQuery) == cluster.NotSaved && c.podsListed() &&
 		!remainingPods.MatchString(c.condition(corev1.NamespaceContentRemaining))
-	return !inSight && (listing == cluster.Seen || dumpShowsNone)
+	return !inSight && ((c.discoveryAsked() && listing == cluster.Seen) || dumpShowsNone)
 }
 
 // ownFinalizers reports those on the namespace itself, once its content is gone. Until then their owners may only be

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
@@ -142,12 +141,7 @@ func objectOf(kind cluster.Kind, item runtime.Object) (cluster.Object, error) {
 
 // detach copies an object out of its page, without the bulk that no rule reads.
 func detach(object cluster.Object) cluster.Object {
-	switch whole := object.Whole.(type) {
-	case *corev1.Node:
-		whole.ManagedFields, whole.Status.Images = nil, nil
-	case *corev1.Pod, *corev1.Event:
-		whole.SetManagedFields(nil)
-	}
+	object.Trim()
 	if whole, ok := object.Whole.(runtime.Object); ok {
 		object.Whole = whole.DeepCopyObject().(metav1.Object)
 	}

@@ -129,6 +129,8 @@ func (r *reader) noteGap(query cluster.Query) error {
 	case coverage.Outcome == cluster.Absent:
 		// Its pods may have been stranded, or their containers may run on.
 		gap, tolerable = fmt.Errorf("cannot read the namespace: %w", coverage.Err), true
+	case query.Name == "":
+		gap, tolerable = fmt.Errorf("cannot list namespaces: %w", coverage.Err), true
 	default:
 		return nil
 	}

@@ -1,0 +1,40 @@
+package cluster
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Trim drops the bulk that no rule reads, and with it the environments of containers.
+func (o Object) Trim() {
+	if o.Whole == nil {
+		return
+	}
+	delete(o.Whole.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	switch whole := o.Whole.(type) {
+	case *corev1.Node:
+		whole.Status.Images = nil
+	case *corev1.Pod:
+		trimContainers(&whole.Spec)
+	case *appsv1.Deployment:
+		trimContainers(&whole.Spec.Template.Spec)
+	case *appsv1.StatefulSet:
+		trimContainers(&whole.Spec.Template.Spec)
+	case *batchv1.Job:
+		trimContainers(&whole.Spec.Template.Spec)
+	case *corev1.Event, *appsv1.DaemonSet:
+	default:
+		// Managed fields date a Lease's renewal, and a controller's last write.
+		return
+	}
+	o.Whole.SetManagedFields(nil)
+}
+
+func trimContainers(spec *corev1.PodSpec) {
+	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
+		for i, container := range containers {
+			containers[i] = corev1.Container{Name: container.Name, Image: container.Image}
+		}
+	}
+}
