@@ -33,6 +33,8 @@ type Sample struct {
 	Time   time.Time    `json:"time"`
 	Layout Layout       `json:"layout,omitzero"`
 	Unseen []api.Unseen `json:"unseen,omitempty"`
+	// NoCrictl says that the node was seen not to have crictl.
+	NoCrictl bool `json:"noCrictl,omitempty"`
 
 	// PodsListed says that Pods came from the API server rather than the runtime.
 	PodsListed bool  `json:"podsListed,omitempty"`

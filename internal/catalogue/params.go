@@ -2,6 +2,7 @@ package catalogue
 
 import (
 	"regexp"
+	"strings"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
@@ -21,6 +22,7 @@ const (
 	PID            api.StepParam = "pid"
 	StoppedPID     api.StepParam = "stopped-pid"
 	HolderPID      api.StepParam = "holder-pid"
+	ContainerPID   api.StepParam = "container-pid"
 	BlockedTID     api.StepParam = "blocked-tid"
 	Cgroup         api.StepParam = "cgroup"
 	Freezer        api.StepParam = "freezer"
@@ -28,7 +30,15 @@ const (
 	Driver         api.StepParam = "driver"
 	Policy         api.StepParam = "policy"
 	Webhook        api.StepParam = "webhook"
+	// CgroupPattern matches the pod's cgroup under either driver.
+	CgroupPattern api.StepParam = "cgroup-pattern"
 )
+
+// CgroupPatternOf returns the value of CgroupPattern. The systemd driver writes a UID's dashes as underscores.
+func CgroupPatternOf(uid string) string { return "pod" + strings.ReplaceAll(uid, "-", ".") }
+
+// StartOf names the placeholder for the start time of the process that another names. It is field 22 of /proc/PID/stat.
+func StartOf(pid api.StepParam) api.StepParam { return pid + "-start" }
 
 type paramType struct {
 	// pattern is what a value from another program must match. Without one, only the reader's own value is used.
@@ -45,6 +55,8 @@ var (
 	unitName   = regexp.MustCompile(`^\w[\w@.-]*\.service$`)
 	// Neither 0 nor a negative number, which kill takes for a group, and not init.
 	processID = regexp.MustCompile(`^(?:[2-9]|[1-9]\d{1,9})$`)
+	// Without its start time a process cannot be told from a later one, and is not signalled.
+	startTime = paramType{pattern: regexp.MustCompile(`^[1-9]\d{0,19}$`), optional: true}
 )
 
 // paramTypes leaves out the names of the finding's own object, and the patch for its finalizers.
@@ -64,4 +76,12 @@ var paramTypes = map[api.StepParam]paramType{
 	Driver:      {pattern: objectName},
 	Policy:      {pattern: objectName},
 	Webhook:     {pattern: objectName},
+
+	ContainerPID:  {pattern: processID},
+	CgroupPattern: {pattern: regexp.MustCompile(`^pod[0-9a-f.]+$`)},
+
+	StartOf(PID):          startTime,
+	StartOf(StoppedPID):   startTime,
+	StartOf(HolderPID):    startTime,
+	StartOf(ContainerPID): startTime,
 }

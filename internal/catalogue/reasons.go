@@ -32,21 +32,21 @@ var entries = []Entry{
 	{
 		Reason: api.KubeletNotActing, Blocker: api.BlockerKubelet, Accuses: true,
 		Meaning: "The kubelet is healthy and connected, and so is the runtime, yet it does not begin or finish this pod's teardown.",
-		Confirm: []Template{readPodLog, listContainers},
+		Confirm: []Template{readPodLog, listContainers, listPodProcesses},
 		Remedy:  []Template{restartKubelet},
 	},
 	{
 		Reason: api.KubeletBusyStarting, Blocker: api.BlockerKubelet,
 		Meaning: "The pod's worker is still in a postStart hook or an image pull, and takes up the delete only when that returns.",
-		Confirm: []Template{listContainers, showPod},
-		Remedy:  []Template{stopHookContainer, abandonStart},
+		Confirm: []Template{listContainers, listPodProcesses, showPod},
+		Remedy:  []Template{stopHookContainer, killHookProcess, abandonStart},
 	},
 	{
 		Reason: api.KubeletOriginalGraceRunning, Blocker: api.BlockerKubelet,
 		Meaning: "The pod was deleted again with a shorter grace period. That moves deletionTimestamp, but does not interrupt the " +
 			"stop under way.",
-		Confirm: []Template{showPod, listContainers},
-		Remedy:  []Template{cutGraceShort},
+		Confirm: []Template{showPod, listContainers, listPodProcesses},
+		Remedy:  []Template{cutGraceShort, killWithinGrace},
 	},
 	{
 		Reason: api.KubeletDeviceReleaseBlocked, Blocker: api.BlockerKubelet,
@@ -90,13 +90,13 @@ var entries = []Entry{
 		Reason: api.RuntimeShimUnresponsive, Blocker: api.BlockerRuntime,
 		Meaning: "The runtime's daemon answers, but this pod's shim or conmon does not, so its containers are neither signalled " +
 			"nor reaped.",
-		Confirm: []Template{showProcess, listContainers},
+		Confirm: []Template{showProcess, listContainers, listPodProcesses},
 		Remedy:  []Template{resumeProcess, endOCIRuntime, killShim},
 	},
 	{
 		Reason: api.RuntimeStaleState, Blocker: api.BlockerRuntime,
 		Meaning: "The runtime says that a container runs, but no thread is left in its cgroup.",
-		Confirm: []Template{listContainers, readRuntimeLog},
+		Confirm: []Template{listContainers, listPodProcesses, readRuntimeLog},
 		Remedy:  []Template{restartRuntime},
 	},
 	{
@@ -182,8 +182,8 @@ var entries = []Entry{
 		Reason: api.ContainersOutlivePod, Blocker: api.BlockerKubelet,
 		Meaning: "The pod's object is gone, usually by a force delete, and its containers still run. A replacement pod may be " +
 			"running beside them.",
-		Confirm: []Template{listContainers},
-		Remedy:  []Template{killContainer},
+		Confirm: []Template{listContainers, listPodProcesses},
+		Remedy:  []Template{killContainer, killFirstProcess},
 	},
 	{
 		Reason: api.WithinGracePeriod, Blocker: api.BlockerNone,
@@ -197,7 +197,7 @@ var entries = []Entry{
 		Reason: api.Undetermined, Blocker: api.BlockerUnknown,
 		Meaning: "The deletion is stuck, and the evidence does not say behind whom. The finding gives the stage, what was seen and " +
 			"what was not.",
-		Confirm: []Template{listContainers, readRuntimeLog, saveEvidence},
+		Confirm: []Template{listContainers, listPodProcesses, readRuntimeLog, saveEvidence},
 		Remedy:  []Template{readPodLog},
 	},
 }

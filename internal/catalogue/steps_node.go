@@ -1,5 +1,17 @@
 package catalogue
 
+import (
+	"fmt"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+)
+
+// signal builds a command that signals a process only if it still has its start time: a step may be pasted hours later,
+// when the PID is another's. The command's name is cut off first, since it may hold spaces.
+func signal(name string, pid api.StepParam) string {
+	return fmt.Sprintf(`[ "$(sed 's/.*) //' /proc/<%[2]s>/stat | cut -d' ' -f20)" = <%[3]s> ] && kill -%[1]s <%[2]s>`, name, pid, StartOf(pid))
+}
+
 // The steps for a root shell on the node. None goes through the kubelet, which may be what is broken.
 var (
 	readKubeletLog = onNode("read-kubelet-log",
@@ -23,16 +35,16 @@ var (
 	restartRuntime = onNode("restart-runtime",
 		"Restart the runtime; containers keep running",
 		"systemctl restart <runtime-unit>")
-	resumeProcess = onNode("resume-process", "Resume the stopped process", "kill -CONT <stopped-pid>")
+	resumeProcess = onNode("resume-process", "Resume the stopped process", signal("CONT", StoppedPID))
 	endHolder     = onNode("end-holder",
 		"End the process that holds it, or make it let go",
-		"kill <holder-pid>")
+		signal("TERM", HolderPID))
 	releaseThread = onNode("release-thread",
 		"Release what the thread waits for, such as an NFS server, a FUSE daemon or a frozen filesystem",
 		"cat /proc/<blocked-tid>/stack")
 	endOCIRuntime = onNode("end-oci-runtime",
 		"Find out why the OCI runtime hangs; ending the call makes the kubelet try again",
-		"kill -KILL <holder-pid>")
+		signal("KILL", HolderPID))
 	showKubeletUnit     = onNode("show-kubelet-unit", "See the unit's state", "systemctl status <kubelet-unit>")
 	startKubelet        = onNode("start-kubelet", "Start the kubelet", "systemctl start <kubelet-unit>")
 	showKubeletRestarts = onNode("show-kubelet-restarts",
@@ -75,10 +87,10 @@ var (
 	callRuntime = onNode("call-runtime", "Call the runtime", "crictl -r <cri-endpoint> --timeout 5s ps")
 	killShim    = onNode("kill-shim",
 		"Kill the shim; the runtime then cleans up its containers",
-		"kill -KILL <pid>")
+		signal("KILL", PID))
 	killParent = onNode("kill-parent",
 		"End the parent that does not reap its child",
-		"kill -KILL <holder-pid>")
+		signal("KILL", HolderPID))
 	readFreezer = onNode("read-freezer", "Read the freezer's state", "cat <freezer>")
 	thawCgroup  = onNode("thaw-cgroup", "Thaw the cgroup", "echo THAWED > <freezer>")
 	findDenial  = onNode("find-denial",
@@ -86,7 +98,7 @@ var (
 		"journalctl -k --since -15min --no-pager | grep -i denied")
 	killProcess = onNode("kill-process",
 		"Mend what the quoted error names, or kill the process yourself",
-		"kill -KILL <pid>")
+		signal("KILL", PID))
 	listOpenFiles = onNode("list-open-files",
 		"See what the process holds",
 		"find /proc/<holder-pid>/cwd /proc/<holder-pid>/root /proc/<holder-pid>/exe /proc/<holder-pid>/fd -type l -printf '%p %l\\n'")
@@ -98,7 +110,7 @@ var (
 		"crictl -r <cri-endpoint> pods --label io.kubernetes.pod.uid=<uid>")
 	endCNIPlugin = onNode("end-cni-plugin",
 		"Find out what the plugin waits for; ending it makes the kubelet try again",
-		"kill <holder-pid>")
+		signal("TERM", HolderPID))
 	reachAPIServer = onNode("reach-api-server",
 		"Mend the node's path to the API server; the teardown then finishes by itself",
 		"curl -k --max-time 5 <api-server>/livez")
@@ -106,6 +118,20 @@ var (
 		"Kill the container",
 		"crictl -r <cri-endpoint> stop --timeout 0 <container-id>")
 	saveEvidence = onNode("save-evidence",
-		"Save the evidence for a bug report",
-		"pastgrace check --save evidence.json")
+		"For a bug report, save the evidence with pastgrace check --save, in the agent's pod or from a copy of the program",
+		"")
+)
+
+// These stand in for the steps above on a node without crictl.
+var (
+	listPodProcesses = onNode("list-pod-processes", "List the pod's processes", listProcesses)
+	killHookProcess  = onNode("kill-hook-process",
+		"Kill the first process of the container whose hook hangs",
+		signal("KILL", ContainerPID))
+	killWithinGrace = onNode("kill-within-grace",
+		"Wait for the first grace period to end, or kill the container's first process now",
+		signal("KILL", ContainerPID))
+	killFirstProcess = onNode("kill-first-process",
+		"Kill the container's first process",
+		signal("KILL", ContainerPID))
 )

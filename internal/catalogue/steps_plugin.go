@@ -13,8 +13,6 @@ const (
 	Configuration    api.StepParam = "configuration"
 	Backend          api.StepParam = "backend"
 	BackendNamespace api.StepParam = "backend-namespace"
-	// CgroupPattern matches the pod's cgroup under either driver.
-	CgroupPattern api.StepParam = "cgroup-pattern"
 )
 
 // Step is Fill for a step that the plugin has chosen. Its action may have placeholders too.

@@ -18,12 +18,15 @@ const (
 	mountTable = "/proc/1/mountinfo"
 	// firstPID is above the kernel's limit, so no real process has one of ours.
 	firstPID = 1 << 22
+	// StartTicks is the start time of every process, a day before the present.
+	StartTicks = 42
 )
 
 // Host is a folder that looks like the root of a node without systemd.
 type Host struct {
 	Root string
 
+	kubelet evidence.PID
 	tb      testing.TB
 	mu      sync.Mutex
 	lastPID evidence.PID
@@ -56,7 +59,8 @@ func newHost(tb testing.TB) *Host {
 	h.write("/sys/fs/cgroup/cgroup.controllers", "cpu memory pids\n")
 	h.write("/proc/uptime", "86400.00 86400.00\n")
 	h.Spawn(Process{PID: 1, Arguments: []string{"/sbin/init"}, Cgroup: "/init.scope"})
-	h.Spawn(Process{Parent: 1, Arguments: []string{"/usr/bin/kubelet", "--container-runtime-endpoint=unix:///var" + socketPath}, Cgroup: "/system.slice/kubelet.service"})
+	kubelet := []string{"/usr/bin/kubelet", "--container-runtime-endpoint=unix:///var" + socketPath}
+	h.kubelet = h.Spawn(Process{Parent: 1, Arguments: kubelet, Cgroup: "/system.slice/kubelet.service"}).PID
 	// The agent asks the socket for the runtime's PID, which is this process's.
 	h.Spawn(Process{PID: evidence.PID(os.Getpid()), Parent: 1, Arguments: []string{"/usr/bin/containerd"}, Cgroup: "/system.slice/containerd.service"})
 	h.Mount("/")
@@ -85,11 +89,15 @@ func (h *Host) Spawn(p Process) Process {
 	h.write(folder+"/environ", "PASSWORD="+Secret+"\x00")
 	h.write(folder+"/cgroup", "0::"+p.Cgroup+"\n")
 	h.write(folder+"/wchan", wchan)
-	h.write(folder+"/stat", fmt.Sprintf("%d (%s) %s %d%s\n", p.PID, command, state, p.Parent, strings.Repeat(" 0", 48)))
+	h.write(folder+"/stat", fmt.Sprintf("%d (%s) %s %d%s %d%s\n",
+		p.PID, command, state, p.Parent, strings.Repeat(" 0", 17), StartTicks, strings.Repeat(" 0", 30)))
 	h.write(folder+"/status", fmt.Sprintf("Name:\t%s\nState:\t%s\nTgid:\t%d\nPPid:\t%d\nNSpid:\t%[3]d\nSigPnd:\t%016[5]x\nvoluntary_ctxt_switches:\t7\n",
 		command, state, p.PID, p.Parent, pending))
 	return p
 }
+
+// StopKubelet ends the kubelet's process.
+func (h *Host) StopKubelet() { h.remove("/proc/" + h.kubelet.String()) }
 
 // Crowd adds processes and mounts of no pod, until the host has that many.
 func (h *Host) Crowd(processes, mounts int) {

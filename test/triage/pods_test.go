@@ -41,7 +41,8 @@ func testNodeGoesSilent(c cluster) {
 
 func agentMessage(verdict api.Verdict, summary string) string {
 	return message.Format(api.Finding{ForceDelete: verdict, Summary: summary, NextSteps: []api.Step{
-		{Where: api.OnNode, Action: "Resume the stopped process", Command: "kill -CONT 4242"},
+		{Where: api.OnNode, Action: "Resume the stopped process",
+			Command: `[ "$(sed 's/.*) //' /proc/4242/stat | cut -d' ' -f20)" = 4711 ] && kill -CONT 4242`},
 	}})
 }
 

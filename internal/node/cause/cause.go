@@ -3,7 +3,6 @@ package cause
 import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
-	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
 	"github.com/pastgrace/pastgrace/internal/text"
 )
@@ -80,7 +79,7 @@ func OrphanedContainers(p Pod, own Cause) *Cause {
 		Reason:     api.ContainersOutlivePod,
 		Culprit:    api.Culprit{Kind: api.CulpritContainer, Name: names},
 		Summary:    "The pod's object is gone, but its containers still run: " + names,
-		Params:     api.StepParams{catalogue.ContainerID: live[0].ID.Short()},
+		Params:     p.containerParams(live[0]),
 		Conclusive: true,
 	}
 	if p.NodeFault != nil {

@@ -7,7 +7,6 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
-	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
 )
 
@@ -28,7 +27,7 @@ func originalGraceRunning(p Pod) *Cause {
 		Summary: fmt.Sprintf("Container %s is still within the %s of grace of an earlier delete, which ends at about %s; "+
 			"a shorter delete does not interrupt it",
 			live[0].Name, first.Grace(), p.Timestamp(first.Deadline)),
-		Params:          api.StepParams{catalogue.ContainerID: live[0].ID.Short()},
+		Params:          p.containerParams(live[0]),
 		Conclusive:      true,
 		ShimMayBeSilent: true,
 	}

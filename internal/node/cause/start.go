@@ -7,7 +7,6 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
-	"github.com/pastgrace/pastgrace/internal/catalogue"
 )
 
 // mayBeStarting reports whether the pod's worker can still be in a start that
@@ -32,7 +31,7 @@ func postStartHook(p Pod) *Cause {
 				Culprit:    api.Culprit{Kind: api.CulpritHook, Name: name},
 				Summary:    fmt.Sprintf("The %s has not returned, and the kubelet takes up the delete only after it", name),
 				Facts:      []string{started + ", and the kubelet has not reported it yet"},
-				Params:     api.StepParams{catalogue.ContainerID: container.ID.Short()},
+				Params:     p.containerParams(container),
 				Conclusive: true,
 			}
 		}

@@ -112,7 +112,7 @@ func (c *Collector) Sample(ctx context.Context) evidence.Sample {
 		s.journalMemory = journalMemory{}
 		c.runner.forget(slices.Concat(c.sources[Thorough], c.sources[ThroughShims]))
 	}
-	s.Layout, s.Unseen = s.Discovery.Layout, c.unseen()
+	s.Layout, s.NoCrictl, s.Unseen = s.Discovery.Layout, s.Discovery.NoCrictl, c.unseen()
 	return s.Sample
 }
 

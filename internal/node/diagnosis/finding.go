@@ -55,6 +55,10 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 	}
 	params := stepParams(pod.Pod, checks, node)
 	maps.Copy(params, found.Params)
+	if pod.Current.NoCrictl {
+		delete(params, catalogue.CRIEndpoint)
+		params[catalogue.CgroupPattern] = catalogue.CgroupPatternOf(params[catalogue.UID])
+	}
 	f.NextSteps = entry.Steps(params)
 	return f
 }

@@ -24,6 +24,8 @@ type Discovery struct {
 	Basis string
 	// LogsToFile says that the kubelet's lines are not in the journal.
 	LogsToFile bool
+	// NoCrictl says that a root shell would not find crictl.
+	NoCrictl bool
 
 	// fromProcess marks a layout that a running kubelet has vouched for.
 	fromProcess bool
@@ -109,7 +111,7 @@ func (h *Host) describe(kubelet kubeletProcess, overrides evidence.Layout) (Disc
 	d := Discovery{Kubelet: kubelet.PID, fromProcess: kubelet.flags != ""}
 	d.KubeletUnit = cmp.Or(overrides.KubeletUnit, kubelet.unit, h.installedUnit())
 	p := platformOf(d.KubeletUnit, kubelet.Command)
-	d.LogsToFile = p.logsToFile
+	d.LogsToFile, d.NoCrictl = p.logsToFile, !h.hasProgram("crictl")
 
 	flags := kubelet.flags
 	d.Basis = fmt.Sprintf("the running kubelet, PID %d", kubelet.PID)
@@ -140,6 +142,11 @@ func (h *Host) describe(kubelet kubeletProcess, overrides evidence.Layout) (Disc
 		d.RuntimeUnit = cmp.Or(d.RuntimeUnit, p.runtimeUnitFor(socket, d.KubeletUnit))
 	}
 	return d, nil
+}
+
+func (h *Host) hasProgram(name string) bool {
+	folders := []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+	return slices.ContainsFunc(folders, func(folder string) bool { return h.exists(filepath.Join(folder, name)) })
 }
 
 func (h *Host) guessSocket() string {
