@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -23,6 +24,7 @@ func checkCommand() *cobra.Command {
 		Short: "Diagnose this node's stuck pods once, writing nothing to the cluster",
 		Long:  "Diagnose this node's stuck pods once, writing nothing to the cluster.\n\n" + exitCodes,
 		Example: `  kubectl -n pastgrace exec AGENT-POD -- pastgrace check
+  kubectl -n pastgrace exec AGENT-POD -- pastgrace check --save - > evidence.json
   sudo pastgrace check --kubeconfig /etc/kubernetes/kubelet.conf --save evidence.json`,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			cluster, err := node.connectOnce(cmd.Context())
@@ -36,10 +38,14 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// The report is printed even if the file cannot be written.
-			result := view.print(cmd.OutOrStdout(), seen)
+			// The report is printed even if the evidence cannot be written.
+			reportTo := cmd.OutOrStdout()
+			if save == standardStream {
+				reportTo = cmd.ErrOrStderr()
+			}
+			result := view.print(reportTo, seen)
 			if save != "" {
-				if err := saveEvidence(save, seen); err != nil {
+				if err := saveEvidence(save, cmd.OutOrStdout(), seen); err != nil {
 					return fmt.Errorf("--save: %w", err)
 				}
 			}
@@ -49,13 +55,21 @@ func checkCommand() *cobra.Command {
 	node.register(cmd)
 	view.register(cmd)
 	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "look only at pods in this namespace")
-	cmd.Flags().StringVar(&save, "save", "", "keep the evidence in this file, for pastgrace replay")
+	cmd.Flags().StringVar(&save, "save", "",
+		"keep the evidence in this file, for pastgrace replay; - is standard output, and moves the report to standard error")
 	return cmd
 }
 
-func saveEvidence(path string, seen evidence.Evidence) error {
+// standardStream stands for standard input or output in place of a file's name.
+const standardStream = "-"
+
+func saveEvidence(path string, stdout io.Writer, seen evidence.Evidence) error {
 	data, err := evidence.Marshal(seen)
 	if err != nil {
+		return err
+	}
+	if path == standardStream {
+		_, err = stdout.Write(data)
 		return err
 	}
 	return os.WriteFile(path, data, 0o600)

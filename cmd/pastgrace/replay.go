@@ -21,7 +21,7 @@ func replayCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			input := cmd.InOrStdin()
-			if args[0] != "-" {
+			if args[0] != standardStream {
 				file, err := os.Open(args[0])
 				if err != nil {
 					return err
