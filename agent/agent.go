@@ -53,7 +53,8 @@ func (o Options) withDefaults() (Options, error) {
 	case o.StuckAfter < 0:
 		return o, fmt.Errorf("the option StuckAfter is negative: %s", o.StuckAfter)
 	}
-	o.StuckAfter, o.HostRoot, o.Log = cmp.Or(o.StuckAfter, DefaultStuckAfter), cmp.Or(o.HostRoot, DefaultHostRoot), cmp.Or(o.Log, slog.Default())
+	o.StuckAfter, o.HostRoot = cmp.Or(o.StuckAfter, DefaultStuckAfter), cmp.Or(o.HostRoot, DefaultHostRoot)
+	o.Log = cmp.Or(o.Log, slog.Default())
 	return o, nil
 }
 
@@ -90,6 +91,9 @@ func Run(ctx context.Context, options Options) error {
 	var running sync.WaitGroup
 	running.Go(func() { pods.Watch(ctx) })
 	running.Go(func() { out.Run(ctx) })
+	if !options.DryRun {
+		running.Go(func() { client.WatchReport(ctx, reportWatch{out, l.looks}) })
+	}
 	if listener != nil {
 		running.Go(func() { l.serve(ctx, listener, out.Metrics()) })
 	}
@@ -118,7 +122,7 @@ func newReporter(options Options, client *kube.Client, pods *kube.Pods) *reporte
 		},
 	}
 	if !options.DryRun {
-		settings.API = client.REST()
+		settings.API, settings.NodeUID, settings.MissingRights = client.REST(), client.NodeUID, kube.NewRights(client).Missing
 	}
 	return reporter.New(settings)
 }

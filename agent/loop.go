@@ -14,6 +14,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/host"
 	"github.com/pastgrace/pastgrace/internal/node/kube"
 	"github.com/pastgrace/pastgrace/internal/node/pass"
+	"github.com/pastgrace/pastgrace/internal/values"
 	"github.com/pastgrace/pastgrace/reporter"
 )
 
@@ -48,6 +49,7 @@ type loop struct {
 	series    *pass.Series
 	outputs   outputs
 	schedule  schedule
+	looks     *looks
 
 	layout evidence.Layout
 	// passBegan is nil between passes.
@@ -56,7 +58,7 @@ type loop struct {
 
 func newLoop(options Options, pods podWatch, node collector, out outputs) *loop {
 	return &loop{
-		log: options.Log, pods: pods, collector: node, outputs: out,
+		log: options.Log, pods: pods, collector: node, outputs: out, looks: newLooks(),
 		series: pass.New(node, options.NodeName, options.StuckAfter), schedule: newSchedule(options.StuckAfter),
 	}
 }
@@ -71,7 +73,8 @@ func (l *loop) run(ctx context.Context) {
 		case <-l.pods.Changed():
 			l.takeDepartures()
 			next = l.afterChange(next)
-		case <-time.After(time.Until(next)):
+		case <-l.looks.arrived:
+		case <-time.After(time.Until(l.allowingForLooks(next))):
 			l.passBegan.Store(new(time.Now()))
 			next = l.pass(ctx)
 			l.passBegan.Store(nil)
@@ -92,6 +95,21 @@ func (l *loop) afterChange(planned time.Time) time.Time {
 	return planned
 }
 
+// allowingForLooks brings the next pass forward for a look that has been asked for.
+func (l *loop) allowingForLooks(planned time.Time) time.Time {
+	allowed, wanted := l.looks.next()
+	if !wanted {
+		return planned
+	}
+	if last := l.series.Evidence().Current; len(last.Pods) > 0 {
+		allowed = values.Latest(allowed, last.Time.Add(l.schedule.gap()))
+	}
+	if allowed.Before(planned) {
+		return allowed
+	}
+	return planned
+}
+
 func (l *loop) takeDepartures() {
 	for _, departure := range l.pods.TakeDepartures() {
 		l.outputs.Removed(departure.UID, departure.Took, departure.Forced)
@@ -107,12 +125,19 @@ func (l *loop) pass(ctx context.Context) time.Time {
 	if last := l.series.Evidence().Current; len(last.Pods) == 0 || time.Since(last.Time) >= idleEvery {
 		l.series.Forget()
 	}
-	report := l.series.Next(ctx, func(quick diagnosis.Report) pass.Closeness { return l.schedule.plan(l.series.Evidence(), quick) })
+	token := l.looks.begin()
+	report := l.series.Next(ctx, func(quick diagnosis.Report) pass.Closeness {
+		return l.schedule.plan(l.series.Evidence(), quick, token != "")
+	})
 	if ctx.Err() != nil {
 		return time.Now() // every source has just failed, through no fault of its own
 	}
 	seen := l.series.Evidence()
-	l.publish(seen.Current, report)
+	answered := ""
+	if seen.Current.Thorough { // otherwise the look has had only the first of its two samples
+		answered = l.looks.finish()
+	}
+	l.publish(seen.Current, report, answered)
 	l.log.Debug("pass", "pods", len(seen.Current.Pods), "overdue", len(report.Overdue), "thorough", seen.Current.Thorough,
 		"durationSeconds", time.Since(seen.Current.Time).Seconds())
 	if len(seen.Earlier.Pods) > 0 && len(seen.Current.Pods) == 0 {
@@ -122,7 +147,7 @@ func (l *loop) pass(ctx context.Context) time.Time {
 	return l.schedule.next(seen.Current, report, l.collector.Expecting())
 }
 
-func (l *loop) publish(sample evidence.Sample, report diagnosis.Report) {
+func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, lookRequest string) {
 	l.outputs.Probed(l.collector.Probes())
 	if sample.Layout != l.layout {
 		l.layout = sample.Layout
@@ -133,7 +158,12 @@ func (l *loop) publish(sample evidence.Sample, report diagnosis.Report) {
 	for uid := range report.Overdue {
 		provisional[uid] = !sample.Thorough
 	}
-	if l.outputs.Publish(reporter.Pass{Findings: report.Findings, Provisional: provisional, Unsettled: report.Unsettled, Runtime: sample.Runtime}) {
+	changed := l.outputs.Publish(reporter.Pass{
+		Findings: report.Findings, Provisional: provisional, Unsettled: report.Unsettled, Runtime: sample.Runtime,
+		ObservedAt: sample.Time.Add(values.OrZero(sample.API).Skew), Layout: sample.Layout, NodeProblem: report.NodeProblem,
+		LookRequest: lookRequest,
+	})
+	if changed {
 		l.schedule.changed = sample.Time
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +23,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
 	"github.com/pastgrace/pastgrace/internal/node/host"
 	"github.com/pastgrace/pastgrace/internal/node/kube"
+	"github.com/pastgrace/pastgrace/internal/values"
 	"github.com/pastgrace/pastgrace/reporter"
 )
 
@@ -217,4 +219,65 @@ func TestRunNamesAnOptionThatIsMissing(t *testing.T) {
 			t.Errorf("without %s, got %v", want, err)
 		}
 	}
+}
+
+func ask(l *loop, token, answered string) {
+	l.looks.request(&api.NodeReport{Spec: api.NodeReportSpec{LookRequest: token}, Status: api.NodeReportStatus{LookRequest: answered}})
+}
+
+// answers returns the passes that have answered a request.
+func (n *fakeNode) answers() (answers []reporter.Pass) {
+	n.with(func() {
+		answers = values.Filter(n.published, func(p reporter.Pass) bool { return p.LookRequest != "" })
+	})
+	return answers
+}
+
+func TestARequestGetsAThoroughLookAtAPodThatIsNotStuckYet(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, l *loop) {
+		time.Sleep(time.Minute)
+		n.deletePod()
+		ask(l, "now", "")
+		time.Sleep(time.Second)
+		answers := n.answers()
+		if len(answers) != 1 || answers[0].LookRequest != "now" || len(answers[0].Findings) != 1 || n.thorough != 1 {
+			t.Fatalf("answered %+v after %d thorough looks", answers, n.thorough)
+		}
+		time.Sleep(time.Hour)
+		n.with(func() {
+			if took := n.firstBlocked.Sub(n.deleted); took < stuckAfter {
+				t.Errorf("the look made the pod stuck after %s", took)
+			}
+		})
+	})
+}
+
+func TestOnlyANewTokenIsARequest(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, l *loop) {
+		for _, report := range [][2]string{
+			{"answered before a restart", "answered before a restart"}, {"", "old"}, {strings.Repeat("x", api.LookRequestLimit+1), "old"},
+			{"new", "old"}, {"new", "old"}, {"new", "new"},
+		} {
+			ask(l, report[0], report[1])
+			time.Sleep(time.Minute)
+		}
+		if answers := n.answers(); len(answers) != 1 || answers[0].LookRequest != "new" {
+			t.Errorf("answered %+v", answers)
+		}
+	})
+}
+
+func TestAFloodOfRequestsIsHeldToTheLimitAndTheLastIsAnswered(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, l *loop) {
+		const flood, requests = time.Minute, 6000
+		for i := range requests {
+			ask(l, strconv.Itoa(i+1), "")
+			time.Sleep(flood / requests)
+		}
+		time.Sleep(lookEvery)
+		answers := n.answers()
+		if most := lookBurst + int(flood/lookEvery) + 1; n.quick > most || answers[len(answers)-1].LookRequest != strconv.Itoa(requests) {
+			t.Errorf("made %d passes, want at most %d; the last answered %+v", n.quick, most, answers[len(answers)-1])
+		}
+	})
 }

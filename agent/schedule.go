@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -31,7 +32,7 @@ type schedule struct {
 	lastThorough time.Time
 	// due is when a clock that only a thorough sample shows runs out.
 	due time.Time
-	// awaitsSecondSample says that the last pass was the first to see some overdue pods.
+	// awaitsSecondSample says that the last pass was the first to see some pods that need a thorough look.
 	awaitsSecondSample bool
 	// quickResults is what the last quick sample made of the overdue pods.
 	quickResults map[types.UID]quickResult
@@ -50,10 +51,18 @@ func newSchedule(stuckAfter time.Duration) schedule {
 	return schedule{brisk: min(briskEvery, max(stuckAfter/3, 100*time.Millisecond))}
 }
 
-// plan calls for a thorough look when something about an overdue pod has changed, or the last such look is old.
-func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report) pass.Closeness {
+// gap is the least time between two samples that tells a stuck thread from a waiting one.
+func (s *schedule) gap() time.Duration { return s.brisk / 3 }
+
+// plan calls for a thorough look when one is requested, when something about an overdue pod has changed, or when the
+// last such look is old.
+func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requested bool) pass.Closeness {
+	concerned := values.Filter(seen.Current.Pods, func(pod evidence.Pod) bool {
+		_, overdue := quick.Overdue[pod.UID]
+		return overdue || requested
+	})
 	// Some rules need two samples, so the first of a series decides nothing.
-	if s.awaitsSecondSample = !s.sampledBefore(seen.Earlier, quick); s.awaitsSecondSample {
+	if s.awaitsSecondSample = !s.sampledBefore(seen.Earlier, concerned); s.awaitsSecondSample {
 		return pass.QuickOnly
 	}
 	now, results, changed := seen.Current.Time, map[types.UID]quickResult{}, false
@@ -64,28 +73,27 @@ func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report) pass.Clo
 		}
 	}
 	s.quickResults = results
+	if changed {
+		s.changed = now
+	}
 	switch {
+	case requested:
+		return pass.AllPods
 	case len(results) == 0:
 		s.due = time.Time{}
-	case changed:
-		s.changed = now
-		return pass.OverduePods
-	case s.thoroughDue(now):
+	case changed, s.thoroughDue(now):
 		return pass.OverduePods
 	}
 	return pass.QuickOnly
 }
 
-// sampledBefore reports whether the earlier sample has the overdue pods. While
-// new ones keep coming, the second sample in a row is good enough.
-func (s *schedule) sampledBefore(earlier evidence.Sample, quick diagnosis.Report) bool {
-	found := 0
-	for _, pod := range earlier.Pods {
-		if _, overdue := quick.Overdue[pod.UID]; overdue {
-			found++
-		}
-	}
-	return found == len(quick.Overdue) || (found > 0 && s.awaitsSecondSample)
+// sampledBefore reports whether the earlier sample has the pods. While new ones keep coming, the second sample in a
+// row is good enough.
+func (s *schedule) sampledBefore(earlier evidence.Sample, pods []evidence.Pod) bool {
+	found := len(values.Filter(pods, func(pod evidence.Pod) bool {
+		return slices.ContainsFunc(earlier.Pods, func(before evidence.Pod) bool { return before.UID == pod.UID })
+	}))
+	return found == len(pods) || (found > 0 && s.awaitsSecondSample)
 }
 
 func (s *schedule) thoroughDue(now time.Time) bool {
@@ -99,8 +107,7 @@ func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecti
 	if sample.Thorough {
 		s.lastThorough, s.due = sample.Time, report.Due
 	}
-	now := time.Now()
-	gap := s.brisk / 3 // the least that tells a stuck thread from a waiting one
+	now, gap := time.Now(), s.gap()
 	switch {
 	case len(sample.Pods) == 0 && !expecting:
 		return now.Add(wait.Jitter(idleEvery, 0.2))

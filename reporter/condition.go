@@ -1,6 +1,7 @@
 package reporter
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -55,7 +56,7 @@ func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (t
 	if !f.Blocked() && last.fingerprint == (fingerprint{}) {
 		return 0, nil
 	}
-	if wait := max(last.wait(fingerprintOf(f), c.options.Now()), c.settling(last, f)); wait > 0 {
+	if wait := max(last.wait(f, c.options.Now()), c.settling(last, f)); wait > 0 {
 		return wait, nil
 	}
 	err := c.patch(ctx, w, pod, f)
@@ -74,7 +75,7 @@ func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (t
 	case err != nil:
 		return 0, err
 	}
-	c.last[uid] = written{fingerprintOf(f), c.options.Now()}
+	c.last[uid] = c.wrote(f)
 	return api.RefreshEvery, nil
 }
 
@@ -84,7 +85,8 @@ func (c *conditions) lastWritten(pod *Pod, f api.Finding) written {
 		return last
 	}
 	said, _ := message.Parse(pod.Condition.Message)
-	last := written{fingerprint{api.Reason(pod.Condition.Reason), said.Verdict, "?"}, pod.Condition.LastProbeTime.Time}
+	probed := pod.Condition.LastProbeTime.Time
+	last := written{fingerprint{api.Reason(pod.Condition.Reason), said.Verdict, "?"}, probed, probed}
 	if strings.Contains(said.Summary, f.Culprit.Name) {
 		last.culprit = f.Culprit.Name
 	}
@@ -110,13 +112,14 @@ func (c *conditions) settling(last written, f api.Finding) time.Duration {
 // patch names the resourceVersion, so that it cannot land on a pod that has lost
 // its grace since takesWrites was asked.
 func (c *conditions) patch(ctx context.Context, w *writer, pod *Pod, f api.Finding) error {
-	now := metav1.NewTime(c.options.Now())
+	observed := metav1.NewTime(f.ObservedAt)
 	condition := corev1.PodCondition{
 		Type: api.ConditionType, Status: corev1.ConditionFalse, Reason: resumedReason, Message: resumedMessage,
-		LastProbeTime: now, LastTransitionTime: now,
+		LastProbeTime: observed, LastTransitionTime: observed,
 	}
 	if f.Blocked() {
 		condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, string(f.Reason), message.Format(f)
+		condition.LastTransitionTime = metav1.NewTime(cmp.Or(f.Since, f.ObservedAt))
 	}
 	if pod.Condition != nil && pod.Condition.Status == condition.Status {
 		condition.LastTransitionTime = pod.Condition.LastTransitionTime

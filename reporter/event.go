@@ -1,6 +1,7 @@
 package reporter
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -32,11 +33,13 @@ type events struct {
 	*Reporter
 	last map[types.UID]written
 	// sent is when each Event was last created or renewed.
-	sent map[string]time.Time
+	sent map[string]written
 	// closed is when a namespace last refused an Event for being terminating.
 	closed map[string]time.Time
 	// subjects holds the pod that each group's Event on the Node is about.
 	subjects map[group]types.UID
+	// open holds, by pod and then by namespace, the ContainersOutlivePod Events that have yet to be ended.
+	open map[types.UID]map[string]*eventsv1.Event
 }
 
 // group is the pods that share one Event on the Node.
@@ -49,7 +52,10 @@ type group struct {
 func groupOf(f api.Finding) group { return group{f.Namespace, f.Reason, f.ForceDelete} }
 
 func newEvents(r *Reporter) *events {
-	return &events{r, map[types.UID]written{}, map[string]time.Time{}, map[string]time.Time{}, map[group]types.UID{}}
+	return &events{
+		Reporter: r, last: map[types.UID]written{}, sent: map[string]written{}, closed: map[string]time.Time{},
+		subjects: map[group]types.UID{}, open: map[types.UID]map[string]*eventsv1.Event{},
+	}
 }
 
 func (e *events) reconcile(ctx context.Context, w *writer, uid types.UID) (time.Duration, error) {
@@ -57,32 +63,63 @@ func (e *events) reconcile(ctx context.Context, w *writer, uid types.UID) (time.
 	e.replaceSubject(w, uid, f)
 	if !known {
 		e.forget(uid)
+		return 0, e.announceStop(ctx, w, uid)
 	}
-	if !known || !f.Blocked() {
+	if !f.Blocked() {
 		return 0, nil
 	}
-	if wait := e.last[uid].wait(fingerprintOf(f), e.options.Now()); wait > 0 {
+	if wait := e.last[uid].wait(f, e.options.Now()); wait > 0 {
 		return wait, nil
 	}
-	onPod := e.options.Cached(uid) != nil && time.Since(e.closed[f.Namespace]) > rewriteEvery
 	// Readers believe the latest Event, so a finding that has come back renews its own.
 	changed := !e.last[uid].at.IsZero() && e.last[uid].fingerprint != fingerprintOf(f)
-	var err error
-	if onPod {
-		err = e.publish(ctx, w, e.podEvent(f), f.Since, changed)
-		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err) {
-			e.closed[f.Namespace], onPod = time.Now(), false
+	// The owner of a pod that is gone may have a duplicate running, and is told as well as the node's admin.
+	gone := e.options.Cached(uid) == nil
+	inNamespace := (!gone || f.Reason == api.ContainersOutlivePod) && time.Since(e.closed[f.Namespace]) > rewriteEvery
+	var ownErr, nodeErr error
+	if inNamespace {
+		if ownErr = e.publish(ctx, w, e.podEvent(f), f, changed); namespaceClosed(ownErr) {
+			e.closed[f.Namespace], inNamespace, ownErr = time.Now(), false, nil
 		}
 	}
-	if !onPod {
-		event := e.nodeEvent(f)
-		err = e.publish(ctx, w, event, f.Since, changed && event.Related.UID == uid)
+	if gone || !inNamespace {
+		subject := e.subjectFor(f)
+		nodeErr = e.publish(ctx, w, e.nodeEvent(subject), subject, changed && subject.UID == uid)
 	}
-	if err != nil {
+	if err := cmp.Or(nodeErr, ownErr); err != nil {
 		return 0, err
 	}
-	e.last[uid] = written{fingerprintOf(f), e.options.Now()}
+	e.last[uid] = e.wrote(f)
 	return api.RefreshEvery, nil
+}
+
+func namespaceClosed(err error) bool {
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err)
+}
+
+// announceStop ends each Event that said that a pod's containers outlive it. An Event cannot be withdrawn.
+func (e *events) announceStop(ctx context.Context, w *writer, uid types.UID) error {
+	e.mu.Lock()
+	stopped := e.stopped[uid]
+	e.mu.Unlock()
+	for namespace, warning := range e.open[uid] {
+		if e.options.Now().Sub(stopped) > api.StaleAfter {
+			break // no reader believes the Warning any more
+		}
+		event, pod := *warning, cmp.Or(warning.Related, &warning.Regarding)
+		event.Name, event.EventTime = warning.Name+".stopped", metav1.NewMicroTime(stopped)
+		event.Type, event.Reason = corev1.EventTypeNormal, api.ContainersStoppedReason
+		event.Note = fmt.Sprintf("The containers that outlived pod %s/%s have stopped.", pod.Namespace, pod.Name)
+		if err := e.create(ctx, w, &event); err != nil && !apierrors.IsAlreadyExists(err) && !namespaceClosed(err) {
+			return err
+		}
+		delete(e.open[uid], namespace)
+	}
+	delete(e.open, uid)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.stopped, uid)
+	return nil
 }
 
 // replaceSubject makes another pod the subject of a group's Event once its subject has left it.
@@ -102,9 +139,10 @@ func (e *events) replaceSubject(w *writer, uid types.UID, f api.Finding) {
 
 func (e *events) forget(uid types.UID) {
 	delete(e.last, uid)
-	for _, times := range []map[string]time.Time{e.sent, e.closed} {
-		maps.DeleteFunc(times, func(_ string, at time.Time) bool { return len(e.last) == 0 || time.Since(at) > api.StaleAfter })
-	}
+	maps.DeleteFunc(e.sent, func(_ string, sent written) bool {
+		return len(e.last) == 0 || e.options.Now().Sub(sent.at) > api.StaleAfter
+	})
+	maps.DeleteFunc(e.closed, func(_ string, at time.Time) bool { return len(e.last) == 0 || time.Since(at) > api.StaleAfter })
 }
 
 func (e *events) members(g group) []api.Finding {
@@ -115,12 +153,23 @@ func podReference(f api.Finding) corev1.ObjectReference {
 	return corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: f.Namespace, Name: f.Name, UID: f.UID}
 }
 
+// eventName makes a second Event of the same finding impossible, whichever agent tries. An Event's note cannot be
+// changed, so a finding that names another process gets a new Event, and the old one is left to expire.
+func eventName(f api.Finding) string {
+	deciding, _ := f.Safety.Deciding()
+	var command string
+	if len(f.NextSteps) > 0 {
+		command = f.NextSteps[0].Command
+	}
+	parts := []string{string(f.UID), string(f.Reason), string(f.ForceDelete), f.Culprit.Name, f.Culprit.PID.String(), deciding.Detail, command}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("pastgrace.%x", sum[:10])
+}
+
 func (e *events) podEvent(f api.Finding) *eventsv1.Event {
-	// The name makes a second one impossible, whichever agent tries.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s", f.UID, f.Reason, f.ForceDelete))
 	return &eventsv1.Event{
-		ObjectMeta:          metav1.ObjectMeta{Namespace: f.Namespace, Name: fmt.Sprintf("pastgrace.%x", sum[:10])},
-		EventTime:           metav1.NewMicroTime(e.options.Now()),
+		ObjectMeta:          metav1.ObjectMeta{Namespace: f.Namespace, Name: eventName(f)},
+		EventTime:           metav1.NewMicroTime(f.ObservedAt),
 		ReportingController: api.EventController,
 		ReportingInstance:   e.options.Node[:min(len(e.options.Node), instanceLimit)],
 		Action:              eventAction,
@@ -131,17 +180,21 @@ func (e *events) podEvent(f api.Finding) *eventsv1.Event {
 	}
 }
 
-// nodeEvent is the Event for a pod that cannot take one, and for the rest of its group.
-func (e *events) nodeEvent(f api.Finding) *eventsv1.Event {
-	members := e.members(groupOf(f))
-	if len(members) > 0 {
+// subjectFor returns the finding that speaks for a pod's group on the Node.
+func (e *events) subjectFor(f api.Finding) api.Finding {
+	if members := e.members(groupOf(f)); len(members) > 0 {
 		// A new subject is the pod that is stuck longest, whom a restarted agent chooses again.
 		f = members[max(0, slices.IndexFunc(members, func(m api.Finding) bool { return m.UID == e.subjects[groupOf(f)] }))]
 	}
 	e.subjects[groupOf(f)] = f.UID
+	return f
+}
+
+// nodeEvent is the Event for a pod that cannot take one, and for the rest of its group.
+func (e *events) nodeEvent(f api.Finding) *eventsv1.Event {
 	others := ""
-	if len(members) > 1 {
-		others = fmt.Sprintf(" (and %d more in its namespace)", len(members)-1)
+	if members := len(e.members(groupOf(f))); members > 1 {
+		others = fmt.Sprintf(" (and %d more in its namespace)", members-1)
 	}
 	f.Summary = fmt.Sprintf("Pod %s/%s%s: %s", f.Namespace, f.Name, others, f.Summary)
 	event := e.podEvent(f)
@@ -153,12 +206,14 @@ func (e *events) nodeEvent(f api.Finding) *eventsv1.Event {
 }
 
 // publish creates an Event, or renews it before it expires.
-func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, since time.Time, atOnce bool) error {
+func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding, atOnce bool) error {
 	sent, known := e.sent[event.Name]
-	if known && !atOnce && time.Since(sent) < api.RefreshEvery-rewriteEvery {
+	now := e.options.Now()
+	due := now.Sub(sent.at) >= api.RefreshEvery-rewriteEvery && observedSince(sent.observed, f.ObservedAt, now)
+	if known && !atOnce && !due {
 		return nil
 	}
-	age := event.EventTime.Sub(since)
+	age := f.ObservedAt.Sub(f.Since)
 	var err error
 	if known {
 		if err = e.renew(ctx, w, event, age); apierrors.IsNotFound(err) {
@@ -170,10 +225,17 @@ func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, 
 			err = e.renew(ctx, w, event, age)
 		}
 	}
-	if err == nil {
-		e.sent[event.Name] = time.Now()
+	if err != nil {
+		return err
 	}
-	return err
+	e.sent[event.Name] = e.wrote(f)
+	if f.Reason == api.ContainersOutlivePod {
+		if e.open[f.UID] == nil {
+			e.open[f.UID] = map[string]*eventsv1.Event{}
+		}
+		e.open[f.UID][event.Namespace] = event
+	}
+	return nil
 }
 
 func (e *events) create(ctx context.Context, w *writer, event *eventsv1.Event) error {
@@ -194,5 +256,6 @@ func (e *events) renew(ctx context.Context, w *writer, event *eventsv1.Event, ag
 	if err != nil {
 		return err
 	}
-	return w.send(ctx, e.options.API.Patch(types.MergePatchType).AbsPath(eventsAPI).Namespace(event.Namespace).Resource("events").Name(event.Name).Body(body))
+	return w.send(ctx, e.options.API.Patch(types.MergePatchType).AbsPath(eventsAPI).Namespace(event.Namespace).Resource("events").
+		Name(event.Name).Body(body))
 }

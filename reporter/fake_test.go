@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
@@ -32,9 +33,11 @@ const settle = time.Minute
 type writeKind string
 
 const (
-	patchPod    writeKind = "patch pod"
-	createEvent writeKind = "create Event"
-	renewEvent  writeKind = "renew Event"
+	patchPod     writeKind = "patch pod"
+	createEvent  writeKind = "create Event"
+	renewEvent   writeKind = "renew Event"
+	createReport writeKind = "create report"
+	patchReport  writeKind = "patch report"
 )
 
 // write is a request that the fake API server got.
@@ -44,6 +47,8 @@ type write struct {
 	accepted bool
 	pod      corev1.Pod
 	event    eventsv1.Event
+	report   api.NodeReport
+	size     int
 }
 
 func (w write) condition() corev1.PodCondition { return w.pod.Status.Conditions[0] }
@@ -55,6 +60,10 @@ type fakeAPI struct {
 	pods   map[types.UID]*Pod
 	events map[string]bool
 	writes []write
+	// report is the stored NodeReport, and watcher is told of each change to it.
+	report        *api.NodeReport
+	watcher       *Reporter
+	missingRights []string
 	// away makes reads fail, and no more.
 	away bool
 	// refuse may answer a write with an error.
@@ -92,9 +101,22 @@ func (a *fakeAPI) start(ctx context.Context, t *testing.T) *Reporter {
 	r := New(Options{
 		Node: "node-1", Log: slog.New(slog.NewJSONHandler(a, nil)), API: client, Now: time.Now, Settle: settle,
 		Reached: a.reached, Cached: a.pod,
-		Fetch: func(_ context.Context, _, _ string, uid types.UID) (*Pod, error) { return a.pod(uid), nil },
+		Fetch:   func(_ context.Context, _, _ string, uid types.UID) (*Pod, error) { return a.pod(uid), nil },
+		NodeUID: func(context.Context) (types.UID, error) { return "uid-node-1", nil },
+		MissingRights: func(context.Context) (missing []string, _ error) {
+			a.with(func() { missing = a.missingRights })
+			return missing, nil
+		},
 	})
 	go r.Run(ctx)
+	return r
+}
+
+// watchReport does what the agent's watch does once the CRD is there.
+func (a *fakeAPI) watchReport(r *Reporter) *Reporter {
+	var stored *api.NodeReport
+	a.with(func() { a.watcher, stored = r, a.report.DeepCopy() })
+	r.ReportStored(stored)
 	return r
 }
 
@@ -125,7 +147,8 @@ func (a *fakeAPI) pod(uid types.UID) (pod *Pod) {
 
 // add stores a terminating pod, and returns a finding about it.
 func (a *fakeAPI) add(name string) api.Finding {
-	meta := metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID("uid-" + name), ResourceVersion: "7", DeletionGracePeriodSeconds: new(int64(30))}
+	meta := metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID("uid-" + name), ResourceVersion: "7"}
+	meta.DeletionGracePeriodSeconds = new(int64(30))
 	a.with(func() { a.pods[meta.UID] = &Pod{ObjectMeta: meta} })
 	return api.Finding{
 		Kind: api.KindPod, Namespace: meta.Namespace, Name: name, UID: meta.UID, Since: time.Now(),
@@ -134,27 +157,44 @@ func (a *fakeAPI) add(name string) api.Finding {
 	}
 }
 
-func (a *fakeAPI) RoundTrip(request *http.Request) (*http.Response, error) {
-	w := write{kind: renewEvent, at: time.Now()}
+func decodeWrite(request *http.Request) (write, error) {
 	body, err := io.ReadAll(request.Body)
 	if err != nil {
-		return nil, err
+		return write{}, err
 	}
-	if path.Base(request.URL.Path) == "status" {
+	w := write{at: time.Now(), size: len(body)}
+	switch isReport, creates := strings.Contains(request.URL.Path, api.NodeReportResource), request.Method == http.MethodPost; {
+	case isReport && creates:
+		w.kind, err = createReport, json.Unmarshal(body, &w.report)
+	case isReport:
+		operations := []struct{ Value *api.NodeReportStatus }{{&w.report.Status}}
+		w.kind, err = patchReport, json.Unmarshal(body, &operations)
+	case path.Base(request.URL.Path) == "status":
 		w.kind, err = patchPod, json.Unmarshal(body, &w.pod)
-	} else if err = json.Unmarshal(body, &w.event); request.Method == http.MethodPost {
-		w.kind = createEvent
-	} else {
+	case creates:
+		w.kind, err = createEvent, json.Unmarshal(body, &w.event)
+	default:
+		w.kind, err = renewEvent, json.Unmarshal(body, &w.event)
 		w.event.Name = path.Base(request.URL.Path)
 	}
+	return w, err
+}
+
+func (a *fakeAPI) RoundTrip(request *http.Request) (*http.Response, error) {
+	w, err := decodeWrite(request)
 	if err != nil {
 		return nil, err
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	failure := a.apply(w)
-	w.accepted = failure == nil
-	a.writes = append(a.writes, w)
+	var failure *apierrors.StatusError
+	var watcher *Reporter
+	a.with(func() {
+		failure, watcher = a.apply(w), a.watcher
+		w.accepted = failure == nil
+		a.writes = append(a.writes, w)
+	})
+	if w.accepted && (w.kind == createReport || w.kind == patchReport) {
+		a.watchReport(watcher)
+	}
 
 	reply := httptest.NewRecorder()
 	reply.Header().Set("Content-Type", runtime.ContentTypeJSON)
@@ -174,10 +214,15 @@ func (a *fakeAPI) apply(w write) *apierrors.StatusError {
 		}
 	}
 	switch pod, exists := a.pods[w.pod.UID], a.events[w.event.Name]; {
-	case w.kind == patchPod && pod == nil, w.kind == renewEvent && !exists:
+	case w.kind == patchPod && pod == nil, w.kind == renewEvent && !exists, w.kind == patchReport && a.report == nil:
 		return apierrors.NewNotFound(corev1.Resource("object"), "")
 	case w.kind == createEvent && exists:
 		return apierrors.NewAlreadyExists(eventsv1.Resource("events"), w.event.Name)
+	case w.kind == createReport:
+		a.report = w.report.DeepCopy()
+		a.report.UID = types.UID(w.at.String())
+	case w.kind == patchReport:
+		a.report.Status = w.report.Status
 	case w.kind == patchPod:
 		pod.Condition = new(w.condition())
 	default:
@@ -206,6 +251,32 @@ func (a *fakeAPI) want(t *testing.T, kinds ...writeKind) []write {
 		t.Fatalf("accepted writes are %q, want %q", got, kinds)
 	}
 	return writes
+}
+
+// logged returns the findings of the log's "finding" records.
+func (a *fakeAPI) logged(t *testing.T) (findings []api.Finding) {
+	t.Helper()
+	synctest.Wait()
+	for line := range strings.Lines(a.log.String()) {
+		var record struct {
+			Msg     string
+			Finding api.Finding
+		}
+		if err := json.Unmarshal([]byte(line), &record); err != nil {
+			t.Fatal(err)
+		}
+		if record.Msg == "finding" {
+			findings = append(findings, record.Finding)
+		}
+	}
+	return findings
+}
+
+// keepSeeing reports a finding now and twice a minute from now on, as the agent's passes do.
+func keepSeeing(ctx context.Context, r *Reporter, f api.Finding) {
+	r.Report(f)
+	go wait.Until(func() { r.Report(f) }, 30*time.Second, ctx.Done())
+	synctest.Wait()
 }
 
 func withVerdict(f api.Finding, verdict api.Verdict) api.Finding {

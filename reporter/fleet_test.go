@@ -13,6 +13,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
@@ -49,7 +50,7 @@ func (s *sharedServer) admit(write) *apierrors.StatusError {
 }
 
 // TestFleetAfterAnOutage runs 5,000 real reporters in fake time. On every node,
-// pods got stuck during the outage.
+// pods got stuck during the outage, and each node's report has to say so.
 func TestFleetAfterAnOutage(t *testing.T) {
 	for _, scenario := range []struct{ pods, peak int }{{2, capacity}, {6, 3 * capacity}} {
 		t.Run(fmt.Sprint(scenario.pods, " pods a node"), func(t *testing.T) {
@@ -67,10 +68,11 @@ func TestFleetAfterAnOutage(t *testing.T) {
 					sent += count
 				}
 				for _, node := range nodes {
-					node.want(t, slices.Concat(slices.Repeat([]writeKind{patchPod}, scenario.pods), slices.Repeat([]writeKind{createEvent}, scenario.pods))...)
+					perPod := func(kind writeKind) []writeKind { return slices.Repeat([]writeKind{kind}, scenario.pods) }
+					node.want(t, slices.Concat(perPod(patchPod), perPod(createEvent), []writeKind{patchReport})...)
 				}
 				t.Logf("%d agents needed %d writes and sent %d, the last after %s; the peak was %d a second, against a target of at most %d",
-					fleetSize, 2*fleetSize*scenario.pods, sent, server.accepted, peak, scenario.peak)
+					fleetSize, fleetSize*(2*scenario.pods+1), sent, server.accepted, peak, scenario.peak)
 				if peak > scenario.peak {
 					t.Fail()
 				}
@@ -85,21 +87,17 @@ func startFleetNode(t *testing.T, server *sharedServer, pods int) *fakeAPI {
 	t.Helper()
 	node := newFakeAPI()
 	node.away, node.refuse = true, server.admit
-	r := node.start(t.Context(), t)
+	node.report = &api.NodeReport{ObjectMeta: metav1.ObjectMeta{UID: "uid-report"}}
+	r := node.watchReport(node.start(t.Context(), t))
 	var findings []api.Finding
 	for i := range pods {
 		findings = append(findings, withVerdict(node.add(fmt.Sprint(i)), []api.Verdict{api.Unsafe, api.Ineffective}[i%2]))
 	}
-	report := func() {
-		for _, f := range findings {
-			r.Report(f)
-		}
-	}
-	report()
+	r.Publish(Pass{Findings: findings})
 	// client-go retries a watch every 30 to 60 s. Taking 30 bunches the fleet most.
 	time.AfterFunc(outage+rand.N(30*time.Second), func() {
 		node.with(func() { node.away = false })
-		report()
+		node.watchReport(r).Publish(Pass{Findings: findings})
 	})
 	return node
 }

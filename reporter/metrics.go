@@ -66,8 +66,9 @@ func newMetrics(node string, blocked func() []api.Finding) *metrics {
 		ConstLabels: prometheus.Labels{"version": version.Version(), "commit": version.Commit(), "goversion": runtime.Version()},
 	})
 	build.Set(1)
-	m.writeFailures.WithLabelValues(string(outputCondition))
-	m.writeFailures.WithLabelValues(string(outputEvent))
+	for _, output := range []outputName{outputCondition, outputEvent, outputReport} {
+		m.writeFailures.WithLabelValues(string(output))
+	}
 	prometheus.WrapRegistererWith(prometheus.Labels{"node": node}, m.registry).
 		MustRegister(m, m.outliving, m.teardowns, m.sourceSuccess, m.sourceDuration, m.writeFailures, build)
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

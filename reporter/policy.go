@@ -19,6 +19,13 @@ type Pass struct {
 	Unsettled map[types.UID]bool
 	// Runtime is what the container runtime answered, or nil.
 	Runtime *evidence.Runtime
+
+	// The rest is for the NodeReport. ObservedAt is when the pass began, on the API server's clock; zero means now.
+	ObservedAt  time.Time
+	Layout      evidence.Layout
+	NodeProblem string
+	// LookRequest is the token that the pass answers, if it was made on request.
+	LookRequest string
 }
 
 // Publish reports those findings of a pass that should replace what was last said, and closes those about containers
@@ -38,6 +45,7 @@ func (r *Reporter) Publish(pass Pass) (changed bool) {
 	if pass.Runtime.Answers() {
 		r.Outliving(outliving)
 	}
+	r.recordPass(pass)
 	return changed
 }
 
@@ -103,21 +111,39 @@ func fingerprintOf(f api.Finding) fingerprint {
 // written is the last thing that an output said about a pod.
 type written struct {
 	fingerprint
-	at time.Time
+	// at is the time of the write, and observed that of the observation behind it.
+	at, observed time.Time
+}
+
+func (r *Reporter) wrote(f api.Finding) written {
+	return written{fingerprintOf(f), r.options.Now(), f.ObservedAt}
 }
 
 // wait returns how long the next write has to wait. One that makes a force
 // delete look worse, or that is the first, never does.
-func (w written) wait(next fingerprint, now time.Time) time.Duration {
-	pause := rewriteEvery
+func (w written) wait(f api.Finding, now time.Time) time.Duration {
+	next, pause := fingerprintOf(f), rewriteEvery
 	switch {
 	case w.at.IsZero(), next.graverThan(w.fingerprint):
 		return 0
+	case next == w.fingerprint && !observedSince(w.observed, f.ObservedAt, now):
+		return rewriteEvery // a word that nothing confirms must be left to grow stale
 	case next == w.fingerprint:
 		pause = api.RefreshEvery
 	}
-	// The cap is for a time that was written by a clock that ran ahead.
-	return min(max(w.at.Add(pause).Sub(now), 0), pause)
+	return remaining(w.at, pause, now)
+}
+
+// observedSince reports whether there is a newer observation than the one that was written. One that was dated by a
+// clock that ran ahead does not count.
+func observedSince(written, observed, now time.Time) bool {
+	// A condition's times are stored in whole seconds.
+	return observed.Truncate(time.Second).After(written) || written.After(now)
+}
+
+// remaining returns what is left of a pause. The cap is for a start that was written by a clock that ran ahead.
+func remaining(start time.Time, pause time.Duration, now time.Time) time.Duration {
+	return min(max(start.Add(pause).Sub(now), 0), pause)
 }
 
 func (g fingerprint) graverThan(other fingerprint) bool {

@@ -38,16 +38,19 @@ func TestUnchangedFindingIsOnlyRefreshed(t *testing.T) {
 			t.Errorf("the patch has no preconditions: %+v", meta)
 		}
 
-		f.Culprit.PID, f.Summary = 2, "Volume data still remains"
+		f.Summary = "Volume data still remains"
 		if r.Report(f) {
-			t.Error("a new PID and wording counted as a change")
+			t.Error("a new wording counted as a change")
 		}
+		ctx, stop := context.WithCancel(t.Context())
+		keepSeeing(ctx, r, f)
 		for round := int32(1); round <= 3; round++ {
 			time.Sleep(time.Until(first[0].at.Add(time.Duration(round)*api.RefreshEvery - time.Second)))
 			server.want(t)
 			time.Sleep(time.Duration(round)*jitter + time.Second)
 			refresh := server.want(t, patchPod, renewEvent)
-			if c := refresh[0].condition(); time.Since(c.LastProbeTime.Time) > 2*time.Minute || !c.LastTransitionTime.Equal(new(first[0].condition().LastTransitionTime)) {
+			c := refresh[0].condition()
+			if time.Since(c.LastProbeTime.Time) > 3*time.Minute || !c.LastTransitionTime.Equal(new(first[0].condition().LastTransitionTime)) {
 				t.Errorf("want a new probe time and the old transition time, got %+v", c)
 			}
 			if event := refresh[1].event; event.Name != first[1].event.Name || event.Series.Count != round+1 {
@@ -55,9 +58,51 @@ func TestUnchangedFindingIsOnlyRefreshed(t *testing.T) {
 			}
 		}
 
+		stop()
 		r.Removed(f.UID, 0, false)
 		time.Sleep(time.Hour)
 		server.want(t)
+	})
+}
+
+func TestNothingIsRenewedWithoutANewerObservation(t *testing.T) {
+	inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
+		f := server.add("db")
+		f.ObservedAt = time.Now().Add(-20 * time.Second)
+		r.Report(f)
+		first := server.want(t, patchPod, createEvent)
+		if !first[0].condition().LastProbeTime.Time.Equal(f.ObservedAt) || !first[1].event.EventTime.Time.Equal(f.ObservedAt) {
+			t.Errorf("want the time of the observation, %s, got %+v", f.ObservedAt, first)
+		}
+		time.Sleep(time.Hour)
+		server.want(t)
+
+		f.ObservedAt = time.Now()
+		r.Report(f)
+		time.Sleep(time.Hour)
+		renewed := server.want(t, patchPod, renewEvent)
+		if !renewed[0].condition().LastProbeTime.Time.Equal(f.ObservedAt) || !renewed[1].event.Series.LastObservedTime.Time.Equal(f.ObservedAt) {
+			t.Errorf("want the time of the observation, %s, got %+v", f.ObservedAt, renewed)
+		}
+	})
+}
+
+func TestAPodKeepsItsAgeWhenItsCauseChanges(t *testing.T) {
+	inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
+		f := server.add("db")
+		since := f.Since
+		r.Report(f)
+		time.Sleep(5 * time.Minute)
+		f.Reason, f.Since = api.KubeletDown, time.Now()
+		r.Report(f)
+		for _, w := range server.want(t, patchPod, patchPod, createEvent, createEvent)[:2] {
+			if got := w.condition().LastTransitionTime.Time; !got.Equal(since) {
+				t.Errorf("the condition says %s, want %s", got, since)
+			}
+		}
+		if logged := server.logged(t); len(logged) != 2 || !logged[1].Since.Equal(since) {
+			t.Errorf("logged %+v", logged)
+		}
 	})
 }
 
@@ -114,7 +159,9 @@ func TestPodWithNoGraceAndNoFinalizerIsNeverPatched(t *testing.T) {
 		server.want(t, patchPod, createEvent)
 		server.with(func() { server.pods[f.UID].DeletionGracePeriodSeconds = new(int64(0)) })
 
-		time.Sleep(api.RefreshEvery + jitter)
+		time.Sleep(time.Minute)
+		r.Report(f)
+		time.Sleep(api.RefreshEvery + jitter - time.Minute)
 		server.want(t, renewEvent)
 		r.Report(withVerdict(f, api.Unsafe))
 		server.want(t, createEvent)
@@ -127,7 +174,7 @@ func TestPodWithNoGraceAndNoFinalizerIsNeverPatched(t *testing.T) {
 func TestRestart(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *fakeAPI, *Reporter, api.Finding){
 		"the same finding keeps its schedule": func(t *testing.T, server *fakeAPI, r *Reporter, f api.Finding) {
-			r.Report(f)
+			keepSeeing(t.Context(), r, f)
 			time.Sleep(7 * time.Minute)
 			server.want(t)
 			time.Sleep(3*time.Minute + jitter)

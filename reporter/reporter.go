@@ -1,5 +1,5 @@
-// Package reporter publishes an agent's findings, one file per output: the pod condition, the Event, metrics and the
-// log. No output waits on another. It alone decides when to write: see policy.go.
+// Package reporter publishes an agent's findings, one file per output: the pod condition, the Event, the NodeReport,
+// metrics and the log. No output waits on another. It alone decides when to write: see policy.go.
 package reporter
 
 import (
@@ -20,6 +20,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // Options connects a Reporter to the cluster.
@@ -39,6 +40,11 @@ type Options struct {
 	Fetch  func(ctx context.Context, namespace, name string, uid types.UID) (*Pod, error)
 	// Settle is how long a new agent needs to see what its predecessor saw.
 	Settle time.Duration
+	// NodeUID returns the UID of the Node, which owns the NodeReport. If it is nil, no NodeReport is written. Nor is
+	// one before ReportStored has been called.
+	NodeUID func(context.Context) (types.UID, error)
+	// MissingRights returns what the NodeReport says under that name. It is called after every pass, and may be nil.
+	MissingRights func(context.Context) ([]string, error)
 }
 
 // Pod is what a write needs to know of its pod.
@@ -52,7 +58,9 @@ type Pod struct {
 type Reporter struct {
 	options Options
 	metrics *metrics
-	writers []*writer
+	// writers are the outputs that have a record for each pod. reportWriter has one for the node, and may be nil.
+	writers      []*writer
+	reportWriter *writer
 
 	mu sync.Mutex
 	// findings holds the pods that are blocked, or have been and are still there.
@@ -61,6 +69,11 @@ type Reporter struct {
 	stuckSince map[types.UID]time.Time
 	// heldSince marks findings that are kept from the cluster; see hold.
 	heldSince map[types.UID]time.Time
+	// logged holds each stuck pod's last record in the log.
+	logged map[types.UID]api.Finding
+	// stopped holds when the containers that outlived a pod were seen to have stopped, until its Events say so.
+	stopped map[types.UID]time.Time
+	node    nodeState
 }
 
 // New returns a Reporter. It writes to the cluster only while Run runs.
@@ -74,19 +87,27 @@ func New(options Options) *Reporter {
 		findings:   map[types.UID]api.Finding{},
 		stuckSince: map[types.UID]time.Time{},
 		heldSince:  map[types.UID]time.Time{},
+		logged:     map[types.UID]api.Finding{},
+		stopped:    map[types.UID]time.Time{},
 	}
 	r.metrics = newMetrics(options.Node, r.blocked)
 	if options.API != nil {
 		r.writers = []*writer{r.newWriter(outputCondition, newConditions(r)), r.newWriter(outputEvent, newEvents(r))}
 	}
+	if options.API != nil && options.NodeUID != nil {
+		r.reportWriter = r.newWriter(outputReport, newNodeReport(r))
+	}
 	return r
 }
 
-// Run writes conditions and Events until ctx ends.
+// Run writes to the cluster until ctx ends.
 func (r *Reporter) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, w := range r.writers {
 		running.Go(func() { w.run(ctx) })
+	}
+	if r.reportWriter != nil {
+		running.Go(func() { r.reportWriter.run(ctx) })
 	}
 	running.Wait()
 }
@@ -101,36 +122,51 @@ func (r *Reporter) Probed(probes []evidence.Probe) {
 			r.logProbe(probe)
 		}
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.node.probes = probes
 }
 
 // Outliving records how many containers outlive their pods.
 func (r *Reporter) Outliving(containers int) { r.metrics.outliving.Set(float64(containers)) }
 
-// Report takes a pod's latest finding, blocked or not. It never waits, and
-// returns whether the finding has changed.
+// Report takes a pod's latest finding, blocked or not. One without an ObservedAt counts as observed now. It never
+// waits for the cluster, and returns whether the finding has changed.
 func (r *Reporter) Report(f api.Finding) bool {
 	before, known := r.finding(f.UID)
 	if !known && !f.Blocked() && !r.cached(f.UID).saysBlocked() {
 		return false
 	}
 	changed := !known || fingerprintOf(before) != fingerprintOf(f)
+	f.ObservedAt = cmp.Or(f.ObservedAt, r.options.Now())
 	r.mu.Lock()
-	r.findings[f.UID] = f
-	if _, stuck := r.stuckSince[f.UID]; f.Blocked() && !stuck {
-		r.stuckSince[f.UID] = f.Since
+	if f.Blocked() {
+		f.Since = r.becameStuck(f)
 	}
+	r.findings[f.UID] = f
 	spread := r.hold(f)
-	r.mu.Unlock()
-	switch {
-	case changed && f.Blocked():
+	if changed && f.Blocked() {
 		r.logFinding(f)
-	case changed:
+	}
+	r.mu.Unlock()
+	if changed && !f.Blocked() {
 		r.close(before, outcomeResumed)
 	}
 	if changed || spread > 0 {
 		r.enqueue(f.UID, spread)
 	}
 	return changed
+}
+
+// becameStuck dates a pod, and not its present cause, so that every output gives one time. The caller has the lock.
+func (r *Reporter) becameStuck(f api.Finding) time.Time {
+	if _, stuck := r.stuckSince[f.UID]; !stuck {
+		r.stuckSince[f.UID] = f.Since
+		if earlier := r.node.inherited[f.UID].Since; !earlier.IsZero() && earlier.Before(f.Since) {
+			r.stuckSince[f.UID] = earlier
+		}
+	}
+	return r.stuckSince[f.UID]
 }
 
 // Blocked reports whether the pod's current finding is that it is blocked.
@@ -150,6 +186,7 @@ func (r *Reporter) Removed(uid types.UID, took time.Duration, forced bool) {
 	} else {
 		r.forget(uid, outcomeDeleted)
 	}
+	r.dropFromReport(uid)
 }
 
 // Retain closes the findings of containers that outlived their pods, unless keep says that they still do.
@@ -170,6 +207,9 @@ func (r *Reporter) forget(uid types.UID, how outcome) {
 	r.mu.Lock()
 	delete(r.findings, uid)
 	delete(r.heldSince, uid)
+	if how == outcomeStopped && len(r.writers) > 0 {
+		r.stopped[uid] = r.options.Now()
+	}
 	r.mu.Unlock()
 	r.enqueue(uid, 0)
 }
@@ -179,6 +219,7 @@ func (r *Reporter) close(last api.Finding, how outcome) {
 	r.mu.Lock()
 	since, stuck := r.stuckSince[last.UID]
 	delete(r.stuckSince, last.UID)
+	delete(r.logged, last.UID)
 	r.mu.Unlock()
 	if stuck {
 		r.logResolved(last, how, r.options.Now().Sub(since))
@@ -206,17 +247,15 @@ func (r *Reporter) finding(uid types.UID) (api.Finding, bool) {
 	return f, ok
 }
 
-// blocked returns the blocked findings, longest stuck first, each with the time
-// at which its pod became stuck.
+// blocked returns the blocked findings, longest stuck first.
 func (r *Reporter) blocked() []api.Finding {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	findings := slices.DeleteFunc(slices.Collect(maps.Values(r.findings)), func(f api.Finding) bool { return !f.Blocked() })
-	for i := range findings {
-		if since, ok := r.stuckSince[findings[i].UID]; ok {
-			findings[i].Since = since
-		}
-	}
-	slices.SortFunc(findings, func(a, b api.Finding) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID)) })
+	findings := values.Filter(slices.Collect(maps.Values(r.findings)), api.Finding.Blocked)
+	slices.SortFunc(findings, longestStuckFirst)
 	return findings
+}
+
+func longestStuckFirst(a, b api.Finding) int {
+	return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID))
 }

@@ -33,6 +33,7 @@ type outputName string
 const (
 	outputCondition outputName = "condition"
 	outputEvent     outputName = "event"
+	outputReport    outputName = "report"
 )
 
 // An output brings one pod's record in the cluster up to date, and returns when
@@ -55,11 +56,12 @@ type writer struct {
 }
 
 func (r *Reporter) newWriter(name outputName, o output) *writer {
+	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstBackoff, api.RefreshEvery/2)
 	return &writer{
 		Reporter: r,
 		name:     name,
 		output:   o,
-		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstBackoff, api.RefreshEvery/2)),
+		queue:    workqueue.NewTypedRateLimitingQueue(retries),
 		limiter:  flowcontrol.NewTokenBucketRateLimiter(writesPerSec, writeBurst),
 	}
 }

@@ -21,4 +21,6 @@ const (
 	// one for each namespace, reason and verdict. The first such pod is the
 	// Event's related object and the subject of its message.
 	NodeEventNamespace = "kube-system"
+	// ContainersStoppedReason is that of the Normal Event which ends a ContainersOutlivePod Event in the same namespace.
+	ContainersStoppedReason = "ContainersStopped"
 )

@@ -21,6 +21,9 @@ const (
 // NodeReportSizeLimit is the size in bytes, as JSON, that an agent keeps its report under.
 const NodeReportSizeLimit = 256 << 10
 
+// LookRequestLimit is the length in bytes beyond which an agent ignores spec.lookRequest.
+const LookRequestLimit = 128
+
 // GroupVersion is that of this package's API objects.
 func GroupVersion() schema.GroupVersion { return schema.GroupVersion{Group: Group, Version: Version} }
 

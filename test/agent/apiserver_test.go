@@ -25,7 +25,7 @@ func surviveOutage(t *testing.T, atLeast time.Duration) {
 	watching, starting := own.NewNode(t), own.NewNode(t)
 	pod, missed := watching.Run("db").Stick(), starting.Run("db").Stick()
 	// No write gets through before the outage, however soon the finding comes.
-	watching.Proxy.Inject(simnode.Unreachable().On(simnode.Request.IsWrite))
+	watching.Proxy.Inject(simnode.Unreachable().On(simnode.Request.IsPodWrite))
 	agent := watching.StartAgent(impatient)
 	awaitRecord(t, agent, "finding", pod)
 
@@ -60,7 +60,7 @@ func TestAPIServerAnswersWithErrors(t *testing.T) {
 			node.Proxy.Inject(simnode.Refuse(code))
 			early.Stick()
 			awaitRecord(t, agent, "finding", early)
-			awaitRequests(t, node, 4, simnode.Request.IsWrite)
+			awaitRequests(t, node, 4, simnode.Request.IsPodWrite)
 
 			node.Proxy.DropConnections()
 			awaitRequests(t, node, 1, func(r simnode.Request) bool { return r.IsWatch() && r.Status == code })
@@ -103,7 +103,7 @@ func TestOutageLeavesNoStaleReport(t *testing.T) {
 	close(watchReturns)
 	awaitVerdict(api.Ineffective)
 	agent.AwaitPasses(1)
-	wantRequests(t, node, 2, simnode.Request.IsWrite)
+	wantRequests(t, node, 2, simnode.Request.IsPodWrite)
 	awaitOneEvent(t, finalized.Events, api.APIServerFinalizerPending, api.Ineffective)
 }
 
@@ -192,4 +192,19 @@ func TestOneOutputDoesNotWaitForTheOther(t *testing.T) {
 	node.Proxy.Inject(simnode.HoldRequests(nil).On(func(r simnode.Request) bool { return r.IsWrite() && strings.HasSuffix(r.Path, "/events") }))
 	node.Proxy.DropConnections()
 	awaitCondition(t, node.Run("b").Stick(), api.RuntimeProcessUnkillable, api.Unsafe)
+}
+
+func TestAFailingEventsListHoldsNoFindingBack(t *testing.T) {
+	node := newNode(t)
+	listsEvents := func(r simnode.Request) bool { return !r.IsWrite() && strings.HasSuffix(r.Path, "/events") }
+	node.Proxy.Inject(simnode.Refuse(http.StatusTooManyRequests).On(listsEvents))
+	pod := leaveAt(api.StageTerminalPhase, node.Run("unexplained"))
+	agent := node.StartAgent(impatient)
+
+	simnode.Await(t, "a condition", func() bool { return pod.Condition().Status == corev1.ConditionTrue })
+	wantUnseen(t, awaitRecord(t, agent, "finding", pod).Finding, api.SourceAPIServer)
+	agent.AwaitPasses(quietPasses)
+	if lists := len(node.Proxy.Requests(listsEvents)); lists > 2 {
+		t.Errorf("listed Events %d times", lists)
+	}
 }

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -129,4 +130,25 @@ func TestTakenPortEndsTheAgentWithOneLine(t *testing.T) {
 	if strings.Count(complaint, "\n") != 1 {
 		t.Errorf("want one line, got %q", complaint)
 	}
+}
+
+func TestCheckSavesToStandardOutput(t *testing.T) {
+	node := newNode(t)
+	node.Run("db").Stick()
+	saved, report := run(t, node.Command("check", instant, "--save", "-"), 1)
+	replay := cluster.Command(t, "replay", "-")
+	replay.Stdin = strings.NewReader(saved)
+	if replayed, _ := run(t, replay, 1); replayed != report {
+		t.Errorf("check printed\n%s\nand replay\n%s", report, replayed)
+	}
+}
+
+func TestCheckSaysWhenItCannotConfirmThatAPodIsGone(t *testing.T) {
+	node := newNode(t)
+	node.Run("forced").Delete(0)
+	node.Proxy.Inject(simnode.Refuse(http.StatusInternalServerError).On(func(r simnode.Request) bool {
+		return strings.HasSuffix(r.Path, "/pods/forced")
+	}))
+	report, _ := run(t, node.Command("check", instant), 0)
+	wantText(t, report, "Not seen: apiserver", node.Namespace+"/forced")
 }

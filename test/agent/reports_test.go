@@ -4,6 +4,7 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -75,7 +76,7 @@ func TestHealthyDeleteLeavesNothing(t *testing.T) {
 	pod.TearDown()
 
 	simnode.Await(t, "the teardown to be counted", func() bool { return agent.Metric("pastgrace_teardown_duration_seconds_count") == 1 })
-	wantRequests(t, node, 0, simnode.Request.IsWrite)
+	wantRequests(t, node, 0, simnode.Request.IsPodWrite)
 	if records := append(agent.Records("finding"), agent.Records("resolved")...); len(records) > 0 {
 		t.Errorf("logged %+v", records)
 	}
@@ -93,6 +94,7 @@ func TestIncompleteDeleteGetsOnlyTheEventAndSurvives(t *testing.T) {
 	agent := node.StartAgent(impatient)
 
 	awaitOneEvent(t, pod.Events, api.APIServerDeleteIncomplete, api.Safe)
+	awaitFindingInReport(t, node, pod, api.APIServerDeleteIncomplete)
 	agent.AwaitPasses(quietPasses)
 	// The admission policy would refuse a patch, so the pod's survival alone proves little.
 	wantRequests(t, node, 0, simnode.Request.IsConditionWrite)
@@ -112,6 +114,7 @@ func TestTerminatingNamespaceGetsOneEventOnTheNode(t *testing.T) {
 
 	for _, pod := range pods {
 		awaitCondition(t, pod, api.RuntimeProcessUnkillable, api.Unsafe)
+		awaitFindingInReport(t, node, pod, api.RuntimeProcessUnkillable)
 	}
 	agent.AwaitPasses(quietPasses)
 	event := awaitOneEvent(t, node.Events, api.RuntimeProcessUnkillable, api.Unsafe)
@@ -136,7 +139,10 @@ func TestContainersOutliveTheirPod(t *testing.T) {
 	pod.Delete(0)
 
 	event := awaitOneEvent(t, node.Events, api.ContainersOutlivePod, api.Unsafe)
-	wantText(t, event.Message, node.Namespace+"/forced")
+	// The node has no crictl.
+	wantText(t, event.Message, node.Namespace+"/forced", fmt.Sprintf("= %d ] && kill -KILL %d", simnode.StartTicks, pod.PID()))
+	awaitOneEvent(t, pod.Events, api.ContainersOutlivePod, api.Unsafe)
+	awaitFindingInReport(t, node, pod, api.ContainersOutlivePod)
 	simnode.Await(t, "the container to be counted", func() bool { return agent.Metric("pastgrace_outliving_containers") == 1 })
 
 	pod.StopContainer()
@@ -144,7 +150,17 @@ func TestContainersOutliveTheirPod(t *testing.T) {
 		t.Errorf("logged %+v", record)
 	}
 	simnode.Await(t, "the count to fall", func() bool { return agent.Metric("pastgrace_outliving_containers") == 0 })
-	wantRequests(t, node, 1, simnode.Request.IsWrite)
+	for _, list := range []func() []corev1.Event{node.Events, pod.Events} {
+		simnode.Await(t, "the Warning to be ended", func() bool {
+			return slices.ContainsFunc(list(), func(e corev1.Event) bool {
+				return e.Reason == api.ContainersStoppedReason && e.Type == corev1.EventTypeNormal && e.EventTime.After(event.EventTime.Time)
+			})
+		})
+	}
+	awaitReport(t, node, "the pod to leave", func(s api.NodeReportStatus) bool {
+		return len(s.Findings) == 0 && s.ObservedAt.After(event.EventTime.Time)
+	})
+	wantRequests(t, node, 4, simnode.Request.IsPodWrite)
 }
 
 func TestDryRunWritesOnlyLogAndMetrics(t *testing.T) {

@@ -24,9 +24,9 @@ func TestAgentKilledInTheMiddleOfAWrite(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			node := newNode(t)
 			pod := node.Run("db").Stick()
-			node.Proxy.Inject(write.fault.On(simnode.Request.IsWrite))
+			node.Proxy.Inject(write.fault.On(simnode.Request.IsPodWrite))
 			agent := node.StartAgent(impatient)
-			awaitRequests(t, node, 2, simnode.Request.IsWrite)
+			awaitRequests(t, node, 2, simnode.Request.IsPodWrite)
 			if write.lands {
 				awaitReported(t, pod)
 			}

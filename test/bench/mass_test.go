@@ -62,7 +62,7 @@ func TestMassDeletion(t *testing.T) {
 		for _, record := range agent.Records("finding") {
 			reported.Insert(record.Finding.UID)
 		}
-		writes, peak = writes+len(nodes[i].Proxy.Requests(simnode.Request.IsWrite)), max(peak, memoryOf(t, agent).peak)
+		writes, peak = writes+len(nodes[i].Proxy.Requests(simnode.Request.IsPodWrite)), max(peak, memoryOf(t, agent).peak)
 	}
 	exactly(t, "Mass deletion of 1,800 pods on 18 nodes: stuck pods reported", reported.Intersection(stuck).Len(), stuck.Len())
 	exactly(t, "  other pods reported or logged", reported.Difference(stuck).Len(), 0)

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 
 const defaultStuckAfter = 30 * time.Second
 
-// This is the one figure in wall-clock time, so it runs alone.
+// This figure is in wall-clock time, so it runs alone.
 func TestDelay(t *testing.T) {
 	podNode, runtimeNode := cluster.NewNode(t), cluster.NewNode(t)
 	pods, graceful := fill(podNode, 5), fill(runtimeNode, 1)[0]
@@ -45,13 +46,33 @@ func TestDelay(t *testing.T) {
 	atMost(t, "Clock starts to condition visible, beyond --stuck-after: worst of 6", "%.1f s", slices.Max(delays).Seconds(), 5)
 }
 
+// This too is in wall-clock time.
+func TestLook(t *testing.T) {
+	const looks, betweenLooks = 10, 4 * time.Second
+	node := cluster.NewNode(t)
+	pods := fill(node, fullNode)
+	node.StartAgent()
+	stickAll(pods[:10])
+	awaitReports(t, node, 10)
+	var worst time.Duration
+	for i := range looks {
+		time.Sleep(betweenLooks)
+		token, asked := strconv.Itoa(i), time.Now()
+		node.RequestLook(token)
+		simnode.Await(t, "the answer", func() bool { return node.Report().Status.LookRequest == token })
+		worst = max(worst, time.Since(asked))
+	}
+	atMost(t, "Look request to its answer, 10 of 110 pods stuck: worst of 10", "%.1f s", worst.Seconds(), 5)
+}
+
 func TestWrites(t *testing.T) {
 	const stuck = 10
 	t.Parallel()
 	node := cluster.NewNode(t)
 	pods := fill(node, 2*stuck)
 	agent := node.StartAgent()
-	writes := func() int { return len(node.Proxy.Requests(simnode.Request.IsWrite)) }
+	writes := func() int { return len(node.Proxy.Requests(simnode.Request.IsPodWrite)) }
+	reportWrites := func() int { return len(node.Proxy.Requests(simnode.Request.IsReportWrite)) }
 	for _, pod := range pods[stuck:] {
 		pod.Delete(30)
 	}
@@ -61,6 +82,7 @@ func TestWrites(t *testing.T) {
 	}
 	time.Sleep(2 * defaultStuckAfter)
 	exactly(t, "API writes for 10 healthy deletes", writes(), 0)
+	exactly(t, "  of the NodeReport since the start: its creation, and its first status", reportWrites(), 2)
 
 	stickAll(pods[:stuck])
 	awaitReports(t, node, stuck)
@@ -69,6 +91,7 @@ func TestWrites(t *testing.T) {
 	exactly(t, "API writes for 10 stuck pods, in 9 minutes", writes(), 2*stuck)
 	time.Sleep(2 * time.Minute)
 	exactly(t, "  in 11 minutes, with one refresh", writes(), 4*stuck)
+	atMost(t, "  of the NodeReport meanwhile", "%.0f", float64(reportWrites()-2), stuck)
 	reads := node.Proxy.Requests(func(r simnode.Request) bool { return !r.IsWrite() && r.At.After(began) })
 	note(t, "  API reads a minute meanwhile", "%.1f", float64(len(reads))/time.Since(began).Minutes())
 	note(t, "  share of a core meanwhile", "%.3f%%", 100*(cpuTime(t, agent)-cpuBefore).Seconds()/time.Since(began).Seconds())

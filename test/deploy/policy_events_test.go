@@ -57,6 +57,8 @@ func seriesPatch(count int) string {
 func (c *cluster) testOwnEvents(t *testing.T) {
 	nodeEvent := podEvent(ownNode)
 	aboutNode(ownNode, api.NodeEventNamespace)(nodeEvent)
+	stopped := podEvent(ownNode)
+	stopped.Type, stopped.Reason = corev1.EventTypeNormal, api.ContainersStoppedReason
 	longName := strings.Repeat("long.", 40) + "node"
 	for name, test := range map[string]struct {
 		as    *rest.Config
@@ -64,6 +66,7 @@ func (c *cluster) testOwnEvents(t *testing.T) {
 	}{
 		"about a pod":                  {c.agent, podEvent(ownNode)},
 		"about its Node":               {c.agent, nodeEvent},
+		"that ends a Warning":          {c.agent, stopped},
 		"from a node with a long name": {c.agentOn(t, longName), podEvent(longName[:128])},
 	} {
 		t.Run(name, func(t *testing.T) {

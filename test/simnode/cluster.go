@@ -75,20 +75,41 @@ func (c *Cluster) Another(tb testing.TB, options controlplane.Options) *Cluster 
 }
 
 func install(ctx context.Context, plane *controlplane.ControlPlane, binary string) (*Cluster, error) {
-	root, err := toolbox.RepoRoot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	kubectl, err := toolbox.Path(ctx, toolbox.Kubectl)
-	if err != nil {
-		return nil, err
-	}
-	apply := toolbox.Command(ctx, kubectl, "apply", "--server-side", "--validate=false", "--kustomize", filepath.Join(root, "deploy", "kustomize"),
-		"--kubeconfig", plane.Kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(plane.Kubeconfig), "kubectl"))
-	if err := toolbox.Run(apply); err != nil {
+	leases := coordinationclient.NewForConfigOrDie(plane.Config).Leases(corev1.NamespaceNodeLease)
+	c := &Cluster{plane, coreclient.NewForConfigOrDie(plane.Config), leases, binary}
+	if err := c.apply(ctx); err != nil {
 		return nil, fmt.Errorf("install the manifest: %w", err)
 	}
-	return &Cluster{plane, coreclient.NewForConfigOrDie(plane.Config), coordinationclient.NewForConfigOrDie(plane.Config).Leases(corev1.NamespaceNodeLease), binary}, nil
+	return c, nil
+}
+
+func (c *Cluster) apply(ctx context.Context) error {
+	root, err := toolbox.RepoRoot(ctx)
+	if err != nil {
+		return err
+	}
+	return c.kubectl(ctx, "apply", "--server-side", "--validate=false", "--kustomize", filepath.Join(root, "deploy", "kustomize"))
+}
+
+func (c *Cluster) kubectl(ctx context.Context, arguments ...string) error {
+	kubectl, err := toolbox.Path(ctx, toolbox.Kubectl)
+	if err != nil {
+		return err
+	}
+	arguments = append(arguments, "--kubeconfig", c.Kubeconfig, "--cache-dir", filepath.Join(filepath.Dir(c.Kubeconfig), "kubectl"))
+	return toolbox.Run(toolbox.Command(ctx, append([]string{kubectl}, arguments...)...))
+}
+
+// Install applies the manifest again.
+func (c *Cluster) Install(tb testing.TB) {
+	tb.Helper()
+	Must(tb, c.apply(tb.Context()))
+}
+
+// Kubectl runs kubectl as the cluster's admin.
+func (c *Cluster) Kubectl(tb testing.TB, arguments ...string) {
+	tb.Helper()
+	Must(tb, c.kubectl(tb.Context(), arguments...))
 }
 
 // NewNamespace creates a namespace with a name of its own.

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // Proxy stands between an agent and the API server. It records each request,
@@ -42,28 +44,38 @@ func (r Request) IsWrite() bool {
 	return r.Method != http.MethodGet && !strings.HasSuffix(r.Path, "/selfsubjectaccessreviews")
 }
 
-// IsAcceptedWrite reports whether the request is a write that succeeded.
+// IsAboutReport reports whether the request reads or writes a NodeReport.
+func (r Request) IsAboutReport() bool { return strings.Contains(r.Path, api.NodeReportResource) }
+
+// IsReportWrite reports whether the request writes a NodeReport.
+func (r Request) IsReportWrite() bool { return r.IsWrite() && r.IsAboutReport() }
+
+// IsPodWrite reports whether the request writes a condition or an Event.
+func (r Request) IsPodWrite() bool { return r.IsWrite() && !r.IsAboutReport() }
+
+// IsAcceptedWrite reports whether the request has written a condition or an Event.
 func (r Request) IsAcceptedWrite() bool {
-	return r.IsWrite() && (r.Status == http.StatusOK || r.Status == http.StatusCreated)
+	return r.IsPodWrite() && (r.Status == http.StatusOK || r.Status == http.StatusCreated)
 }
 
 // IsConditionWrite reports whether the request writes to a pod.
 func (r Request) IsConditionWrite() bool { return r.IsWrite() && strings.Contains(r.Path, "/pods/") }
 
-// IsWatch reports whether the request starts a watch.
-func (r Request) IsWatch() bool { return r.Query.Has("watch") }
+// IsWatch reports whether the request starts a watch of pods.
+func (r Request) IsWatch() bool { return r.Query.Has("watch") && !r.IsAboutReport() }
 
 func describe(r *http.Request) Request {
-	return Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Token: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), At: time.Now()}
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	return Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Token: token, At: time.Now()}
 }
 
-func startProxy(tb testing.TB, api *rest.Config) *Proxy {
+func startProxy(tb testing.TB, config *rest.Config) *Proxy {
 	tb.Helper()
-	target, err := url.Parse(api.Host)
+	target, err := url.Parse(config.Host)
 	Must(tb, err)
 	quiet := log.New(io.Discard, "", 0)
 	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(api))
+	forward.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(config))
 	Must(tb, err)
 	forward.FlushInterval, forward.ErrorLog = -1, quiet
 	// An API server that is away gives no answer, so neither does the proxy.

@@ -2,6 +2,8 @@ package collect
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -10,6 +12,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/kube"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -18,15 +21,18 @@ func (r *readers) pods(ctx context.Context, s State) (Apply, error) {
 	pods, listed := r.terminating()
 	wasGone := values.Filter(s.Last.Pods, func(pod evidence.Pod) bool { return pod.Presence == evidence.Gone })
 	departed := maps.Clone(s.departed)
+	var err error
 	if s.Runtime.Answers() {
 		maps.DeleteFunc(departed, func(uid types.UID, _ time.Time) bool { return len(s.Runtime.Pods[uid].Running()) == 0 })
-		pods = append(pods, r.onlyInRuntime(ctx, s, slices.Concat(pods, wasGone), listed)...)
+		var orphaned []evidence.Pod
+		orphaned, err = r.onlyInRuntime(ctx, s, slices.Concat(pods, wasGone), listed)
+		pods = append(pods, orphaned...)
 	} else {
 		// The next idle pass finds any orphaned container that this loses.
 		maps.DeleteFunc(departed, func(_ types.UID, at time.Time) bool { return time.Since(at) > api.RefreshEvery })
 		pods = append(pods, wasGone...)
 	}
-	return func(s *State) { s.Pods, s.PodsListed, s.departed = pods, listed, departed }, nil
+	return func(s *State) { s.Pods, s.PodsListed, s.departed = pods, listed, departed }, err
 }
 
 func (r *readers) terminating() ([]evidence.Pod, bool) {
@@ -38,12 +44,12 @@ func (r *readers) terminating() ([]evidence.Pod, bool) {
 }
 
 // onlyInRuntime returns the pods that have containers and no object. known holds those whose presence is settled.
-func (r *readers) onlyInRuntime(ctx context.Context, s State, known []evidence.Pod, listed bool) []evidence.Pod {
+// The error says that there may be more.
+func (r *readers) onlyInRuntime(ctx context.Context, s State, known []evidence.Pod, listed bool) (pods []evidence.Pod, failure error) {
 	presence := map[types.UID]evidence.Presence{}
 	for _, pod := range known {
 		presence[pod.UID] = pod.Presence
 	}
-	var pods []evidence.Pod
 	for _, uid := range slices.Sorted(maps.Keys(s.Runtime.Pods)) {
 		held := s.Runtime.Pods[uid]
 		if presence[uid] == evidence.Terminating || !r.lacksObject(uid, held, listed) {
@@ -53,11 +59,15 @@ func (r *readers) onlyInRuntime(ctx context.Context, s State, known []evidence.P
 		if !listed {
 			pod.Presence = evidence.Unlisted
 		}
-		if !listed || presence[uid] == evidence.Gone || r.confirmGone(ctx, s, pod) {
+		keep := !listed || presence[uid] == evidence.Gone
+		if !keep && failure == nil {
+			keep, failure = r.confirmGone(ctx, s, pod)
+		}
+		if keep {
 			pods = append(pods, pod)
 		}
 	}
-	return pods
+	return pods, failure
 }
 
 // lacksObject reports whether the runtime has one of the API server's pods that
@@ -73,10 +83,14 @@ func (r *readers) lacksObject(uid types.UID, pod evidence.RuntimePod, listed boo
 }
 
 // confirmGone asks the API server itself, because the watch may lag.
-func (r *readers) confirmGone(ctx context.Context, s State, pod evidence.Pod) bool {
-	if !values.OrZero(s.API).Reached {
-		return false
+func (r *readers) confirmGone(ctx context.Context, s State, pod evidence.Pod) (bool, error) {
+	var live *kube.Pod
+	err := errors.New("the API server is not reached")
+	if values.OrZero(s.API).Reached {
+		live, err = r.cluster.Pods.Fetch(ctx, pod.Namespace, pod.Name, pod.UID)
 	}
-	live, err := r.cluster.Pods.Fetch(ctx, pod.Namespace, pod.Name, pod.UID)
-	return err == nil && live == nil
+	if err != nil {
+		return false, fmt.Errorf("containers of pod %s/%s run, and whether its object is gone is not known: %w", pod.Namespace, pod.Name, err)
+	}
+	return live == nil, nil
 }

@@ -41,7 +41,7 @@ type Check struct {
 // Status is how a check went.
 type Status string
 
-// An absent source is one that the host does not have, which is no fault.
+// A source that the host does not have is absent, and so is an optional permission that was not granted. Neither is a fault.
 const (
 	OK     Status = "ok"
 	Failed Status = "failed"
@@ -85,6 +85,9 @@ func Examine(ctx context.Context, node string, options collect.Options, cluster 
 			check.Status = OK
 		default:
 			check.Error, check.Mend = "not allowed", "Grant it to the agent's service account, which needs it to "+permission.Purpose
+			if permission.Optional {
+				check.Status = Absent
+			}
 		}
 		report.Permissions = append(report.Permissions, check)
 	}

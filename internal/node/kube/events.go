@@ -1,7 +1,9 @@
 package kube
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
@@ -23,12 +26,22 @@ const (
 	namespacesPerPass = 8
 	eventsPerPage     = "500"
 	pagesPerList      = 4
+	// longestEventsPause bounds the backoff from a list that fails.
+	longestEventsPause = 10 * time.Minute
 )
 
 // EventReader reads the kubelet's Events about stuck pods.
 type EventReader struct {
 	client *Client
 	known  map[types.UID]podEvents
+	// failed holds the namespaces whose last list failed.
+	failed map[string]failedList
+}
+
+type failedList struct {
+	err   error
+	pause time.Duration
+	retry time.Time
 }
 
 type podEvents struct {
@@ -38,36 +51,60 @@ type podEvents struct {
 
 // NewEventReader returns a reader with nothing remembered.
 func NewEventReader(client *Client) *EventReader {
-	return &EventReader{client: client, known: map[types.UID]podEvents{}}
+	return &EventReader{client: client, known: map[types.UID]podEvents{}, failed: map[string]failedList{}}
 }
 
-// Read returns the pods' Events, with one list for all the pods of a namespace.
-// Pods whose namespace has to wait for a later pass are left out.
+// Read returns the pods' Events, with one list for all the pods of a namespace. A pod is left out while its namespace
+// has to wait for a later pass, or cannot be listed whole: an Event that is missing can turn the meaning of another.
 func (r *EventReader) Read(ctx context.Context, pods []evidence.Pod) (map[types.UID][]evidence.Message, error) {
 	byNamespace := map[string][]evidence.Pod{}
-	oldestRead := map[string]time.Time{}
 	for _, pod := range pods {
 		byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], pod)
-		if oldest, ok := oldestRead[pod.Namespace]; !ok || r.known[pod.UID].read.Before(oldest) {
-			oldestRead[pod.Namespace] = r.known[pod.UID].read
-		}
 	}
-	due := slices.SortedFunc(maps.Keys(byNamespace), func(a, b string) int { return oldestRead[a].Compare(oldestRead[b]) })
-	var failure error
-	for _, namespace := range due[:min(len(due), namespacesPerPass)] {
-		if failure == nil && time.Since(oldestRead[namespace]) >= eventsLifetime {
-			failure = r.list(ctx, namespace, byNamespace[namespace])
+	// A failure is kept for a while after its pods, or each new pod would start the backoff anew.
+	maps.DeleteFunc(r.failed, func(_ string, f failedList) bool { return time.Since(f.retry) > longestEventsPause })
+	for _, namespace := range r.due(byNamespace) {
+		if err := r.list(ctx, namespace, byNamespace[namespace]); err != nil {
+			r.backOff(namespace, err)
+			break // one failure a pass is load enough
 		}
+		delete(r.failed, namespace)
 	}
 	kept := map[types.UID]podEvents{}
 	events := map[types.UID][]evidence.Message{}
+	var failure error
 	for _, pod := range pods {
-		if known, ok := r.known[pod.UID]; ok {
-			kept[pod.UID], events[pod.UID] = known, known.messages
+		known, read := r.known[pod.UID]
+		if read {
+			kept[pod.UID] = known
+		}
+		if failed, failing := r.failed[pod.Namespace]; failing {
+			failure = cmp.Or(failure, failed.err)
+		} else if read {
+			events[pod.UID] = known.messages
 		}
 	}
 	r.known = kept
 	return events, failure
+}
+
+// due returns the namespaces to list in this pass, those with the oldest Events first.
+func (r *EventReader) due(byNamespace map[string][]evidence.Pod) []string {
+	oldestRead := map[string]time.Time{}
+	for namespace, pods := range byNamespace {
+		oldest := slices.MinFunc(pods, func(a, b evidence.Pod) int { return r.known[a.UID].read.Compare(r.known[b.UID].read) })
+		if read := r.known[oldest.UID].read; time.Since(read) >= eventsLifetime && !time.Now().Before(r.failed[namespace].retry) {
+			oldestRead[namespace] = read
+		}
+	}
+	due := slices.SortedFunc(maps.Keys(oldestRead), func(a, b string) int { return oldestRead[a].Compare(oldestRead[b]) })
+	return due[:min(len(due), namespacesPerPass)]
+}
+
+func (r *EventReader) backOff(namespace string, err error) {
+	pause := min(max(2*r.failed[namespace].pause, eventsLifetime/2), longestEventsPause)
+	err = fmt.Errorf("cannot list the kubelet's Events in namespace %s: %w", namespace, err)
+	r.failed[namespace] = failedList{err, pause, time.Now().Add(wait.Jitter(pause, 0.5))}
 }
 
 func (r *EventReader) list(ctx context.Context, namespace string, pods []evidence.Pod) error {
@@ -81,8 +118,12 @@ func (r *EventReader) list(ctx context.Context, namespace string, pods []evidenc
 		found[pod.UID] = append([]evidence.Message{}, r.known[pod.UID].messages...)
 	}
 	var list corev1.EventList
-	for page := 0; page == 0 || page < pagesPerList && list.Continue != ""; page++ {
-		request := r.client.get().Namespace(namespace).Resource("events").Param("fieldSelector", selector.String()).Param("limit", eventsPerPage).Param("continue", list.Continue)
+	for page := 0; page == 0 || list.Continue != ""; page++ {
+		if page == pagesPerList {
+			return fmt.Errorf("there are more than %d pages of %s", pagesPerList, eventsPerPage)
+		}
+		request := r.client.get().Namespace(namespace).Resource("events").
+			Param("fieldSelector", selector.String()).Param("limit", eventsPerPage).Param("continue", list.Continue)
 		list = corev1.EventList{}
 		if err := request.Do(ctx).Into(&list); err != nil {
 			return err

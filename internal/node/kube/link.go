@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -11,11 +12,20 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// link learns from every request whether the API server is there, and what time it has.
+// link learns whether the API server is there, and what time it has.
 type link struct {
 	mu    sync.Mutex
 	state evidence.API
 	watch watchState
+	// forbidden is when any request was last answered with 403.
+	forbidden time.Time
+}
+
+// tellsReachability is true of the list and the watch of the node's pods, and of its Lease. Anything else can fail by
+// itself: a write in one pod's webhook, or a list of Events that is too much for etcd.
+func tellsReachability(request *http.Request) bool {
+	path := request.URL.Path
+	return request.Method == http.MethodGet && (strings.HasSuffix(path, "/api/v1/pods") || strings.Contains(path, leasesAPI))
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -26,8 +36,13 @@ func (l *link) observe(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
 		sent := time.Now()
 		response, err := next.RoundTrip(request)
-		// A write can fail or hang in one pod's webhook, which is no outage.
-		if request.Method == http.MethodGet && !errors.Is(request.Context().Err(), context.Canceled) {
+		if err == nil && response.StatusCode == http.StatusForbidden {
+			l.recordForbidden()
+		}
+		if !tellsReachability(request) {
+			return response, err
+		}
+		if !errors.Is(request.Context().Err(), context.Canceled) {
 			l.record(sent, response, err)
 		}
 		if err == nil && response.StatusCode == http.StatusOK && request.URL.Query().Has("watch") {
@@ -76,6 +91,18 @@ func (l *link) learnSkew(sent time.Time, response *http.Response) {
 	default:
 		l.state.Skew = measured
 	}
+}
+
+func (l *link) recordForbidden() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.forbidden = time.Now()
+}
+
+func (l *link) lastForbidden() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.forbidden
 }
 
 func (l *link) current() evidence.API {

@@ -8,11 +8,14 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/text"
 )
+
+const leasesAPI = "/apis/coordination.k8s.io/v1"
 
 // NodeReader reads the node's Lease and Node, as seldom as their meaning allows.
 type NodeReader struct {
@@ -65,7 +68,7 @@ func (r *NodeReader) leaseStillTells() bool {
 func (r *NodeReader) readLease(ctx context.Context) error {
 	var lease coordinationv1.Lease
 	r.lease, r.leaseRead = nil, time.Time{}
-	err := r.client.get().AbsPath("/apis/coordination.k8s.io/v1").Namespace(corev1.NamespaceNodeLease).Resource("leases").Name(r.client.node).Do(ctx).Into(&lease)
+	err := r.client.get().AbsPath(leasesAPI).Namespace(corev1.NamespaceNodeLease).Resource("leases").Name(r.client.node).Do(ctx).Into(&lease)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
@@ -82,10 +85,9 @@ func (r *NodeReader) Ready(ctx context.Context) (*evidence.NodeReady, error) {
 	if time.Since(r.readyRead) < kubeletReportsEvery {
 		return r.ready, nil
 	}
-	var node corev1.Node
 	r.ready = nil
-	// Version 0 is served from the API server's cache rather than from etcd.
-	if err := r.client.get().Resource("nodes").Name(r.client.node).Param("resourceVersion", "0").Do(ctx).Into(&node); err != nil {
+	node, err := r.client.getNode(ctx)
+	if err != nil {
 		return nil, err
 	}
 	r.readyRead = time.Now()
@@ -95,4 +97,16 @@ func (r *NodeReader) Ready(ctx context.Context) (*evidence.NodeReady, error) {
 		}
 	}
 	return r.ready, nil
+}
+
+// NodeUID returns the UID of the agent's Node.
+func (c *Client) NodeUID(ctx context.Context) (types.UID, error) {
+	node, err := c.getNode(ctx)
+	return node.UID, err
+}
+
+func (c *Client) getNode(ctx context.Context) (node corev1.Node, err error) {
+	// Version 0 is served from the API server's cache rather than from etcd.
+	err = c.get().Resource("nodes").Name(c.node).Param("resourceVersion", "0").Do(ctx).Into(&node)
+	return node, err
 }

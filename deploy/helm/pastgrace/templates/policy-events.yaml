@@ -24,9 +24,9 @@ spec:
         variables.node != '' &&
         object.?reportingController.orValue('') == 'pastgrace/agent' &&
         object.?reportingInstance.orValue('') == variables.instance
-    - message: pastgrace may write only Warnings
+    - message: pastgrace may write only Warnings, and the Event that says that a deleted pod's containers have stopped
       reason: Forbidden
-      expression: object.?type.orValue('') == 'Warning'
+      expression: object.?type.orValue('') == 'Warning' || object.?reason.orValue('') == 'ContainersStopped'
     # Without dyn, the type checker of Kubernetes 1.30 trips over a field called namespace.
     - message: pastgrace may write Events only about a pod, in its namespace, or about its own Node, in kube-system
       reason: Forbidden

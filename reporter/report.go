@@ -1,0 +1,238 @@
+package reporter
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+const (
+	reportsAPI = "/apis/" + api.APIVersion
+	// wholeNode is the one key in the queue of the report's writer.
+	wholeNode types.UID = ""
+)
+
+// nodeReport writes the NodeReport. node.go says what goes into it, and report_policy.go when.
+type nodeReport struct {
+	*Reporter
+	// object is the report that last describes.
+	object types.UID
+	last   writtenReport
+	budget *rate.Limiter
+	// After a write that is refused, or whose result has yet to come through the watch, nothing is sent until resume.
+	refusals time.Duration
+	resume   time.Time
+	// missingRights is what was last logged.
+	missingRights []string
+}
+
+func newNodeReport(r *Reporter) *nodeReport {
+	return &nodeReport{Reporter: r, budget: rate.NewLimiter(rate.Every(reportEvery), reportBurst)}
+}
+
+func (n *nodeReport) reconcile(ctx context.Context, w *writer, _ types.UID) (time.Duration, error) {
+	n.mu.Lock()
+	node := n.node
+	n.mu.Unlock()
+	if !node.available || node.firstPass.IsZero() {
+		return 0, nil
+	}
+	if node.stored != nil && node.stored.UID != n.object {
+		// Only this agent writes the status, so it is read once. A restart then writes nothing anew.
+		n.object, n.last, n.resume = node.stored.UID, reportWritten(node.stored.Status, node.stored.Status.ObservedAt), time.Time{}
+	}
+	if pause := time.Until(n.resume); pause > 0 {
+		return pause, nil
+	}
+	write := n.update
+	if node.stored == nil {
+		write = n.create
+	}
+	again, err := write(ctx, w, node)
+	if err == nil || serverTrouble(err) {
+		return again, err
+	}
+	// Every pass would bring the next attempt, so the writer's own retries are no bound.
+	n.refusals = min(max(2*n.refusals, firstBackoff), api.RefreshEvery/2)
+	n.resume = time.Now().Add(wait.Jitter(n.refusals, 0.2))
+	if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		return 0, err
+	}
+	// An installation may do without reports, which is no failure.
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.logLack(err)
+	return time.Until(n.resume), nil
+}
+
+// create makes an empty report. Its status follows once the watch has shown it.
+func (n *nodeReport) create(ctx context.Context, w *writer, node nodeState) (time.Duration, error) {
+	if pause, held := node.outagePause(); held || pause > 0 {
+		return pause, nil
+	}
+	if pause := n.budgetPause(); pause > 0 {
+		return pause, nil
+	}
+	read, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	owner, err := n.options.NodeUID(read)
+	if err != nil {
+		return 0, err
+	}
+	body, err := json.Marshal(api.NodeReport{
+		TypeMeta: metav1.TypeMeta{APIVersion: api.APIVersion, Kind: api.NodeReportKind},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            n.options.Node,
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.options.Node, UID: owner}},
+		},
+	})
+	if err != nil {
+		return 0, err
+	}
+	err = w.send(ctx, n.options.API.Post().AbsPath(reportsAPI).Resource(api.NodeReportResource).
+		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return 0, err
+	}
+	n.budget.Allow()
+	n.resume = time.Now().Add(rewriteEvery)
+	return rewriteEvery, nil
+}
+
+func (n *nodeReport) update(ctx context.Context, w *writer, node nodeState) (time.Duration, error) {
+	if _, held := node.outagePause(); !held {
+		if err := n.reviewRights(ctx); err != nil {
+			return 0, err
+		}
+	}
+	status, again, due := n.dueStatus()
+	if !due {
+		return again, nil
+	}
+	fitted, err := fit(status)
+	if err != nil {
+		return 0, err
+	}
+	// The whole status is replaced, which cannot conflict with a request for a look.
+	type operation struct {
+		Op    string               `json:"op"`
+		Path  string               `json:"path"`
+		Value api.NodeReportStatus `json:"value"`
+	}
+	body, err := json.Marshal([]operation{{"add", "/status", fitted}})
+	if err != nil {
+		return 0, err
+	}
+	request := n.options.API.Patch(types.JSONPatchType).AbsPath(reportsAPI).Resource(api.NodeReportResource)
+	switch err := w.send(ctx, request.Name(n.options.Node).SubResource("status").Body(body)); {
+	case apierrors.IsNotFound(err):
+		n.resume = time.Now().Add(reportEvery) // the watch is about to say that it was deleted
+		return reportEvery, nil
+	case err != nil:
+		return 0, err
+	}
+	n.budget.Allow()
+	n.last, n.refusals = reportWritten(status, n.options.Now()), 0
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.logFirstWrite()
+	return recheck(status), nil
+}
+
+// dueStatus returns the status if it is to be written now, and otherwise when to ask again.
+func (n *nodeReport) dueStatus() (status api.NodeReportStatus, again time.Duration, due bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	status = n.wantedStatus()
+	status.MissingRights = n.missingRights
+	if again, due = n.due(status); due {
+		n.logIfReworded(status.Findings)
+	}
+	return status, again, due
+}
+
+func (n *nodeReport) reviewRights(ctx context.Context) error {
+	if n.options.MissingRights == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	missing, err := n.options.MissingRights(ctx)
+	if err != nil {
+		return err
+	}
+	if len(missing) > 0 && !slices.Equal(missing, n.missingRights) {
+		n.options.Log.Warn("rights missing", "rights", missing)
+	}
+	n.missingRights = missing
+	return nil
+}
+
+// fit leaves out the findings for which there is no room. The last to go are the pods that no condition can speak for.
+func fit(status api.NodeReportStatus) (api.NodeReportStatus, error) {
+	// aroundStatus allows for the spec, and for metadata with its managed fields.
+	const aroundStatus = 8 << 10
+	findings := status.Findings
+	status.Findings = nil
+	bare, err := json.Marshal(status)
+	if err != nil {
+		return status, err
+	}
+	room, kept := api.NodeReportSizeLimit-aroundStatus-len(bare), map[types.UID]bool{}
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), func(a, b api.Finding) int { return cmp.Compare(rank(a), rank(b)) }) {
+		encoded, err := json.Marshal(f)
+		if err != nil {
+			return status, err
+		}
+		if size := len(encoded) + len(","); size <= room {
+			room, kept[f.UID] = room-size, true
+		}
+	}
+	status.Findings = slices.DeleteFunc(slices.Clone(findings), func(f api.Finding) bool { return !kept[f.UID] })
+	status.Omitted = len(findings) - len(status.Findings)
+	return status, nil
+}
+
+func rank(f api.Finding) int {
+	switch {
+	case f.Reason == api.ContainersOutlivePod, f.Reason == api.APIServerDeleteIncomplete:
+		return 0
+	case f.Blocked():
+		return 1
+	}
+	return 2
+}
+
+// logLack says why there is no report, once. The caller has the lock.
+func (r *Reporter) logLack(err error) {
+	lack := text.Excerpt(err.Error())
+	var reply apierrors.APIStatus
+	if errors.As(err, &reply) && apierrors.IsNotFound(err) && (reply.Status().Details == nil || reply.Status().Details.Name == "") {
+		lack = "the CRD " + api.NodeReportResource + "." + api.Group + " is not installed"
+	}
+	if lack != r.node.lack {
+		r.node.lack = lack
+		r.options.Log.Warn("report unavailable", "error", lack)
+	}
+}
+
+// logFirstWrite follows up on logLack. The caller has the lock.
+func (r *Reporter) logFirstWrite() {
+	if r.node.lack != "" {
+		r.node.lack = ""
+		r.options.Log.Info("report available")
+	}
+}
