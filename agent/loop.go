@@ -31,6 +31,7 @@ type collector interface {
 	pass.Collector
 	Departed(types.UID, time.Time)
 	Expecting() bool
+	Glimpse(context.Context)
 	Probes() []evidence.Probe
 	Discovery() host.Discovery
 }
@@ -72,6 +73,7 @@ func (l *loop) run(ctx context.Context) {
 			return
 		case <-l.pods.Changed():
 			l.takeDepartures()
+			l.collector.Glimpse(ctx)
 			next = l.afterChange(next)
 		case <-l.looks.arrived:
 		case <-time.After(time.Until(l.allowingForLooks(next))):

@@ -3,9 +3,9 @@ package cri
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -25,18 +25,20 @@ func ProbeShims(ctx context.Context, socket string, sandboxes []*evidence.Sandbo
 		return // the next snapshot will say why
 	}
 	defer conn.close()
-	began := time.Now()
-	var calls errgroup.Group
-	calls.SetLimit(parallelCalls)
+	// A call that has not returned at once gives up its turn, so that silent shims keep no other from being asked.
+	const turn = 100 * time.Millisecond
+	var calls sync.WaitGroup
+	turns := make(chan struct{}, parallelCalls)
 	for _, sandbox := range sandboxes {
-		calls.Go(func() error {
-			if time.Since(began) < shimTimeout/2 { // so many silent shims cost one wait, not one each
-				sandbox.ShimSilent = conn.shimSilent(ctx, sandbox.ID)
-			}
-			return nil
+		turns <- struct{}{}
+		yield := sync.OnceFunc(func() { <-turns })
+		time.AfterFunc(turn, yield)
+		calls.Go(func() {
+			defer yield()
+			sandbox.ShimSilent = conn.shimSilent(ctx, sandbox.ID)
 		})
 	}
-	_ = calls.Wait()
+	calls.Wait()
 }
 
 func (c *connection) shimSilent(ctx context.Context, id evidence.ContainerID) bool {

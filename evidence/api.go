@@ -86,9 +86,18 @@ type Pod struct {
 	Started     bool `json:"started,omitempty"`
 	HostNetwork bool `json:"hostNetwork,omitempty"`
 	HasClaims   bool `json:"hasClaims,omitempty"`
+	// RuntimeClass stands in for the handler, which CRI-O does not report.
+	RuntimeClass string `json:"runtimeClass,omitempty"`
+	// Hostname is what its containers have as HOSTNAME. It is empty on the host's network, where that is the node's.
+	Hostname string    `json:"hostname,omitempty"`
+	Created  time.Time `json:"created,omitzero"`
 	// EphemeralVolumes names the volumes that no other node could mount.
-	EphemeralVolumes []string       `json:"ephemeralVolumes,omitempty"`
-	Containers       []PodContainer `json:"containers,omitempty"`
+	EphemeralVolumes []string `json:"ephemeralVolumes,omitempty"`
+	// ReadOnlyCSI names those of them that are inline CSI volumes.
+	ReadOnlyCSI []string `json:"readOnlyCSI,omitempty"`
+	// PersistentVolumes holds the other volumes, as far as the pod's spec tells of them.
+	PersistentVolumes []PersistentVolume `json:"persistentVolumes,omitempty"`
+	Containers        []PodContainer     `json:"containers,omitempty"`
 }
 
 // NodeUID is the UID under which the runtime and the kubelet know the pod.

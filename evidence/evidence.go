@@ -53,6 +53,9 @@ type Sample struct {
 	Thorough bool                  `json:"thorough,omitempty"`
 	Journal  *Journal              `json:"journal,omitempty"`
 	Helpers  map[types.UID]Helpers `json:"helpers,omitempty"`
+	// Volumes holds the pods' PersistentVolumes, with what is behind each claim.
+	Volumes   map[types.UID][]PersistentVolume `json:"volumes,omitempty"`
+	Survivors map[types.UID]Survivors          `json:"survivors,omitempty"`
 }
 
 // Layout says where the node keeps things. Paths are the host's.
@@ -86,5 +89,6 @@ func Sources() []Source {
 	return []Source{
 		api.SourceAPIServer, api.SourceCRI, api.SourceSystemd, api.SourceJournal,
 		api.SourceProcesses, api.SourceCgroups, api.SourceMounts, api.SourceKubeletRoot,
+		api.SourceClaims, api.SourceOpenFiles,
 	}
 }

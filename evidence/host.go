@@ -52,18 +52,6 @@ type Group struct {
 	Threads []Thread `json:"threads,omitempty"`
 }
 
-// Mount is a mount at or below one of a pod's volumes.
-type Mount struct {
-	Volume string `json:"volume"`
-	// Plugin is empty for a subPath.
-	Plugin VolumePlugin `json:"plugin,omitempty"`
-	Path   string       `json:"path"`
-	Type   string       `json:"type"`
-}
-
-// VolumePlugin is a kubelet volume plugin's folder name.
-type VolumePlugin string
-
 // Folder is what the kubelet keeps on disk for a pod.
 type Folder struct {
 	Volumes []Volume `json:"volumes,omitempty"`

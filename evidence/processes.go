@@ -38,6 +38,9 @@ type Thread struct {
 	Started time.Time   `json:"started,omitzero"`
 	// StartTicks is when its process began, as /proc/PID/stat counts it. It tells the process from a later one with the same PID.
 	StartTicks uint64 `json:"startTicks,omitempty"`
+	// Unit and Pod are the systemd unit or the pod in whose cgroup it runs, where that was asked. Pod is namespace/name.
+	Unit string `json:"unit,omitempty"`
+	Pod  string `json:"pod,omitempty"`
 	// Dying says that SIGKILL is pending, or that the thread is inside exit.
 	Dying bool `json:"dying,omitempty"`
 	// Switches stands still while the thread does not run.
@@ -45,6 +48,17 @@ type Thread struct {
 }
 
 func (t Thread) String() string { return fmt.Sprintf("PID %d (%s)", t.PID, t.Command) }
+
+// WithOwner words the process with the pod or unit that somebody would have to stop.
+func (t Thread) WithOwner() string {
+	switch {
+	case t.Pod != "":
+		return t.String() + " of pod " + t.Pod
+	case t.Unit != "":
+		return t.String() + " of " + t.Unit
+	}
+	return t.String()
+}
 
 // AwaitsNamespace reports whether this is a container's first process, which has
 // exited and only waits for the rest of its PID namespace.
@@ -78,6 +92,8 @@ type Helpers struct {
 	Holders []Holder  `json:"holders,omitempty"`
 	// Stragglers keep a container's first process from leaving its PID namespace.
 	Stragglers []Straggler `json:"stragglers,omitempty"`
+	// Incomplete is the first read that failed. What was found stands, but nothing was seen to be absent.
+	Incomplete string `json:"incomplete,omitempty"`
 }
 
 // Straggler is a process in a container's PID namespace whose parent is outside it, as after nsenter.

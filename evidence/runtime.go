@@ -96,3 +96,9 @@ func (p RuntimePod) IDs() []ContainerID {
 	}
 	return ids
 }
+
+// IsOCIRuntime reports whether a command is a program that starts containers on the host's kernel. The kernel cuts
+// commands at 15 bytes, and runc renames itself while it makes a container.
+func IsOCIRuntime(command string) bool {
+	return slices.Contains([]string{"runc", "crun", "youki", "nvidia-containe", "runc:[0:PARENT]", "runc:[1:CHILD]", "runc:[2:INIT]"}, command)
+}

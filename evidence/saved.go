@@ -8,8 +8,9 @@ import (
 
 const (
 	savedKind = "pastgrace/Evidence"
-	// savedVersion rises only when older releases would misread a file.
-	savedVersion = 1
+	// savedVersion rises only when older releases would misread a file. One that knows only version 1 would pass over
+	// Survivors, and call a pod with a writer safe.
+	savedVersion = 2
 	// SavedSizeLimit is the size of the largest evidence file that is read.
 	SavedSizeLimit = 32 << 20
 )

@@ -105,6 +105,8 @@ const (
 	SourceCgroups     Source = "cgroups"
 	SourceMounts      Source = "mounts"
 	SourceKubeletRoot Source = "kubelet-root"
+	SourceClaims      Source = "claims"
+	SourceOpenFiles   Source = "open-files"
 )
 
 // Unseen is a source that could not be read, and why.

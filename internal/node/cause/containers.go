@@ -60,7 +60,7 @@ func ociRuntimeHangs(p Pod) *Cause {
 	}
 	for _, shim := range p.Helpers.Shims {
 		call := values.Find(shim.Children, func(child evidence.Thread) bool {
-			isCall := teardown.IsOCIRuntime(child.Command) || p.OutsideCgroup(child)
+			isCall := evidence.IsOCIRuntime(child.Command) || p.OutsideCgroup(child)
 			return isCall && p.SinceDelete(child.Started) && p.overstays(child)
 		})
 		if call == nil {

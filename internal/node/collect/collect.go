@@ -49,6 +49,8 @@ const (
 	Thorough
 	// ThroughShims comes last, for the pods that nothing else explains, because a silent shim takes seconds to show.
 	ThroughShims
+	// OnDelete sources run between samples, for what the kubelet removes within moments.
+	OnDelete
 )
 
 // State is the sample so far, with what the sources pass on to each other and to the next sample.
@@ -63,7 +65,10 @@ type State struct {
 	Undiscovered error
 	RuntimePID   evidence.PID
 	// departed holds force-deleted pods until the runtime shows that they have stopped.
-	departed      map[types.UID]time.Time
+	departed map[types.UID]time.Time
+	sighted  sightings
+	// followed holds the volumes behind the pods' claims.
+	followed      map[types.UID][]evidence.PersistentVolume
 	runtimeMemory runtimeMemory
 	journalMemory journalMemory
 }
@@ -109,7 +114,7 @@ func (c *Collector) Sample(ctx context.Context) evidence.Sample {
 	s.Undiscovered = errors.New("the search for the kubelet blocked")
 	c.runner.run(ctx, c.sources[Quick], s)
 	if len(s.Pods) == 0 {
-		s.journalMemory = journalMemory{}
+		s.journalMemory, s.followed = journalMemory{}, nil
 		c.runner.forget(slices.Concat(c.sources[Thorough], c.sources[ThroughShims]))
 	}
 	s.Layout, s.NoCrictl, s.Unseen = s.Discovery.Layout, s.Discovery.NoCrictl, c.unseen()
@@ -124,6 +129,9 @@ func (c *Collector) Deepen(ctx context.Context, depth Depth, overdue map[types.U
 	s.Thorough, s.Unseen = true, c.unseen()
 	return s.Sample
 }
+
+// Glimpse notes what a deletion that has just begun will soon have removed.
+func (c *Collector) Glimpse(ctx context.Context) { c.runner.run(ctx, c.sources[OnDelete], &c.state) }
 
 // Discovery returns what was last found out about the node's layout.
 func (c *Collector) Discovery() host.Discovery { return c.state.Discovery }

@@ -42,7 +42,10 @@ func (r *readers) mounts(_ context.Context, s State) (Apply, error) {
 		return nil, s.Undiscovered
 	}
 	mounts, err := r.host.Mounts(s.nodeUIDs(), s.Discovery.Kubelet, s.RuntimePID)
-	return func(s *State) { s.Mounts = mounts }, err
+	if err != nil {
+		return nil, err
+	}
+	return func(s *State) { s.Mounts, s.sighted = mounts, s.sighted.with(mounts) }, nil
 }
 
 func (r *readers) folders(ctx context.Context, s State) (Apply, error) {

@@ -54,10 +54,15 @@ func (r *readers) register() map[Depth][]step {
 				{api.SourceAPIServer, apiTimeout, r.nodeAndEvents},
 				{api.SourceJournal, fileTimeout, r.journal},
 				{api.SourceProcesses, scanTimeout, r.helpers},
+				{api.SourceClaims, apiTimeout, r.claims},
 			},
+			{{api.SourceOpenFiles, scanTimeout, r.survivors}},
 		},
 		ThroughShims: {
 			{{api.SourceCRI, scanTimeout, r.shims}},
+		},
+		OnDelete: {
+			{{api.SourceMounts, time.Second, r.sight}},
 		},
 	}
 }

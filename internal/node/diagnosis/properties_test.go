@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -31,6 +32,7 @@ var blinders = map[string]func(*evidence.Sample){
 	"daemons":         func(s *evidence.Sample) { s.Daemons = nil },
 	"journal":         func(s *evidence.Sample) { s.Journal = nil },
 	"helpers":         func(s *evidence.Sample) { s.Helpers = nil },
+	"survivors":       func(s *evidence.Sample) { s.Survivors = nil },
 	"cgroups":         func(s *evidence.Sample) { s.Cgroups = nil },
 	"mounts":          func(s *evidence.Sample) { s.Mounts = nil },
 	"folders":         func(s *evidence.Sample) { s.Folders = nil },
@@ -147,7 +149,7 @@ func broken(e evidence.Evidence, component api.Blocker) bool {
 }
 
 func TestSafeNeedsEverySourceThatCouldContradictIt(t *testing.T) {
-	needed := []string{"api", "runtime", "helpers", "cgroups", "mounts", "folders"}
+	needed := []string{"api", "runtime", "helpers", "survivors", "cgroups", "mounts", "folders"}
 	forEachBlinding(t, func(t *testing.T, _, blinded evidence.Evidence, taken []string) {
 		if !slices.ContainsFunc(taken, func(piece string) bool { return slices.Contains(needed, piece) }) {
 			return
@@ -165,6 +167,9 @@ func TestALiveProcessOrAMountedPersistentVolumeIsAlwaysUnsafe(t *testing.T) {
 		"a live process": func(s *evidence.Sample, uid types.UID) {
 			cgroup := s.Cgroups[uid]
 			s.Cgroups = map[types.UID]evidence.Cgroup{uid: {Path: "/pod", Groups: append(slices.Clip(cgroup.Groups), group("", stranger))}}
+		},
+		"a writer": func(s *evidence.Sample, uid types.UID) {
+			s.Survivors = map[types.UID]evidence.Survivors{uid: {Writers: []evidence.Writer{{Thread: stranger}}, Incomplete: "a read failed"}}
 		},
 		"a persistent volume": func(s *evidence.Sample, uid types.UID) {
 			s.Mounts = map[types.UID][]evidence.Mount{uid: {{Volume: "pvc-42", Plugin: "kubernetes.io~nfs"}}}

@@ -145,7 +145,7 @@ var ruleCases = []ruleCase{
 	{"busy volume", all(ended, memoryVolume, holding("data", "")), api.KubeletVolumeTeardownBlocked, api.Leaky, "backup"},
 	{"immutable file", all(ended, withVolume("kubernetes.io~empty-dir", "", false), logs(evidence.TopicVolume, "data", "operation not permitted")), api.KubeletVolumeTeardownBlocked, api.Leaky, "data"},
 	{"CSI driver gone", all(ended, persistentVolume), api.KubeletVolumeTeardownBlocked, api.Unsafe, "disk.example.com"},
-	{"inline CSI volume", all(ended, persistentVolume, func(s *scene) { s.pod.EphemeralVolumes = []string{"data"} }), api.KubeletVolumeTeardownBlocked, api.Leaky, "disk.example.com"},
+	{"read-only inline CSI volume", all(ended, persistentVolume, func(s *scene) { s.pod.ReadOnlyCSI = []string{"data"} }), api.KubeletVolumeTeardownBlocked, api.Leaky, "disk.example.com"},
 	{"block device still mapped", all(ended, func(s *scene) {
 		s.folder.Volumes = []evidence.Volume{{Name: "pv-1", Plugin: "kubernetes.io~csi", Block: true}}
 	}), api.KubeletVolumeTeardownBlocked, api.Unsafe, "pv-1"},

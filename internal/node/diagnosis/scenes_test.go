@@ -35,13 +35,14 @@ func at(seconds int) time.Time { return deleted.Add(time.Duration(seconds) * tim
 // scene is a node with one pod, in parts that a test can change.
 type scene struct {
 	evidence.Sample
-	pod      evidence.Pod
-	runtime  evidence.RuntimePod
-	cgroup   evidence.Cgroup
-	mounts   []evidence.Mount
-	folder   evidence.Folder
-	helpers  evidence.Helpers
-	messages []evidence.Message
+	pod       evidence.Pod
+	runtime   evidence.RuntimePod
+	cgroup    evidence.Cgroup
+	mounts    []evidence.Mount
+	folder    evidence.Folder
+	helpers   evidence.Helpers
+	survivors evidence.Survivors
+	messages  []evidence.Message
 	// neighbours counts further pods in the same state, whose findings sort after the pod's.
 	neighbours int
 }
@@ -96,6 +97,7 @@ func (s *scene) assemble() evidence.Sample {
 	sample.Pods = []evidence.Pod{s.pod}
 	sample.Cgroups, sample.Mounts = map[types.UID]evidence.Cgroup{onNode: s.cgroup}, map[types.UID][]evidence.Mount{onNode: s.mounts}
 	sample.Folders, sample.Helpers = map[types.UID]evidence.Folder{onNode: s.folder}, map[types.UID]evidence.Helpers{onNode: s.helpers}
+	sample.Survivors = map[types.UID]evidence.Survivors{onNode: s.survivors}
 	if sample.Runtime.Answers() {
 		sample.Runtime.Pods = map[types.UID]evidence.RuntimePod{onNode: s.runtime}
 	}

@@ -59,6 +59,8 @@ var remedies = map[api.Source]string{
 	api.SourceCgroups:     seeHost + ". The kubelet must run with cgroupsPerQOS, its default",
 	api.SourceMounts:      seeHost,
 	api.SourceKubeletRoot: "Set --kubelet-root to the kubelet's --root-dir",
+	api.SourceClaims:      "Let the agent get persistentvolumeclaims and persistentvolumes. Without them, a pod with a claim may be unknown",
+	api.SourceOpenFiles:   seeHost + ". Until every process can be read, no force delete is called safe",
 }
 
 const whenDenied = "Run as root with SYS_PTRACE, SYS_CHROOT and DAC_READ_SEARCH, the AppArmor profile Unconfined and, under SELinux, the type spc_t"

@@ -81,23 +81,27 @@ func (h *Host) findKubepods() error {
 		return err
 	}
 	if slices.Contains(entries, "cgroup.controllers") {
-		h.addKubepods(top, "cgroup.threads", true)
+		err = h.addKubepods(top, "cgroup.threads", true)
 	} else {
 		// The freezer goes first, so that threads are listed with their freezer state.
 		for _, hierarchy := range []string{"freezer", "pids", "memory", "cpu", "systemd"} {
-			h.addKubepods(filepath.Join(top, hierarchy), "tasks", hierarchy == "pids" || hierarchy == "memory")
+			err = cmp.Or(err, h.addKubepods(filepath.Join(top, hierarchy), "tasks", hierarchy == "pids" || hierarchy == "memory"))
 		}
 	}
-	if !slices.ContainsFunc(h.kubepods, func(root kubepodsRoot) bool { return root.managed }) {
+	if err != nil || !slices.ContainsFunc(h.kubepods, func(root kubepodsRoot) bool { return root.managed }) {
 		h.kubepods = nil
-		return fmt.Errorf("no kubepods cgroup under %s", top)
+		return cmp.Or(err, fmt.Errorf("no kubepods cgroup under %s", top))
 	}
 	return nil
 }
 
 // addKubepods looks a little below the top, for a kubelet with --cgroup-root,
 // but not so deep as to find a cluster that runs in a container.
-func (h *Host) addKubepods(hierarchy, threadsFile string, managed bool) {
+func (h *Host) addKubepods(hierarchy, threadsFile string, managed bool) error {
+	// Glob would take a hierarchy that cannot be read for one without pods.
+	if _, err := names(hierarchy); err != nil {
+		return err
+	}
 	for _, pattern := range []string{"*kubepods*", "*/*kubepods*", "*/*/*kubepods*"} {
 		matches, _ := fs.Glob(os.DirFS(hierarchy), pattern)
 		matches = slices.DeleteFunc(matches, func(match string) bool {
@@ -107,9 +111,10 @@ func (h *Host) addKubepods(hierarchy, threadsFile string, managed bool) {
 			h.kubepods = append(h.kubepods, kubepodsRoot{filepath.Join(hierarchy, match), threadsFile, managed})
 		}
 		if len(matches) > 0 {
-			return
+			break
 		}
 	}
+	return nil
 }
 
 // podFolders finds the pods directly under kubepods and under its QoS classes.
@@ -146,10 +151,14 @@ func (h *Host) readGroups(ctx context.Context, root kubepodsRoot, podFolder stri
 		}
 		if len(tids) > 0 {
 			below := strings.TrimPrefix(path, podFolder)
+			freezer, err := h.frozenBy(root.path, path)
+			if err != nil {
+				return err
+			}
 			groups = append(groups, evidence.Group{
 				Container: evidence.ContainerID(containerID.FindString(below)),
 				Monitor:   strings.Contains(below, "crio-conmon-"),
-				Freezer:   h.frozenBy(root.path, path),
+				Freezer:   freezer,
 				Count:     len(tids),
 				Threads:   h.firstThreads(ctx, tids),
 			})
@@ -179,14 +188,14 @@ func (h *Host) firstThreads(ctx context.Context, tids []evidence.PID) []evidence
 }
 
 // frozenBy returns the freezer.state of the outermost frozen cgroup, the only one that can be thawed.
-func (h *Host) frozenBy(kubepods, folder string) string {
+func (h *Host) frozenBy(kubepods, folder string) (string, error) {
 	frozen := ""
 	for ; strings.HasPrefix(folder, kubepods); folder = filepath.Dir(folder) {
 		file := filepath.Join(folder, "freezer.state")
 		if state, err := os.ReadFile(file); err != nil || strings.HasPrefix(string(state), "THAWED") {
-			break
+			return frozen, unlessGone(err)
 		}
 		frozen = h.onHost(file)
 	}
-	return frozen
+	return frozen, nil
 }

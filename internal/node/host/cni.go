@@ -44,7 +44,8 @@ func readCNIEnvironment(proc procfs.Proc) (cniEnvironment, error) {
 // addCNICall follows a child of the runtime down through the plugins that it delegates to.
 func (s *helperSearch) addCNICall(ctx context.Context, process task) {
 	const longestChain = 8
-	env, _ := readRisky(ctx, s.Host, process.PID, "environment", readCNIEnvironment)
+	env, err := readRisky(ctx, s.Host, process.PID, "environment", readCNIEnvironment)
+	s.noteOf(process, err)
 	helpers := s.found[s.owners[env.sandbox]]
 	if helpers == nil {
 		helpers = s.found[env.pod] // a sandbox that is being made is not listed yet
@@ -64,8 +65,9 @@ func (s *helperSearch) addCNICall(ctx context.Context, process task) {
 }
 
 func (s *helperSearch) isPlugin(ctx context.Context, folders []string, command string) bool {
-	found, _ := guarded(ctx, s.files, "the CNI plugin folders", func() (bool, error) {
+	found, err := guarded(ctx, s.files, "the CNI plugin folders", func() (bool, error) {
 		return slices.ContainsFunc(folders, func(folder string) bool { return s.exists(filepath.Join(folder, command)) }), nil
 	})
+	s.note(err)
 	return found
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-const csiPlugin evidence.VolumePlugin = "kubernetes.io~csi"
-
 // Folders lists what the kubelet still keeps on disk for the pods. A pod whose
 // folder could not be read is left out of the map, and the error says why.
 func (h *Host) Folders(ctx context.Context, kubeletRoot string, uids []types.UID, mounts map[types.UID][]evidence.Mount) (map[types.UID]evidence.Folder, error) {
@@ -59,7 +57,7 @@ func (h *Host) Folders(ctx context.Context, kubeletRoot string, uids []types.UID
 // place, the folder "mount" beside vol_data.json.
 func coversData(mounts []evidence.Mount, volume string) bool {
 	return slices.ContainsFunc(mounts, func(m evidence.Mount) bool {
-		return m.Plugin == csiPlugin && m.Volume == volume && (filepath.Base(m.Path) == volume || filepath.Base(m.Path) == "vol_data.json")
+		return m.Plugin == evidence.CSIPlugin && m.Volume == volume && (filepath.Base(m.Path) == volume || filepath.Base(m.Path) == "vol_data.json")
 	})
 }
 
@@ -79,9 +77,9 @@ func (h *Host) volumes(podFolder string, mayEnter func(volume string) bool) ([]e
 				path := filepath.Join(podFolder, kind, plugin, name)
 				volume := evidence.Volume{Name: name, Plugin: evidence.VolumePlugin(plugin), Path: h.onHost(path), Block: kind == "volumeDevices"}
 				switch {
-				case volume.Plugin == csiPlugin && volume.Block:
+				case volume.Plugin == evidence.CSIPlugin && volume.Block:
 					volume.Driver = csiDriver(filepath.Join(podFolder, "../../plugins/kubernetes.io/csi/volumeDevices", name, "data"))
-				case volume.Plugin == csiPlugin && mayEnter(name):
+				case volume.Plugin == evidence.CSIPlugin && mayEnter(name):
 					volume.Driver = csiDriver(path)
 				}
 				volumes = append(volumes, volume)

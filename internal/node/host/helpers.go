@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // HelperQuery says whose helpers to look for.
@@ -30,16 +32,33 @@ type helperSearch struct {
 	owners   map[evidence.ContainerID]types.UID
 	children map[evidence.PID][]task
 	found    map[types.UID]*evidence.Helpers
+	// failure is the first read that failed. Whose helper that process was is not known, so it concerns every pod.
+	failure error
+}
+
+func (s *helperSearch) note(err error) { s.failure = cmp.Or(s.failure, unlessGone(err)) }
+
+// noteOf is note for a read of one process, which fails in many ways once that has exited.
+func (s *helperSearch) noteOf(process task, err error) {
+	if err == nil {
+		return
+	}
+	if now, statusErr := s.readTask(process.PID); !gone(statusErr) && !now.zombie() {
+		s.note(err)
+	}
 }
 
 // Helpers finds the pods' shims, the CNI plugins that run for them, and the
-// processes that hold their files.
+// processes that hold their files. With an error it may still return what it has found.
 func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]evidence.Helpers, error) {
 	table, err := h.processes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := helperSearch{h, query, table, map[evidence.ContainerID]types.UID{}, map[evidence.PID][]task{}, map[types.UID]*evidence.Helpers{}}
+	s := helperSearch{
+		Host: h, HelperQuery: query, table: table,
+		owners: map[evidence.ContainerID]types.UID{}, children: map[evidence.PID][]task{}, found: map[types.UID]*evidence.Helpers{},
+	}
 	for uid, pod := range query.Pods {
 		s.found[uid] = &evidence.Helpers{}
 		for _, id := range pod.IDs() {
@@ -69,9 +88,12 @@ func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]ev
 	}
 	helpers := make(map[types.UID]evidence.Helpers, len(s.found))
 	for uid, found := range s.found {
+		if s.failure != nil {
+			found.Incomplete = text.Excerpt(s.failure.Error())
+		}
 		helpers[uid] = *found
 	}
-	return helpers, nil
+	return helpers, s.failure
 }
 
 func isShim(process task) bool {
@@ -80,7 +102,8 @@ func isShim(process task) bool {
 
 // A shim's arguments name its sandbox, and conmon's its container.
 func (s *helperSearch) addShim(ctx context.Context, process task) {
-	arguments, _ := readRisky(ctx, s.Host, process.PID, "command line", procfs.Proc.CmdLine)
+	arguments, err := readRisky(ctx, s.Host, process.PID, "command line", procfs.Proc.CmdLine)
+	s.noteOf(process, err)
 	for _, argument := range arguments {
 		helpers := s.found[s.owners[evidence.ContainerID(filepath.Base(argument))]]
 		if helpers == nil {
@@ -102,7 +125,8 @@ func (s *helperSearch) addShim(ctx context.Context, process task) {
 // stragglers finds what has entered the PID namespace of a container's first process from outside.
 func (s *helperSearch) stragglers(ctx context.Context, first task) []evidence.Straggler {
 	namespaceOf := func(process task) string {
-		link, _ := os.Readlink(s.direct("proc", process.PID.String(), "ns", "pid"))
+		link, err := os.Readlink(s.direct("proc", process.PID.String(), "ns", "pid"))
+		s.noteOf(process, err)
 		return link
 	}
 	namespace := namespaceOf(first)
@@ -111,7 +135,9 @@ func (s *helperSearch) stragglers(ctx context.Context, first task) []evidence.St
 		if namespace == "" || !process.nested || process.PID == first.PID || namespaceOf(process) != namespace {
 			continue
 		}
-		if parent, err := s.readTask(process.parent); err == nil && !parent.nested {
+		parent, err := s.readTask(process.parent)
+		s.note(err)
+		if err == nil && !parent.nested {
 			found = append(found, evidence.Straggler{Thread: s.detailed(ctx, process.Thread), Parent: s.detailed(ctx, parent.Thread)})
 		}
 	}

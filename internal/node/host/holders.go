@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,17 +19,15 @@ var rootfsPath = regexp.MustCompile(`/([0-9a-f]{64})/rootfs(?:/|$)`)
 type reference struct{ through, path string }
 
 func (s *helperSearch) addHolder(ctx context.Context, process task) {
-	const (
-		kthreadd     = 2
-		holdersShown = 8
-	)
-	if slices.Contains([]evidence.PID{kthreadd, s.Kubelet, s.Runtime}, process.PID) || process.parent == kthreadd {
+	const holdersShown = 8
+	if process.PID == s.Kubelet || process.PID == s.Runtime || process.inKernel() {
 		return
 	}
 	folder := s.direct("proc", process.PID.String())
-	references, _ := guarded(ctx, s.tasks, fmt.Sprintf("the open files of PID %d", process.PID), func() ([]reference, error) {
-		return podReferences(folder), nil
+	references, err := guarded(ctx, s.tasks, fmt.Sprintf("the open files of PID %d", process.PID), func() ([]reference, error) {
+		return podReferences(folder)
 	})
+	s.noteOf(process, err)
 	if len(references) > 0 {
 		process.Thread = s.detailed(ctx, process.Thread)
 	}
@@ -48,10 +47,10 @@ func (s *helperSearch) addHolder(ctx context.Context, process task) {
 }
 
 // podReferences only reads links: following one would touch the filesystem behind it.
-func podReferences(processFolder string) []reference {
-	var references []reference
+func podReferences(processFolder string) (references []reference, failure error) {
 	add := func(through, link string) {
-		path, _ := os.Readlink(processFolder + link)
+		path, err := os.Readlink(processFolder + link)
+		failure = cmp.Or(failure, unlessGone(err))
 		if strings.Contains(path, "/pods/") || strings.Contains(path, "/rootfs") {
 			references = append(references, reference{through, strings.TrimSuffix(path, " (deleted)")})
 		}
@@ -59,9 +58,9 @@ func podReferences(processFolder string) []reference {
 	add("working directory", "/cwd")
 	add("root directory", "/root")
 	add("executable", "/exe")
-	descriptors, _ := names(processFolder + "/fd")
+	descriptors, err := names(processFolder + "/fd")
 	for _, descriptor := range descriptors {
 		add("open file", "/fd/"+descriptor)
 	}
-	return references
+	return references, cmp.Or(err, failure)
 }

@@ -3,7 +3,7 @@
 //
 // Nothing here opens, stats or lists anything at or below a volume's mount
 // point or a container's root filesystem: on a dead NFS or FUSE mount that
-// would block a thread for good.
+// would block a thread for good. The one exception is [Host.Identify].
 package host
 
 import (
@@ -22,13 +22,13 @@ import (
 type Host struct {
 	root string
 	// Separate pools, so that stuck tasks or pods' folders cannot cost the way to the runtime.
-	tasks, folders, files *pool
-	kubepods              []kubepodsRoot
+	tasks, folders, files, handles *pool
+	kubepods                       []kubepodsRoot
 }
 
 // New returns the host whose root directory is at root. It reads nothing yet.
 func New(root string) *Host {
-	return &Host{root: root, tasks: newPool(), folders: newPool(), files: newPool()}
+	return &Host{root: root, tasks: newPool(), folders: newPool(), files: newPool(), handles: newPool()}
 }
 
 // Resolve turns a path on the host into one that this process can open. An

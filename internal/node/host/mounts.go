@@ -2,8 +2,11 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,6 +17,23 @@ import (
 // volumePath matches wherever the kubelet's root is, as it may be reached
 // through a symlink or a bind mount.
 var volumePath = regexp.MustCompile(`/pods/([^/]+)/(?:(?:volumes|volumeDevices)/([^/]+)|volume-subpaths)/([^/]+)`)
+
+// Mount is a line of a mount table.
+type Mount struct {
+	evidence.MountOrigin
+	Parent evidence.MountID
+	// Point is a path from the root of the mount namespace.
+	Point    string
+	Type     string
+	Writable bool
+}
+
+// PodVolume returns the pod and the volume at or below which the mount lies.
+func (m Mount) PodVolume() (types.UID, evidence.Mount, bool) {
+	uid, mount, ok := volumeAt(m.Point)
+	mount.Type, mount.MountOrigin = m.Type, m.MountOrigin
+	return uid, mount, ok
+}
 
 // volumeAt returns the pod and volume that a path lies in.
 func volumeAt(path string) (types.UID, evidence.Mount, bool) {
@@ -47,4 +67,39 @@ func (h *Host) Mounts(uids []types.UID, daemons ...evidence.PID) (map[types.UID]
 		}
 	}
 	return mounts, nil
+}
+
+func (h *Host) addMounts(pid evidence.PID, mounts map[types.UID][]evidence.Mount) error {
+	return scanMounts(h.direct("proc", pid.String(), "mountinfo"), func(line Mount) {
+		uid, mount, ok := line.PodVolume()
+		known, wanted := mounts[uid]
+		sameMount := func(m evidence.Mount) bool { return m.Path == mount.Path && m.Device == mount.Device }
+		if ok && wanted && !slices.ContainsFunc(known, sameMount) {
+			mounts[uid] = append(known, mount)
+		}
+	})
+}
+
+// MountTable reads the mounts that a task can reach. It is empty if the task has ended.
+func (h *Host) MountTable(ctx context.Context, task Task) ([]Mount, error) {
+	return readOfTask(ctx, h, task, "mount table", func() (table []Mount, err error) {
+		err = scanMounts(filepath.Join(task.folder, "mountinfo"), func(mount Mount) {
+			mount.Point = filepath.Join(task.Root, mount.Point) // under chroot, the table begins at the task's root
+			table = append(table, mount)
+		})
+		return table, err
+	})
+}
+
+// ConfiguredMountPoints lists the mount points in the host's fstab.
+func (h *Host) ConfiguredMountPoints(ctx context.Context) ([]string, error) {
+	return guarded(ctx, h.files, "/etc/fstab", func() (points []string, err error) {
+		fstab, err := h.readFile("/etc/fstab")
+		for line := range strings.Lines(string(fstab)) {
+			if fields := strings.Fields(line); len(fields) > 1 && !strings.HasPrefix(fields[0], "#") {
+				points = append(points, filepath.Clean(fields[1]))
+			}
+		}
+		return points, unlessGone(err)
+	})
 }

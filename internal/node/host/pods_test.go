@@ -78,15 +78,18 @@ func TestCgroups(t *testing.T) {
 }
 
 func TestMountsIncludeTheKubeletsOwnNamespace(t *testing.T) {
-	line := func(path string) string { return "30 1 0:5 / " + path + " rw - nfs4 server:/x rw\n" }
+	line := func(path string) string {
+		return "30 1 0:5 / " + path + " rw - nfs4 server:/x rw,clientaddr=192.0.2.1,addr=192.0.2.7,hard\n"
+	}
 	volume, subPath := podFolder+"/volumes/kubernetes.io~csi/pv-1/mount", podFolder+"/volume-subpaths/pv-1/app/0"
 	got, err := tree{
 		"/proc/1/mountinfo":   line("/") + line(volume) + line(defaultRoot+"/pods/other/volumes/kubernetes.io~nfs/x"),
 		"/proc/900/mountinfo": line(volume) + line(subPath),
 	}.host(t).Mounts([]types.UID{uid, "clean"}, 900, 0)
+	origin := evidence.MountOrigin{ID: 30, Device: "0:5", Root: "/", Source: "server:/x", Address: "192.0.2.7"}
 	expect(t, map[types.UID][]evidence.Mount{"clean": {}, uid: {
-		{Volume: "pv-1", Plugin: csiPlugin, Path: volume, Type: "nfs4"},
-		{Volume: "pv-1", Path: subPath, Type: "nfs4"},
+		{Volume: "pv-1", Plugin: evidence.CSIPlugin, Path: volume, Type: "nfs4", MountOrigin: origin},
+		{Volume: "pv-1", Path: subPath, Type: "nfs4", MountOrigin: origin},
 	}}, got, err)
 }
 
@@ -100,11 +103,11 @@ func TestFolders(t *testing.T) {
 	}.host(t)
 	got, err := h.Folders(t.Context(), defaultRoot, []types.UID{uid, "clean"}, map[types.UID][]evidence.Mount{uid: {}})
 	expect(t, map[types.UID]evidence.Folder{"clean": {}, uid: {
-		Volumes: []evidence.Volume{{Name: "pv-1", Plugin: csiPlugin, Path: csi, Driver: "disk.example.com"}, {Name: "pv-2", Plugin: csiPlugin, Path: block, Block: true}},
+		Volumes: []evidence.Volume{{Name: "pv-1", Plugin: evidence.CSIPlugin, Path: csi, Driver: "disk.example.com"}, {Name: "pv-2", Plugin: evidence.CSIPlugin, Path: block, Block: true}},
 		Claims:  []evidence.Claim{{Name: "gpu", Drivers: []string{"gpu.example.com"}}},
 	}}, got, err)
 
-	mountedOver := map[types.UID][]evidence.Mount{uid: {{Volume: "pv-1", Plugin: csiPlugin, Path: csi}}}
+	mountedOver := map[types.UID][]evidence.Mount{uid: {{Volume: "pv-1", Plugin: evidence.CSIPlugin, Path: csi}}}
 	if got, _ = h.Folders(t.Context(), defaultRoot, []types.UID{uid}, mountedOver); got[uid].Volumes[0].Driver != "" {
 		t.Error("read a file below a mount point")
 	}

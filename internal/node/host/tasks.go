@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,6 +25,8 @@ type task struct {
 }
 
 func (t task) zombie() bool { return t.State == evidence.StateZombie }
+
+func (t task) inKernel() bool { return t.PID == kthreadd || t.parent == kthreadd }
 
 // readTask reads /proc/TID/status, the one file about a task that never blocks.
 func (h *Host) readTask(tid evidence.PID) (task, error) {
@@ -153,14 +156,20 @@ func (h *Host) pids(elements ...string) ([]evidence.PID, error) {
 	return pids, err
 }
 
+func (h *Host) processIDs() ([]evidence.PID, error) {
+	pids, err := h.pids("proc")
+	if err == nil && len(pids) == 0 {
+		err = fmt.Errorf("%s lists no process", h.direct("proc"))
+	}
+	slices.Sort(pids)
+	return pids, err
+}
+
 // processes reads the whole process table.
 func (h *Host) processes(ctx context.Context) ([]task, error) {
-	pids, err := h.pids("proc")
+	pids, err := h.processIDs()
 	if err != nil {
 		return nil, err
-	}
-	if len(pids) == 0 {
-		return nil, fmt.Errorf("%s lists no process", h.direct("proc"))
 	}
 	table := make([]task, 0, len(pids))
 	for _, pid := range pids {
@@ -192,7 +201,9 @@ func (h *Host) Daemon(ctx context.Context, pid evidence.PID) (*evidence.Daemon, 
 			daemon.Ran += time.Duration(stat.RunningNanoseconds)
 			daemon.Waited += time.Duration(stat.WaitingNanoseconds)
 		}
-		switch thread, _ := h.readTask(tid); {
+		switch thread, err := h.readTask(tid); {
+		case unlessGone(err) != nil:
+			return nil, err
 		case thread.State == evidence.StateRunning:
 			daemon.Runnable++
 		case thread.State == evidence.StateBlocked && len(daemon.Blocked) < blockedShown:

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ type Pod struct {
 // Terminating reports whether the pod is being deleted.
 func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
 
+// Facts is what the rules may know of the pod.
+func (p *Pod) Facts() evidence.Pod { return p.facts }
+
 func newPod(pod *corev1.Pod) *Pod {
 	p := &Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -35,7 +39,10 @@ func newPod(pod *corev1.Pod) *Pod {
 			DeletionTimestamp: pod.DeletionTimestamp, DeletionGracePeriodSeconds: pod.DeletionGracePeriodSeconds,
 			Finalizers: pod.Finalizers,
 		},
-		facts: evidence.Pod{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: pod.Status.Phase},
+		facts: evidence.Pod{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: pod.Status.Phase,
+			VolumeClaims: lifecycle.ClaimsOf(pod),
+		},
 	}
 	if !p.Terminating() {
 		return p
@@ -67,13 +74,12 @@ func terminatingPod(pod *corev1.Pod) evidence.Pod {
 		Started:            pod.Status.StartTime != nil || len(pod.Status.ContainerStatuses) > 0,
 		HostNetwork:        pod.Spec.HostNetwork,
 		HasClaims:          len(pod.Spec.ResourceClaims) > 0,
+		RuntimeClass:       ptr.Deref(pod.Spec.RuntimeClassName, ""),
+		Hostname:           hostname(pod),
+		Created:            pod.CreationTimestamp.Time,
 		Containers:         containers(pod),
 	}
-	for _, volume := range pod.Spec.Volumes {
-		if isEphemeral(volume.VolumeSource) {
-			facts.EphemeralVolumes = append(facts.EphemeralVolumes, volume.Name)
-		}
-	}
+	addVolumes(&facts, pod)
 	return facts
 }
 
@@ -86,10 +92,14 @@ func staticUID(pod *corev1.Pod) types.UID {
 	return types.UID(uid)
 }
 
-// An inline CSI volume lives and dies with its pod. A generic ephemeral one is a PersistentVolume.
-func isEphemeral(v corev1.VolumeSource) bool {
-	return v.EmptyDir != nil || v.HostPath != nil || v.Secret != nil || v.ConfigMap != nil ||
-		v.Projected != nil || v.DownwardAPI != nil || v.Image != nil || v.CSI != nil
+// hostname mirrors the kubelet's GeneratePodHostNameAndDomain.
+func hostname(pod *corev1.Pod) string {
+	const longest = 63
+	if pod.Spec.HostNetwork {
+		return ""
+	}
+	name := cmp.Or(ptr.Deref(pod.Spec.HostnameOverride, ""), pod.Spec.Hostname, pod.Name)
+	return strings.TrimRight(name[:min(len(name), longest)], "-.")
 }
 
 func containers(pod *corev1.Pod) []evidence.PodContainer {
@@ -119,7 +129,7 @@ func containers(pod *corev1.Pod) []evidence.PodContainer {
 // evidence moves the pod's deadlines to the node's clock.
 func (p *Pod) evidence(skew time.Duration) evidence.Pod {
 	facts := p.facts
-	for _, deadline := range []*time.Time{&facts.Delete.Deadline, &facts.FirstDelete.Deadline} {
+	for _, deadline := range []*time.Time{&facts.Delete.Deadline, &facts.FirstDelete.Deadline, &facts.Created} {
 		if !deadline.IsZero() {
 			*deadline = deadline.Add(-skew)
 		}

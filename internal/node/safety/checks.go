@@ -10,7 +10,7 @@ import (
 var checks = []check{
 	{
 		name: api.CheckProcesses, find: processes,
-		needs: []evidence.Source{api.SourceCgroups, api.SourceCRI, api.SourceProcesses},
+		needs: []evidence.Source{api.SourceCgroups, api.SourceCRI, api.SourceProcesses, api.SourceOpenFiles},
 		clear: "no process of the pod is left, in its cgroup or outside it",
 	},
 	{
@@ -19,17 +19,19 @@ var checks = []check{
 		clear: "the kubelet has taken up the delete, or the pod has ended",
 	},
 	{
-		name: api.CheckWriters, find: nothing,
-		needs: []evidence.Source{api.SourceProcesses},
+		name: api.CheckWriters, find: writers, doubt: possibleWriters,
+		needs: []evidence.Source{api.SourceOpenFiles},
+		clear: "no process has a persistent volume of the pod open for writing, mapped or as its working directory",
 	},
 	{
 		name: api.CheckPersistentMounts, find: persistentMounts,
-		needs: []evidence.Source{api.SourceMounts, api.SourceKubeletRoot},
-		clear: "no persistent volume is mounted or mapped for the pod",
+		needs: []evidence.Source{api.SourceMounts, api.SourceKubeletRoot, api.SourceOpenFiles},
+		clear: "no persistent volume is mounted or mapped for the pod, in any mount namespace",
 	},
 	{
-		name: api.CheckGuestKernel, find: nothing,
-		needs: []evidence.Source{api.SourceCRI},
+		name: api.CheckGuestKernel, doubt: guests,
+		needs: []evidence.Source{api.SourceCRI, api.SourceOpenFiles},
+		clear: "the pod has no virtual machine or kernel of its own",
 	},
 	{
 		name: api.CheckContainers, find: containers,
@@ -42,9 +44,9 @@ var checks = []check{
 		clear: "no sandbox is ready or has an IP",
 	},
 	{
-		name: api.CheckVolumes, find: (*teardown.Pod).VolumeFacts,
-		needs: []evidence.Source{api.SourceMounts, api.SourceKubeletRoot},
-		clear: "no mount or volume folder is left",
+		name: api.CheckVolumes, find: volumes,
+		needs: []evidence.Source{api.SourceMounts, api.SourceKubeletRoot, api.SourceOpenFiles},
+		clear: "no mount, staging mount or volume folder is left",
 	},
 	{
 		name: api.CheckDevices, find: devices,
@@ -52,8 +54,6 @@ var checks = []check{
 		clear: "no resource claim is prepared",
 	},
 }
-
-func nothing(*teardown.Pod) []string { return nil }
 
 func processes(p *teardown.Pod) []string {
 	mayRun := p.LiveContainers()
@@ -76,12 +76,52 @@ func restart(p *teardown.Pod) []string {
 	return []string{p.RestartFact()}
 }
 
+func writers(p *teardown.Pod) []string {
+	var facts []string
+	for _, writer := range p.Writers() {
+		facts = append(facts, teardown.WriterFact(writer))
+	}
+	return facts
+}
+
+func possibleWriters(p *teardown.Pod) []string {
+	var doubts []string
+	for _, writer := range p.Survivors.Writers {
+		doubts = append(doubts, teardown.WriterFact(writer))
+	}
+	if p.Survivors.Untraced != "" {
+		doubts = append(doubts, p.Survivors.Untraced)
+	}
+	if !p.Terminating() {
+		doubts = append(doubts, "without the pod's object, its volumes are not known")
+	}
+	return doubts
+}
+
+func guests(p *teardown.Pod) []string {
+	var doubts []string
+	for _, sandbox := range values.Filter(p.Runtime.Sandboxes, p.MayRunInGuest) {
+		doubt := "sandbox " + sandbox.ID.Short() + " may have a kernel of its own"
+		if handler := p.Handler(sandbox); handler != "" {
+			doubt = "runtime handler " + handler + " is not known to share the host's kernel"
+		}
+		if machine := p.Survivors.Machine; len(machine) > 0 {
+			doubts = append(doubts, doubt+", and "+machine[0].String()+" still runs it")
+		} else {
+			doubts = append(doubts, doubt+", and its sandbox is still ready")
+		}
+	}
+	return doubts
+}
+
+func volumes(p *teardown.Pod) []string { return append(p.VolumeFacts(), p.StagedFacts()...) }
+
 func persistentMounts(p *teardown.Pod) []string {
 	var facts []string
 	for _, volume := range values.Filter(p.Volumes(), teardown.Volume.Writable) {
 		facts = append(facts, volume.Fact())
 	}
-	return facts
+	return append(facts, p.StrayMountFacts()...)
 }
 
 func containers(p *teardown.Pod) []string { return p.ContainerFacts(p.RunningContainers()) }

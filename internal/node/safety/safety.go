@@ -15,7 +15,7 @@ import (
 type check struct {
 	name  api.CheckName
 	needs []evidence.Source
-	// find words each instance of the hazard. What it finds counts even if other sources were not seen.
+	// find, if set, words each instance of the hazard. What it finds counts even if other sources were not seen.
 	find func(*teardown.Pod) []string
 	// doubt, if set, words why the sources cannot tell although they were read.
 	doubt func(*teardown.Pod) []string
@@ -34,8 +34,10 @@ func Assess(pod *teardown.Pod) api.Safety {
 }
 
 func (c check) run(pod *teardown.Pod) (api.CheckResult, []string) {
-	if found := c.find(pod); len(found) > 0 {
-		return api.Found, found
+	if c.find != nil {
+		if found := c.find(pod); len(found) > 0 {
+			return api.Found, found
+		}
 	}
 	var doubts []string
 	for _, source := range pod.Unseen(c.needs...) {

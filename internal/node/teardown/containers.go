@@ -41,7 +41,7 @@ func (p *Pod) ProvenDead(c evidence.Container) bool {
 	}
 	// Threads that belong to no container of the pod may be this one's.
 	unattributed := slices.ContainsFunc(p.Workload(), func(g evidence.Group) bool { return !p.runtimeHas(g.Container) })
-	inGuest := slices.ContainsFunc(p.Runtime.Sandboxes, func(s evidence.Sandbox) bool { return s.Ready && !p.OnHostKernel(s) })
+	inGuest := slices.ContainsFunc(p.Runtime.Sandboxes, p.MayRunInGuest)
 	return !unattributed && !inGuest
 }
 

@@ -13,7 +13,11 @@ import (
 
 // Leftovers words what the pod still has on the node, in the order of teardown.
 func (p *Pod) Leftovers() []string {
-	facts := slices.Concat(p.ContainerFacts(p.RunningContainers()), p.ProcessFacts(), p.SandboxFacts(), p.DeviceFacts(), p.VolumeFacts())
+	facts := slices.Concat(p.ContainerFacts(p.RunningContainers()), p.ProcessFacts(), p.SandboxFacts(), p.DeviceFacts(), p.VolumeFacts(),
+		p.StrayMountFacts(), p.StagedFacts())
+	for _, writer := range p.Survivors.Writers {
+		facts = append(facts, WriterFact(writer))
+	}
 	if len(facts) == 0 && p.SawAllState() && p.CgroupGone() {
 		return []string{"no container, process, mount, volume folder or cgroup of the pod is left on the node"}
 	}
@@ -42,10 +46,7 @@ func (p *Pod) ProcessFacts() []string {
 		processes := slices.CompactFunc(threads, func(a, b evidence.Thread) bool { return a.PID == b.PID })
 		facts = append(facts, "the pod's cgroup holds "+text.List(processes, evidence.Thread.String))
 	}
-	for _, process := range p.Escaped() {
-		facts = append(facts, ThreadFact(process)+", a child of the pod's shim outside its cgroup")
-	}
-	return facts
+	return append(facts, p.EscapedFacts()...)
 }
 
 // SandboxFacts words the open sandboxes.

@@ -18,11 +18,12 @@ type Pod struct {
 	Stage api.Stage
 
 	// Each of these is also empty if its source was not seen. Ask Saw before reading anything into that.
-	Runtime evidence.RuntimePod
-	Cgroup  evidence.Cgroup
-	Mounts  []evidence.Mount
-	Folder  evidence.Folder
-	Helpers evidence.Helpers
+	Runtime   evidence.RuntimePod
+	Cgroup    evidence.Cgroup
+	Mounts    []evidence.Mount
+	Folder    evidence.Folder
+	Helpers   evidence.Helpers
+	Survivors evidence.Survivors
 
 	// Messages holds what the daemons have said about the pod, in Events and in the journal.
 	Messages []evidence.Message
@@ -52,6 +53,10 @@ func (n *Node) pod(object evidence.Pod) *Pod {
 	p.Mounts, p.seen[api.SourceMounts] = sample.Mounts[uid]
 	p.Folder, p.seen[api.SourceKubeletRoot] = sample.Folders[uid]
 	p.Helpers, p.seen[api.SourceProcesses] = sample.Helpers[uid]
+	p.Survivors, p.seen[api.SourceOpenFiles] = sample.Survivors[uid]
+	// What a search has found stands even if it was cut short, but its silence then proves nothing.
+	p.seen[api.SourceProcesses] = p.seen[api.SourceProcesses] && p.Helpers.Incomplete == ""
+	p.seen[api.SourceOpenFiles] = p.seen[api.SourceOpenFiles] && p.Survivors.Incomplete == ""
 	p.Stage = p.findStage()
 	return p
 }
@@ -122,4 +127,6 @@ func (p *Pod) Acknowledged() bool {
 }
 
 // MayRestart reports whether the kubelet may start the pod's containers again, as it does until it hears of the delete.
-func (p *Pod) MayRestart() bool { return p.Mirror() || (!p.Object.Terminal() && !p.Acknowledged()) }
+func (p *Pod) MayRestart() bool {
+	return p.Mirror() || (p.Terminating() && !p.Object.Terminal() && !p.Acknowledged())
+}

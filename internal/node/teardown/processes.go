@@ -19,7 +19,7 @@ func (p *Pod) isPause(g evidence.Group) bool {
 		return false
 	}
 	sandbox := values.Find(p.Runtime.Sandboxes, func(s evidence.Sandbox) bool { return s.ID == g.Container })
-	return sandbox != nil && (g.Threads[0].Command == "pause" || p.OnHostKernel(*sandbox))
+	return sandbox != nil && (g.Threads[0].Command == "pause" || !p.hasForeignHandler(*sandbox))
 }
 
 // Escaped returns the shims' children that live outside the pod's cgroup.
@@ -27,7 +27,7 @@ func (p *Pod) Escaped() []evidence.Thread {
 	var escaped []evidence.Thread
 	for _, shim := range p.Helpers.Shims {
 		escaped = append(escaped, values.Filter(shim.Children, func(child evidence.Thread) bool {
-			return !IsOCIRuntime(child.Command) && p.OutsideCgroup(child)
+			return !evidence.IsOCIRuntime(child.Command) && p.OutsideCgroup(child)
 		})...)
 	}
 	return escaped

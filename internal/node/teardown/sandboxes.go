@@ -1,8 +1,8 @@
 package teardown
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
@@ -27,12 +27,26 @@ func (p *Pod) NetworkUnseen() bool {
 	return p.ipShowsNetwork() && slices.ContainsFunc(p.Runtime.Sandboxes, func(s evidence.Sandbox) bool { return !s.Ready && s.HasIP == nil })
 }
 
-// OnHostKernel reports whether the sandbox's processes are the host's, as they are not under Kata or gVisor.
-func (p *Pod) OnHostKernel(s evidence.Sandbox) bool {
-	return s.Handler == "" || IsOCIRuntime(s.Handler)
+// hostKernelHandlers are the runtime handlers whose containers are plain processes of the host.
+var hostKernelHandlers = []string{"runc", "crun", "youki", "nvidia", "nvidia-cdi", "nvidia-legacy", "nvidia-experimental"}
+
+// Handler is the sandbox's runtime handler, or empty for the runtime's default. CRI-O reports none, so the pod's
+// RuntimeClass stands in.
+func (p *Pod) Handler(s evidence.Sandbox) string { return cmp.Or(s.Handler, p.Object.RuntimeClass) }
+
+func (p *Pod) hasForeignHandler(s evidence.Sandbox) bool {
+	return p.Handler(s) != "" && !slices.Contains(hostKernelHandlers, p.Handler(s))
 }
 
-// IsOCIRuntime reports whether a name is that of a runtime that starts containers on the host's kernel.
-func IsOCIRuntime(name string) bool {
-	return strings.HasPrefix(name, "runc") || strings.HasPrefix(name, "crun") || strings.HasPrefix(name, "nvidia")
+// MayRunInGuest reports whether the sandbox may have processes that the host does not show, as under Kata or gVisor.
+// The default handler can be either, so for that the processes tell: a guest has a machine, and no pause on the host.
+func (p *Pod) MayRunInGuest(s evidence.Sandbox) bool {
+	hasMachine := len(p.Survivors.Machine) > 0
+	switch {
+	case p.hasForeignHandler(s):
+		return s.Ready || hasMachine
+	case p.Handler(s) != "":
+		return false
+	}
+	return hasMachine && !slices.ContainsFunc(p.Cgroup.Groups, p.isPause)
 }

@@ -16,12 +16,6 @@ type Volume struct {
 	Persistent bool
 }
 
-// These plugins never hold anything that another node could mount.
-var ephemeralPlugins = []evidence.VolumePlugin{
-	"kubernetes.io~empty-dir", "kubernetes.io~secret", "kubernetes.io~configmap",
-	"kubernetes.io~projected", "kubernetes.io~downward-api", "kubernetes.io~git-repo",
-}
-
 // Volumes joins the pod's folder with the mount table; either may be unseen.
 func (p *Pod) Volumes() []Volume {
 	var volumes []Volume
@@ -30,7 +24,9 @@ func (p *Pod) Volumes() []Volume {
 	}
 	for _, mount := range p.Mounts {
 		known := values.Find(volumes, func(v Volume) bool {
-			return v.Name == mount.Volume && (mount.Plugin == "" || mount.Plugin == v.Plugin)
+			// A subPath has only a name, which a persistent volume and an ephemeral one can share.
+			sameKind := mount.Plugin == "" && p.isPersistent(v.Volume) == p.subPathIsPersistent(mount.Volume)
+			return v.Name == mount.Volume && (sameKind || mount.Plugin == v.Plugin)
 		})
 		switch {
 		case known == nil:
@@ -40,12 +36,38 @@ func (p *Pod) Volumes() []Volume {
 		}
 	}
 	for i, volume := range volumes {
-		// A persistent volume's folder bears the PersistentVolume's name, so
-		// whatever cannot be shown to be ephemeral counts as persistent.
-		volumes[i].Persistent = !slices.Contains(ephemeralPlugins, volume.Plugin) && !slices.Contains(p.Object.EphemeralVolumes, volume.Name)
+		volumes[i].Persistent = p.isPersistent(volume.Volume)
 	}
 	slices.SortStableFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Name, b.Name) })
 	return volumes
+}
+
+// isPersistent goes by the plugin, since a claim's folder has its PersistentVolume's name, which the pod's spec may use
+// for something else. Whatever cannot be shown to be ephemeral counts as persistent.
+func (p *Pod) isPersistent(v evidence.Volume) bool {
+	switch v.Plugin {
+	case "":
+		return p.subPathIsPersistent(v.Name)
+	case evidence.CSIPlugin:
+		return !slices.Contains(p.Object.ReadOnlyCSI, v.Name) || p.ClaimOf(v.Name) != ""
+	}
+	return !v.Plugin.Ephemeral()
+}
+
+func (p *Pod) subPathIsPersistent(name string) bool {
+	hasFolder := func(ephemeral bool) bool {
+		return slices.ContainsFunc(p.Folder.Volumes, func(v evidence.Volume) bool {
+			return v.Name == name && p.isPersistent(v) != ephemeral
+		})
+	}
+	ephemeral := slices.Contains(p.Object.EphemeralVolumes, name) || hasFolder(true)
+	return !ephemeral || hasFolder(false) || p.ClaimOf(name) != ""
+}
+
+// ClaimOf returns the pod's claim on a PersistentVolume, if that is known.
+func (p *Pod) ClaimOf(volume string) string {
+	known := p.Current.Volumes[p.Object.NodeUID()]
+	return values.OrZero(values.Find(known, func(v evidence.PersistentVolume) bool { return v.Name == volume })).Claim
 }
 
 // Writable reports whether data that outlasts the pod could still be written from this node.

@@ -1,0 +1,173 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// Task is a process or, where its threads have files or folders of their own, one of those threads.
+type Task struct {
+	evidence.Thread
+	Parent evidence.PID
+	// Cgroups is the whole of /proc/PID/cgroup, and PodUID the pod that it names.
+	Cgroups string
+	PodUID  types.UID
+	// Namespace and Root say which mounts it can reach.
+	Namespace MountNamespace
+	Root      string
+
+	folder string
+}
+
+// MountNamespace is the target of /proc/PID/ns/mnt.
+type MountNamespace string
+
+const kthreadd evidence.PID = 2
+
+// A mirror pod's containers run under a hash, which has no dashes.
+var podInCgroup = regexp.MustCompile(`[/-]pod([0-9a-f_-]{32,36})(?:\.slice)?/`)
+
+// Census lists the tasks of every process that is not yet in known, and adds those processes to it. It leaves out the
+// kernel's threads and this process. With an error it still returns what it could read.
+func (h *Host) Census(ctx context.Context, known map[evidence.PID]bool) ([]Task, error) {
+	if err := h.requireHostPIDs(); err != nil {
+		return nil, err
+	}
+	pids, failure := h.processIDs()
+	var tasks []Task
+	for _, pid := range pids {
+		if ctx.Err() != nil {
+			return tasks, ctx.Err()
+		}
+		if known[pid] || int(pid) == os.Getpid() {
+			continue
+		}
+		known[pid] = true
+		found, err := h.tasksOf(pid)
+		tasks, failure = append(tasks, found...), cmp.Or(failure, err)
+	}
+	return tasks, failure
+}
+
+// tasksOf goes by threads, because a process whose first thread has exited shows as a zombie with no files.
+func (h *Host) tasksOf(pid evidence.PID) ([]Task, error) {
+	leader, err := h.readTask(pid)
+	if err != nil || leader.inKernel() {
+		return nil, unlessGone(err)
+	}
+	tids, err := h.pids("proc", pid.String(), "task")
+	if err != nil {
+		return nil, err
+	}
+	var tasks []Task
+	for _, tid := range tids {
+		if len(tasks) > 0 && sharesFiles(tasks[0].TID, tid) {
+			continue
+		}
+		task := Task{Thread: leader.Thread, Parent: leader.parent, folder: h.direct("proc", tid.String())}
+		task.TID = tid
+		if err := task.readPlace(); err == nil {
+			tasks = append(tasks, task)
+		} else if !gone(err) && !h.ended(tid) {
+			return tasks, err
+		}
+	}
+	return tasks, nil
+}
+
+func (t *Task) readPlace() error {
+	namespace, err := os.Readlink(filepath.Join(t.folder, "ns", "mnt"))
+	if err != nil {
+		return err
+	}
+	if t.Root, err = os.Readlink(filepath.Join(t.folder, "root")); err != nil {
+		return err
+	}
+	cgroups, err := os.ReadFile(filepath.Join(t.folder, "cgroup"))
+	t.Namespace, t.Cgroups = MountNamespace(namespace), string(cgroups)
+	t.PodUID, t.Unit = cgroupOwner(t.Cgroups)
+	return err
+}
+
+// cgroupOwner returns the pod or else the systemd unit that the lines of /proc/PID/cgroup name.
+func cgroupOwner(cgroups string) (pod types.UID, unit string) {
+	if uid := text.Submatch(podInCgroup, strings.ReplaceAll(cgroups, "\n", "/")); uid != "" {
+		return types.UID(strings.ReplaceAll(uid, "_", "-")), ""
+	}
+	for _, element := range slices.Backward(strings.FieldsFunc(cgroups, func(r rune) bool { return r == '/' || r == '\n' })) {
+		if strings.HasSuffix(element, ".service") || strings.HasSuffix(element, ".scope") {
+			return "", text.Excerpt(element)
+		}
+	}
+	return "", ""
+}
+
+// ended tells a failed read from a task that has exited, of which /proc also says EACCES and EINVAL.
+func (h *Host) ended(tid evidence.PID) bool {
+	_, err := os.Readlink(h.direct("proc", tid.String(), "ns", "mnt"))
+	if errors.Is(err, os.ErrPermission) { // either denied, or reaped in the middle of the call
+		_, err = h.readTask(tid)
+	}
+	return gone(err)
+}
+
+// readOfTask runs a read that may block. What a task held that has ended meanwhile is no longer held.
+func readOfTask[T any](ctx context.Context, h *Host, task Task, what string, read func() (T, error)) (T, error) {
+	value, err := guarded(ctx, h.handles, fmt.Sprintf("the %s of thread %d", what, task.TID), read)
+	if err != nil && (gone(err) || h.ended(task.TID)) {
+		return value, nil
+	}
+	return value, err
+}
+
+// Describe adds to a task what a finding shows of it.
+func (h *Host) Describe(ctx context.Context, task Task) evidence.Thread {
+	return h.detailed(ctx, task.Thread)
+}
+
+// Launch is all that is kept of a task's command line and environment.
+type Launch struct {
+	Program string
+	// Containers holds the containers and sandboxes that its arguments name.
+	Containers []evidence.ContainerID
+	// PodHostname is its HOSTNAME, if its environment is one that a kubelet made.
+	PodHostname string
+}
+
+// Launch reads how a task was started.
+func (h *Host) Launch(ctx context.Context, task Task) (Launch, error) {
+	return readOfTask(ctx, h, task, "command line", func() (launch Launch, err error) {
+		arguments, err := os.ReadFile(filepath.Join(task.folder, "cmdline"))
+		if err != nil {
+			return launch, err
+		}
+		program, _, _ := bytes.Cut(arguments, []byte{0})
+		launch.Program = filepath.Base(string(program))
+		for _, id := range containerID.FindAll(arguments, -1) {
+			launch.Containers = append(launch.Containers, evidence.ContainerID(id))
+		}
+		environment, err := os.ReadFile(filepath.Join(task.folder, "environ"))
+		if !bytes.Contains(environment, []byte("KUBERNETES_SERVICE_HOST=")) {
+			return launch, err
+		}
+		for variable := range bytes.SplitSeq(environment, []byte{0}) {
+			if name, is := bytes.CutPrefix(variable, []byte("HOSTNAME=")); is {
+				launch.PodHostname = string(name)
+			}
+		}
+		return launch, err
+	})
+}

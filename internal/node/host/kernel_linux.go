@@ -1,0 +1,73 @@
+package host
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"github.com/pastgrace/pastgrace/evidence"
+)
+
+// scanMounts keeps nothing of a table, which can be huge.
+func scanMounts(file string, visit func(Mount)) error {
+	table, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer table.Close()
+	_, err = mountinfo.GetMountsFromReader(table, func(info *mountinfo.Info) (skip, stop bool) {
+		_, address, _ := strings.Cut(info.VFSOptions, ",addr=")
+		address, _, _ = strings.Cut(address, ",")
+		visit(Mount{
+			MountOrigin: evidence.MountOrigin{
+				ID: evidence.MountID(info.ID), Device: device(info.Major, info.Minor), Root: info.Root, Source: info.Source, Address: address,
+			},
+			Parent: evidence.MountID(info.Parent), Point: info.Mountpoint, Type: info.FSType,
+			Writable: strings.HasPrefix(info.Options, "rw") && strings.HasPrefix(info.VFSOptions, "rw"),
+		})
+		return true, false
+	})
+	return err
+}
+
+// mountBehind finds the mount that a link in /proc leads to. O_PATH takes a reference to it, and calls no filesystem.
+func mountBehind(link string) (evidence.MountID, error) {
+	descriptor, err := unix.Open(link, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, &os.PathError{Op: "follow", Path: link, Err: err}
+	}
+	defer unix.Close(descriptor) //nolint:errcheck // nothing was written
+	info, err := readDescriptor("/proc/self/fdinfo/" + strconv.Itoa(descriptor))
+	return info.mount, err
+}
+
+// cachedStat asks for no attribute that a server holds, and forbids NFS, SMB, Ceph and FUSE to ask theirs.
+func cachedStat(path string) (File, error) {
+	var stat unix.Statx_t
+	const flags = unix.AT_STATX_DONT_SYNC | unix.AT_NO_AUTOMOUNT
+	if err := unix.Statx(unix.AT_FDCWD, path, flags, unix.STATX_TYPE|unix.STATX_INO, &stat); err != nil {
+		return File{}, &os.PathError{Op: "statx", Path: path, Err: err}
+	}
+	file := File{Device: device(stat.Dev_major, stat.Dev_minor), Inode: stat.Ino}
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFBLK:
+		file.BlockDevice = device(stat.Rdev_major, stat.Rdev_minor)
+	case unix.S_IFREG, unix.S_IFDIR:
+		file.HoldsData = true
+	}
+	return file, nil
+}
+
+// sharesFiles reports whether two threads are known to have the same descriptors and the same folders, as all do
+// that have not called unshare.
+func sharesFiles(a, b evidence.PID) bool {
+	const kcmpFiles, kcmpFS = 2, 3
+	same := func(kind uintptr) bool {
+		order, _, errno := unix.Syscall6(unix.SYS_KCMP, uintptr(a), uintptr(b), kind, 0, 0, 0)
+		return errno == 0 && order == 0
+	}
+	return same(kcmpFiles) && same(kcmpFS)
+}

@@ -1,0 +1,19 @@
+//go:build !linux
+
+package host
+
+import (
+	"errors"
+
+	"github.com/pastgrace/pastgrace/evidence"
+)
+
+// Only replay is of use off Linux.
+
+func scanMounts(string, func(Mount)) error { return errors.ErrUnsupported }
+
+func mountBehind(string) (evidence.MountID, error) { return 0, errors.ErrUnsupported }
+
+func cachedStat(string) (File, error) { return File{}, errors.ErrUnsupported }
+
+func sharesFiles(_, _ evidence.PID) bool { return false }

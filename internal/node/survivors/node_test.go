@@ -1,0 +1,199 @@
+package survivors
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/host"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+const (
+	uid       types.UID = "0f4d2c1e-6a57-4b0e-9c11-3d5e7f9a1b2c"
+	otherUID  types.UID = "99999999-6a57-4b0e-9c11-3d5e7f9a1b2c"
+	podFolder           = "/var/lib/kubelet/pods/" + string(uid)
+
+	rootDisk evidence.Device = "8:1"
+	dataDisk evidence.Device = "8:16"
+	// unlisted is a mount that no table has.
+	unlisted evidence.MountID    = 9999
+	hostNS   host.MountNamespace = "mnt:[1]"
+)
+
+var created = time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
+
+// node is a /proc in memory. Mount namespaces and detached mounts can be made only on the lab, which has these cases too.
+type node struct {
+	tasks    []host.Task
+	tables   map[host.MountNamespace][]host.Mount
+	handles  map[evidence.PID][]host.Handle
+	launches map[evidence.PID]host.Launch
+	files    map[string]host.File
+	fstab    []string
+	// latecomers show only from the second census on.
+	latecomers []host.Task
+	// broken names the method that fails.
+	broken string
+
+	pod        Pod
+	neighbours map[types.UID]evidence.Pod
+	lastMount  evidence.MountID
+}
+
+func newNode() *node {
+	n := &node{
+		tables: map[host.MountNamespace][]host.Mount{}, handles: map[evidence.PID][]host.Handle{},
+		launches: map[evidence.PID]host.Launch{}, files: map[string]host.File{}, neighbours: map[types.UID]evidence.Pod{},
+		pod: Pod{Pod: evidence.Pod{Namespace: "shop", Name: "db-0", UID: uid, Hostname: "db-0", Created: created}},
+	}
+	root := n.mount(hostNS, "/", rootDisk, "/", "ext4")
+	n.mount(hostNS, "/dev", "0:5", "/", "devtmpfs")
+	n.mount(hostNS, "/run", "0:20", "/", "tmpfs")
+	n.spawn(1, hostNS, cwd("/", root), file("/var/log/syslog", root))
+	return n
+}
+
+func (n *node) mount(namespace host.MountNamespace, point string, device evidence.Device, root, kind string) evidence.MountID {
+	n.lastMount++
+	mount := host.Mount{MountOrigin: evidence.MountOrigin{ID: n.lastMount, Device: device, Root: root}, Point: point, Type: kind, Writable: true}
+	if source, remote := strings.CutPrefix(kind, "nfs4 "); remote {
+		mount.Type, mount.Source = "nfs4", source
+	}
+	mount.Parent = values.OrZero(mountOver(point, n.tables[namespace])).ID
+	n.tables[namespace] = append(n.tables[namespace], mount)
+	return mount.ID
+}
+
+// copyHost gives a namespace the host's mounts, below a folder.
+func (n *node) copyHost(namespace host.MountNamespace, below string) {
+	for _, mount := range n.tables[hostNS] {
+		n.mount(namespace, path.Join(below, mount.Point), mount.Device, mount.Root, mount.Type)
+	}
+}
+
+func (n *node) spawn(pid evidence.PID, namespace host.MountNamespace, handles ...host.Handle) *host.Task {
+	thread := evidence.Thread{PID: pid, TID: pid, Command: "worker", Started: created.Add(time.Minute)}
+	n.tasks, n.handles[pid] = append(n.tasks, host.Task{Thread: thread, Parent: 1, Namespace: namespace, Root: "/"}), handles
+	return &n.tasks[len(n.tasks)-1]
+}
+
+func cwd(path string, mount evidence.MountID) host.Handle {
+	return host.Handle{Through: evidence.HoldWorkingDirectory, Path: path, Mount: mount, Writes: true}
+}
+
+func file(path string, mount evidence.MountID) host.Handle {
+	return host.Handle{Through: evidence.HoldOpenFile, Path: path, Mount: mount, Writes: true}
+}
+
+func mapped(path string, device evidence.Device) host.Handle {
+	return on(device, host.Handle{Through: evidence.HoldMemoryMap, Path: path, Writes: true})
+}
+
+// on says what Identify makes of a handle.
+func on(device evidence.Device, handle host.Handle) host.Handle {
+	handle.File = host.File{Device: device, Inode: 12, HoldsData: true}
+	return handle
+}
+
+func (n *node) search(ctx context.Context) (evidence.Survivors, error) {
+	found, err := Search(ctx, n, Query{
+		Pods: []Pod{n.pod}, KubeletRoot: "/var/lib/kubelet", Neighbour: func(uid types.UID) evidence.Pod { return n.neighbours[uid] },
+	})
+	return found[uid], err
+}
+
+func (n *node) failure(method string) error {
+	if n.broken == method {
+		return errors.New(method + " failed")
+	}
+	return nil
+}
+
+func (n *node) Census(_ context.Context, known map[evidence.PID]bool) ([]host.Task, error) {
+	tasks := n.tasks
+	if len(known) > 0 {
+		tasks = n.latecomers
+	}
+	tasks = values.Filter(tasks, func(t host.Task) bool { return !known[t.PID] })
+	for _, task := range tasks {
+		known[task.PID] = true
+	}
+	return tasks, n.failure("Census")
+}
+
+func (n *node) MountTable(_ context.Context, task host.Task) ([]host.Mount, error) {
+	return n.tables[task.Namespace], n.failure("MountTable")
+}
+
+func (n *node) Handles(_ context.Context, task host.Task) ([]host.Handle, error) {
+	return n.handles[task.PID], n.failure("Handles")
+}
+
+func (n *node) Launch(_ context.Context, task host.Task) (host.Launch, error) {
+	return n.launches[task.PID], n.failure("Launch")
+}
+
+func (n *node) Identify(_ context.Context, _ host.Task, handle host.Handle) (host.File, error) {
+	return handle.File, n.failure("Identify")
+}
+
+func (n *node) Describe(_ context.Context, task host.Task) evidence.Thread { return task.Thread }
+
+func (n *node) Canonical(_ context.Context, path string) (string, error) {
+	return path, n.failure("Canonical")
+}
+
+func (n *node) FileAt(_ context.Context, path string) (host.File, error) {
+	return n.files[path], n.failure("FileAt")
+}
+
+func (n *node) ConfiguredMountPoints(context.Context) ([]string, error) {
+	return n.fstab, n.failure("ConfiguredMountPoints")
+}
+
+// The kinds of volume. Each returns a mount of the volume's filesystem on the host, if it has one.
+
+func (n *node) claim(v evidence.PersistentVolume) {
+	v.Name, v.Claim = "pv-1", "data"
+	n.pod.Volumes = append(n.pod.Volumes, v)
+}
+
+func (n *node) localDisk() evidence.MountID {
+	n.claim(evidence.PersistentVolume{Path: "/mnt/disk"})
+	return n.mount(hostNS, "/mnt/disk", dataDisk, "/", "ext4")
+}
+
+func (n *node) localFolder() evidence.MountID {
+	n.claim(evidence.PersistentVolume{Path: "/opt/volumes/db"})
+	return n.tables[hostNS][0].ID
+}
+
+const handle = "vol-0123456789abcdef0"
+
+func (n *node) csiVolume() {
+	n.claim(evidence.PersistentVolume{Driver: "disk.example.com", Handle: handle})
+}
+
+func (n *node) stage() evidence.MountID {
+	point := fmt.Sprintf("/var/lib/kubelet/plugins/kubernetes.io/csi/disk.example.com/%x/globalmount", sha256.Sum256([]byte(handle)))
+	return n.mount(hostNS, point, dataDisk, "/", "ext4")
+}
+
+func (n *node) sight(id evidence.MountID, device evidence.Device, root string) {
+	origin := evidence.MountOrigin{ID: id, Device: device, Root: root}
+	n.pod.Sighted = append(n.pod.Sighted, evidence.Mount{Volume: "pv-1", Path: podFolder + "/volumes/x/pv-1", Type: "ext4", MountOrigin: origin})
+}
+
+// neighbour starts a process of another pod, which writes to the data disk.
+func (n *node) neighbour(namespace string, claims ...string) {
+	n.neighbours[otherUID] = evidence.Pod{Namespace: namespace, Name: "db-1", VolumeClaims: claims}
+	n.spawn(50, "mnt:[50]", file("/d/log", n.mount("mnt:[50]", "/d", dataDisk, "/", "ext4"))).PodUID = otherUID
+}

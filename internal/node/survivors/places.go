@@ -1,0 +1,61 @@
+package survivors
+
+import (
+	"path"
+	"strings"
+
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/node/host"
+)
+
+// place is a file or folder, named so that every mount of it gives the same.
+type place struct {
+	filesystem filesystem
+	path       string
+}
+
+// filesystem is a device or, since one export can be mounted as several devices, a server.
+type filesystem struct {
+	device evidence.Device
+	server string
+}
+
+func onDevice(device evidence.Device, path string) place {
+	return place{filesystem{device: device}, path}
+}
+
+func onServer(server, export string) place {
+	return place{filesystem{server: strings.Trim(server, "[]")}, path.Join("/", export)}
+}
+
+func (p place) holds(other place) bool {
+	return p.filesystem == other.filesystem && within(other.path, p.path)
+}
+
+func within(path, folder string) bool {
+	rest, has := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
+	return has && (rest == "" || rest[0] == '/')
+}
+
+// below is what is left of a path beneath a folder. It is empty if a rename has come between the two reads.
+func below(path, folder string) string {
+	if !within(path, folder) {
+		return ""
+	}
+	return strings.TrimPrefix(path, folder)
+}
+
+// placesOf names what lies at a path in a mount.
+func placesOf(mount host.Mount, at string) []place {
+	inside := path.Join(mount.Root, below(at, mount.Point))
+	server, export, remote := evidence.Export(mount.Type, mount.Source)
+	if !remote {
+		return []place{onDevice(mount.Device, inside)}
+	}
+	inside = path.Join(export, inside)
+	places := []place{onDevice(mount.Device, inside), onServer(server, inside)}
+	if mount.Address != "" {
+		places = append(places, onServer(mount.Address, inside))
+	}
+	return places
+}
