@@ -40,9 +40,11 @@ type Sample struct {
 	PodsListed bool  `json:"podsListed,omitempty"`
 	Pods       []Pod `json:"pods,omitempty"`
 
-	API     *API                  `json:"api,omitempty"`
-	Runtime *Runtime              `json:"runtime,omitempty"`
-	Units   *Units                `json:"units,omitempty"`
+	API     *API     `json:"api,omitempty"`
+	Runtime *Runtime `json:"runtime,omitempty"`
+	Units   *Units   `json:"units,omitempty"`
+	// Silent names the part of systemd that took a connection and gave no answer, if one did.
+	Silent  SystemdPart           `json:"systemdSilent,omitempty"`
 	Daemons *Daemons              `json:"daemons,omitempty"`
 	Cgroups map[types.UID]Cgroup  `json:"cgroups,omitempty"`
 	Mounts  map[types.UID][]Mount `json:"mounts,omitempty"`
@@ -56,6 +58,8 @@ type Sample struct {
 	// Volumes holds the pods' PersistentVolumes, with what is behind each claim.
 	Volumes   map[types.UID][]PersistentVolume `json:"volumes,omitempty"`
 	Survivors map[types.UID]Survivors          `json:"survivors,omitempty"`
+	Blockages *Blockages                       `json:"blockages,omitempty"`
+	Resources *Resources                       `json:"resources,omitempty"`
 }
 
 // Layout says where the node keeps things. Paths are the host's.
@@ -89,6 +93,6 @@ func Sources() []Source {
 	return []Source{
 		api.SourceAPIServer, api.SourceCRI, api.SourceSystemd, api.SourceJournal,
 		api.SourceProcesses, api.SourceCgroups, api.SourceMounts, api.SourceKubeletRoot,
-		api.SourceClaims, api.SourceOpenFiles,
+		api.SourceClaims, api.SourceOpenFiles, api.SourceKernel,
 	}
 }

@@ -11,6 +11,15 @@ type Units struct {
 	Runtime *Unit `json:"runtime,omitempty"`
 }
 
+// SystemdPart is the message bus, or the service manager behind it.
+type SystemdPart string
+
+// The parts of systemd.
+const (
+	SystemBus      SystemdPart = "bus"
+	ServiceManager SystemdPart = "manager"
+)
+
 // Unit is a loaded systemd service.
 type Unit struct {
 	Name     string    `json:"name"`

@@ -87,9 +87,12 @@ const (
 
 // Helpers holds the processes outside a pod that bear on its teardown.
 type Helpers struct {
-	Shims   []Shim    `json:"shims,omitempty"`
-	CNI     []CNICall `json:"cni,omitempty"`
-	Holders []Holder  `json:"holders,omitempty"`
+	Shims         []Shim         `json:"shims,omitempty"`
+	CNI           []CNICall      `json:"cni,omitempty"`
+	Holders       []Holder       `json:"holders,omitempty"`
+	KernelHolders []KernelHolder `json:"kernelHolders,omitempty"`
+	// Forgotten holds the running containers of which the OCI runtime has no state, each with the folder that it lacks.
+	Forgotten map[ContainerID]string `json:"forgotten,omitempty"`
 	// Stragglers keep a container's first process from leaving its PID namespace.
 	Stragglers []Straggler `json:"stragglers,omitempty"`
 	// Incomplete is the first read that failed. What was found stands, but nothing was seen to be absent.
@@ -134,3 +137,25 @@ type Holder struct {
 	Volume  string      `json:"volume,omitempty"`
 	Rootfs  ContainerID `json:"rootfs,omitempty"`
 }
+
+// KernelHolder keeps a volume or a container's root filesystem busy, with no process behind it.
+type KernelHolder struct {
+	Kind KernelHolderKind `json:"kind"`
+	// Path is the file that it uses, or the mount point.
+	Path string `json:"path"`
+	// Device is the loop device, and Mapping a device-mapper device that is built on that.
+	Device  string      `json:"device,omitempty"`
+	Mapping string      `json:"mapping,omitempty"`
+	Volume  string      `json:"volume,omitempty"`
+	Rootfs  ContainerID `json:"rootfs,omitempty"`
+}
+
+// KernelHolderKind says what a KernelHolder is.
+type KernelHolderKind string
+
+// The kinds of KernelHolder.
+const (
+	LoopDevice  KernelHolderKind = "loop"
+	SwapFile    KernelHolderKind = "swap"
+	NestedMount KernelHolderKind = "mount"
+)

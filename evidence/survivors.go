@@ -55,6 +55,8 @@ const (
 	HoldRootDirectory    Hold = "root directory"
 	HoldOpenFile         Hold = "open file"
 	HoldMemoryMap        Hold = "memory map"
+	HoldExecutable       Hold = "executable"
+	HoldSocket           Hold = "socket"
 	HoldPrivateMount     Hold = "private mount"
 )
 

@@ -85,12 +85,15 @@ func Export(filesystemType, source string) (server, folder string, remote bool) 
 	return server, "/" + folder, remote
 }
 
-// IsPersistentRoot reports whether this is the kubelet's own mount of a volume that may be persistent, and neither a
-// subPath nor something that was mounted inside.
-func (m Mount) IsPersistentRoot() bool {
+// IsRoot reports whether this is the kubelet's own mount of a volume, and neither a subPath nor something that was
+// mounted inside.
+func (m Mount) IsRoot() bool {
 	folder := "/" + string(m.Plugin) + "/" + m.Volume
 	if m.Plugin == CSIPlugin {
 		folder += "/mount"
 	}
-	return m.Plugin != "" && !m.Plugin.Ephemeral() && strings.HasSuffix(m.Path, folder)
+	return m.Plugin != "" && strings.HasSuffix(m.Path, folder)
 }
+
+// IsPersistentRoot is IsRoot for a volume that may be persistent.
+func (m Mount) IsPersistentRoot() bool { return m.IsRoot() && !m.Plugin.Ephemeral() }

@@ -36,4 +36,8 @@ const (
 	CulpritNode       CulpritKind = "node"
 	CulpritPod        CulpritKind = "pod"
 	CulpritAPIService CulpritKind = "apiService"
+	CulpritServer     CulpritKind = "server"
+	CulpritFilesystem CulpritKind = "filesystem"
+	CulpritDevice     CulpritKind = "device"
+	CulpritFile       CulpritKind = "file"
 )

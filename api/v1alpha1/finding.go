@@ -106,6 +106,7 @@ const (
 	SourceMounts      Source = "mounts"
 	SourceKubeletRoot Source = "kubelet-root"
 	SourceClaims      Source = "claims"
+	SourceKernel      Source = "kernel"
 	SourceOpenFiles   Source = "open-files"
 )
 

@@ -18,6 +18,8 @@ type Entry struct {
 	Accuses bool
 	// StopFailed marks a reason that shows a stop to have begun and failed. It holds even if the delete was not seen.
 	StopFailed bool
+	// Vague marks a reason that says only that something does not get done, which a sick node would explain.
+	Vague bool
 	// RuntimeAway marks a reason that is about the runtime's not answering.
 	RuntimeAway bool
 	Reach       Reach

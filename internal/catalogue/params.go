@@ -29,7 +29,18 @@ const (
 	VolumePath     api.StepParam = "volume-path"
 	Driver         api.StepParam = "driver"
 	Policy         api.StepParam = "policy"
-	Webhook        api.StepParam = "webhook"
+	Survivor       api.StepParam = "survivor-pid"
+	Server         api.StepParam = "server"
+	MountPoint     api.StepParam = "mount-point"
+	File           api.StepParam = "file"
+	Device         api.StepParam = "device"
+	Mapping        api.StepParam = "mapping"
+	FUSEConnection api.StepParam = "fuse-connection"
+	Limit          api.StepParam = "limit"
+	LimitFile      api.StepParam = "limit-file"
+	// ErrorSeen is in no command. It is set where the summary quotes an error.
+	ErrorSeen api.StepParam = "error-seen"
+	Webhook   api.StepParam = "webhook"
 	// CgroupPattern matches the pod's cgroup under either driver.
 	CgroupPattern api.StepParam = "cgroup-pattern"
 )
@@ -51,8 +62,10 @@ type paramType struct {
 const pathElement = `/\.?[\w@~+:-][\w@~+:.-]*`
 
 var (
-	objectName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,252}$`)
-	unitName   = regexp.MustCompile(`^\w[\w@.-]*\.service$`)
+	absolutePath = regexp.MustCompile(`^(?:/|(?:` + pathElement + `)+)$`)
+	number       = regexp.MustCompile(`^\d{1,19}$`)
+	objectName   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,252}$`)
+	unitName     = regexp.MustCompile(`^\w[\w@.-]*\.service$`)
 	// Neither 0 nor a negative number, which kill takes for a group, and not init.
 	processID = regexp.MustCompile(`^(?:[2-9]|[1-9]\d{1,9})$`)
 	// Without its start time a process cannot be told from a later one, and is not signalled.
@@ -80,6 +93,18 @@ var paramTypes = map[api.StepParam]paramType{
 	ContainerPID:  {pattern: processID},
 	CgroupPattern: {pattern: regexp.MustCompile(`^pod[0-9a-f.]+$`)},
 
+	Survivor:       {pattern: processID},
+	Server:         {pattern: regexp.MustCompile(`^[\w\[][\w.:\]-]*$`), optional: true},
+	MountPoint:     {pattern: absolutePath, optional: true},
+	File:           {pattern: absolutePath},
+	Device:         {pattern: regexp.MustCompile(`^/dev/loop\d+$`)},
+	Mapping:        {pattern: objectName},
+	FUSEConnection: {pattern: number},
+	Limit:          {pattern: number},
+	LimitFile: {pattern: regexp.MustCompile(
+		`^(?:/sys/fs/cgroup(?:` + pathElement + `)+/pids\.max|/proc/sys/(?:kernel/(?:threads-max|pid_max)|fs/file-max))$`)},
+
+	StartOf(Survivor):     startTime,
 	StartOf(PID):          startTime,
 	StartOf(StoppedPID):   startTime,
 	StartOf(HolderPID):    startTime,

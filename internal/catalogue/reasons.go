@@ -2,7 +2,7 @@ package catalogue
 
 import api "github.com/pastgrace/pastgrace/api/v1alpha1"
 
-var admissionRemedies = []Template{exemptFromPolicy, restoreWebhook, mendRefusal}
+var admissionRemedies = []Template{endSurvivor, exemptFromPolicy, restoreWebhook, mendRefusal}
 
 var entries = []Entry{
 	{
@@ -18,7 +18,7 @@ var entries = []Entry{
 		Remedy:  []Template{showKubeletSettings},
 	},
 	{
-		Reason: api.KubeletUnresponsive, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true,
+		Reason: api.KubeletUnresponsive, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true, Vague: true,
 		Meaning: "The kubelet's process exists, but it is stopped, frozen, blocked in the kernel or starved. Its unit still reads active.",
 		Confirm: []Template{showProcess, showLease},
 		Remedy:  []Template{resumeProcess, showKubeletLimits, restartKubelet},
@@ -30,7 +30,7 @@ var entries = []Entry{
 		Remedy:  []Template{mendKubeletConnection},
 	},
 	{
-		Reason: api.KubeletNotActing, Blocker: api.BlockerKubelet, Accuses: true,
+		Reason: api.KubeletNotActing, Blocker: api.BlockerKubelet, Accuses: true, Vague: true,
 		Meaning: "The kubelet is healthy and connected, and so is the runtime, yet it does not begin or finish this pod's teardown.",
 		Confirm: []Template{readPodLog, listContainers, listPodProcesses},
 		Remedy:  []Template{restartKubelet},
@@ -81,20 +81,20 @@ var entries = []Entry{
 		Remedy:  []Template{startRuntime},
 	},
 	{
-		Reason: api.RuntimeUnresponsive, Blocker: api.BlockerRuntime, Accuses: true, RuntimeAway: true,
+		Reason: api.RuntimeUnresponsive, Blocker: api.BlockerRuntime, Accuses: true, RuntimeAway: true, Vague: true,
 		Meaning: "The runtime's socket accepts connections, but calls time out or fail. The node can stay Ready for minutes.",
 		Confirm: []Template{callRuntime, showProcess, readRuntimeLog},
 		Remedy:  []Template{resumeProcess, releaseThread, restartRuntime},
 	},
 	{
-		Reason: api.RuntimeShimUnresponsive, Blocker: api.BlockerRuntime,
+		Reason: api.RuntimeShimUnresponsive, Blocker: api.BlockerRuntime, Vague: true,
 		Meaning: "The runtime's daemon answers, but this pod's shim or conmon does not, so its containers are neither signalled " +
 			"nor reaped.",
 		Confirm: []Template{showProcess, listContainers, listPodProcesses},
 		Remedy:  []Template{resumeProcess, endOCIRuntime, killShim},
 	},
 	{
-		Reason: api.RuntimeStaleState, Blocker: api.BlockerRuntime,
+		Reason: api.RuntimeStaleState, Blocker: api.BlockerRuntime, Vague: true,
 		Meaning: "The runtime says that a container runs, but no thread is left in its cgroup.",
 		Confirm: []Template{listContainers, listPodProcesses, readRuntimeLog},
 		Remedy:  []Template{restartRuntime},
@@ -156,14 +156,14 @@ var entries = []Entry{
 		Reason: api.APIServerFinalizerPending, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
 		Meaning: "Only finalizers hold the pod, or an object in the namespace. The controller that owns each has yet to remove it.",
 		Confirm: []Template{showPod},
-		Remedy:  []Template{restoreFinalizerOwner, removeFinalizer},
+		Remedy:  []Template{endSurvivor, restoreFinalizerOwner, removeFinalizer},
 	},
 	{
 		Reason: api.APIServerDeleteIncomplete, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
 		Meaning: "Grace is 0 and there is no finalizer, yet the object is still stored. Any write would remove it, so the agent " +
 			"reports it by Event only.",
 		Confirm: []Template{showPod},
-		Remedy:  []Template{deleteAgain},
+		Remedy:  []Template{endSurvivor, deleteAgain},
 	},
 	{
 		Reason: api.APIServerDiscoveryFailed, Blocker: api.BlockerAPIServer, PluginOnly: true,
@@ -194,7 +194,7 @@ var entries = []Entry{
 		Meaning: "The teardown has moved lately, or waits its turn on a busy node. Never written to the cluster.",
 	},
 	{
-		Reason: api.Undetermined, Blocker: api.BlockerUnknown,
+		Reason: api.Undetermined, Blocker: api.BlockerUnknown, Vague: true,
 		Meaning: "The deletion is stuck, and the evidence does not say behind whom. The finding gives the stage, what was seen and " +
 			"what was not.",
 		Confirm: []Template{listContainers, listPodProcesses, readRuntimeLog, saveEvidence},

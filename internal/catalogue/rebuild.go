@@ -3,6 +3,7 @@ package catalogue
 import (
 	"maps"
 	"regexp"
+	"slices"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/text"
@@ -10,11 +11,11 @@ import (
 )
 
 // Rebuild makes anew a step that another program has written, because people paste steps into a root shell. The step
-// must be one of the reason's. It is known by its ID or, where it comes from a message and has none, by its action.
+// must be one of the reason's, or of a root cause. It is known by its ID or, where it comes from a message and has none, by its action.
 //
 // The values in own, which name the finding's object, win. Any other must pass its type, or the step loses its command.
 func (e Entry) Rebuild(claimed api.Step, own api.StepParams) (api.Step, bool) {
-	template := values.Find(e.Templates(), func(t Template) bool {
+	template := values.Find(slices.Concat(e.Templates(), rootRemedies()), func(t Template) bool {
 		return t.ID == claimed.ID || (claimed.ID == "" && t.Action == claimed.Action)
 	})
 	if template == nil {

@@ -44,6 +44,11 @@ func runbook() string {
 		writeSteps(&page, "Confirm", entry.Confirm)
 		writeSteps(&page, "Remedy", entry.Remedy)
 	}
+	page.WriteString("\n# Root causes\n\nWhere a finding's `waitsOn` ends in one of these, its remedy takes the place of the reason's.\n")
+	for _, root := range Roots() {
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n", root.Kind, root.Meaning)
+		writeSteps(&page, "Remedy", root.Remedy)
+	}
 	return page.String()
 }
 

@@ -39,8 +39,11 @@ var (
 	endHolder     = onNode("end-holder",
 		"End the process that holds it, or make it let go",
 		signal("TERM", HolderPID))
+	endSurvivor = onNode("end-survivor",
+		"End the process that outlives the pod before the object goes, or a replacement may run beside it",
+		signal("TERM", Survivor))
 	releaseThread = onNode("release-thread",
-		"Release what the thread waits for, such as an NFS server, a FUSE daemon or a frozen filesystem",
+		"See in its kernel stack what the thread waits for, and release that",
 		"cat /proc/<blocked-tid>/stack")
 	endOCIRuntime = onNode("end-oci-runtime",
 		"Find out why the OCI runtime hangs; ending the call makes the kubelet try again",
@@ -76,7 +79,7 @@ var (
 		"lsattr -Ra <volume-path>")
 	mendVolumeError = onNode("mend-volume-error",
 		"Mend what the kubelet's error names; it retries within two minutes",
-		"")
+		"").given(ErrorSeen)
 	listCgroup = onNode("list-cgroup",
 		"List what is in the cgroup",
 		"find <cgroup> -name cgroup.procs -exec cat {} +")

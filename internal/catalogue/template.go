@@ -13,14 +13,21 @@ type Template struct {
 	Where   api.Place
 	Action  string
 	Command string
+	// Given is a value without which the step does not apply, although its command has no use for it.
+	Given api.StepParam
 }
 
 func onNode(id api.StepID, action, command string) Template {
-	return Template{id, api.OnNode, action, command}
+	return Template{ID: id, Where: api.OnNode, Action: action, Command: command}
 }
 
 func withKubectl(id api.StepID, action, command string) Template {
-	return Template{id, api.OnWorkstation, action, command}
+	return Template{ID: id, Where: api.OnWorkstation, Action: action, Command: command}
+}
+
+func (t Template) given(param api.StepParam) Template {
+	t.Given = param
+	return t
 }
 
 var placeholder = regexp.MustCompile(`<[a-z-]+>`)
@@ -33,7 +40,7 @@ func paramOf(placeholder string) api.StepParam {
 // an optional one is, as a unit's name is on a host without systemd, the step keeps its advice and loses its command.
 func (t Template) Fill(params api.StepParams) (step api.Step, applies bool) {
 	step = api.Step{ID: t.ID, Where: t.Where, Action: t.Action}
-	applies, runnable := true, true
+	applies, runnable := t.Given == "" || params[t.Given] != "", true
 	step.Command = placeholder.ReplaceAllStringFunc(t.Command, func(match string) string {
 		name := paramOf(match)
 		value := text.Clean(params[name])

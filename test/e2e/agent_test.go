@@ -63,7 +63,16 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		expect(t, s.verifyRelief(ctx, t, trial))
 	}
 
-	mend(ctx, t, trial)
+	if _, command, has := strings.Cut(result.first.text, " (on the node): "); trial.Fault.FirstStep && has && !t.Failed() {
+		started := time.Now()
+		must(t, trial.Follow(ctx, command))
+		t.Logf("gone %s after the finding's first step", time.Since(started).Round(time.Second))
+	} else {
+		if trial.Fault.FirstStep && !has {
+			t.Error("the finding's first step has no command for the node")
+		}
+		mend(ctx, t, trial)
+	}
 	expect(t, s.consultOracle(ctx, trial))
 	for _, said := range s.witness.about(trial) {
 		expect(t, want.tolerates(said))

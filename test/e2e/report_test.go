@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 
 	"github.com/pastgrace/pastgrace/test/faults"
 	"github.com/pastgrace/pastgrace/test/lab"
+	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
 // details is what a condition loses of a finding. It stays raw, so that no field escapes the comparison.
@@ -48,7 +50,7 @@ func (s *suite) verifyReport(ctx context.Context, t *testing.T, want expectation
 	// A report is written at a pace of its own, and may trail the condition.
 	whole := lab.Eventually(ctx, time.Minute, func() error {
 		printed, err := s.askPlugin(ctx, want)
-		if err != nil {
+		if err != nil || want.trial.Fault.HoldsLogs {
 			return err
 		}
 		logged, err := s.loggedOf(ctx, want.trial)
@@ -58,7 +60,24 @@ func (s *suite) verifyReport(ctx context.Context, t *testing.T, want expectation
 		return fmt.Errorf("the plugin's finding is in no log record (-last logged +printed):\n%s",
 			cmp.Diff(last(logged, agentLog).details, printed.details))
 	})
-	return errors.Join(whole, s.verifyFresh(ctx, t, want))
+	return errors.Join(whole, s.verifyFresh(ctx, t, want), s.verifyChain(ctx, t, want.trial))
+}
+
+// verifyChain asks for the tree from the trial's namespace down to its root cause.
+func (s *suite) verifyChain(ctx context.Context, t *testing.T, trial *faults.Trial) error {
+	if len(trial.Fault.Want.Chain) == 0 {
+		return nil
+	}
+	tree, err := toolbox.Output(s.lab.Command(ctx, s.plugin, "namespace/"+trial.Namespace))
+	t.Log(tree)
+	rest := strings.ToLower(tree)
+	for _, link := range trial.Fault.Want.Chain {
+		var found bool
+		if _, rest, found = strings.Cut(rest, link); !found {
+			return errors.Join(fmt.Errorf("the tree lacks %q, or has it out of order", link), err)
+		}
+	}
+	return nil
 }
 
 func (s *suite) askPlugin(ctx context.Context, want expectation, flags ...string) (statement, error) {

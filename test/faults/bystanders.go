@@ -82,3 +82,9 @@ func startBeside(b Bystander, options ...podOption) Step {
 		})
 	}
 }
+
+func deleteBeside(b Bystander) Step {
+	return func(ctx context.Context, t *Trial) error {
+		return ignoreNotFound(t.pods().Delete(ctx, string(b)+"-of-"+t.Pod.Name, metav1.DeleteOptions{}))
+	}
+}

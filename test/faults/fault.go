@@ -25,6 +25,10 @@ type Fault struct {
 	// it go, and must be harmless at any point. Afterwards runs once it has
 	// gone, and Tidy removes what Make left.
 	Make, Break, Mend, Afterwards, Tidy Steps
+	// FirstStep says that the command of the finding's first step frees the pod, so that it is run in place of Mend.
+	FirstStep bool
+	// HoldsLogs says that the runtime cannot write containers' logs meanwhile, so the agent's cannot be read.
+	HoldsLogs bool
 	// Meanwhile runs once the pod says that it is blocked, which it must go on saying.
 	Meanwhile Steps
 	// Relief removes the danger and leaves the pod held, after which the verdict must turn safe.
@@ -55,6 +59,8 @@ type Finding struct {
 	// that the fault has remembered on the node are expanded.
 	Culprit []string
 	Outlet  Outlet
+	// Chain lists texts that the plugin's tree for the namespace must have, from the top down.
+	Chain []string
 	// NamesWriter asks for the PID of the process that the fault has left writing to the volume.
 	NamesWriter bool
 }
@@ -104,7 +110,7 @@ func (f Fault) Silent() bool { return f.Want.Reason == "" }
 
 // All lists every fault, in the order in which they run.
 func All() []Fault {
-	return slices.Concat(apiServerFaults, runtimeFaults, kubeletFaults, lookAlikes, ordeals, nodeFaults)
+	return slices.Concat(outlivingWriters, rootFaults, apiServerFaults, runtimeFaults, kubeletFaults, lookAlikes, ordeals, nodeFaults, nodeRootFaults)
 }
 
 // OnePerBlocker is a quick choice: the kubelet, the runtime and the API server each hold one pod.
@@ -113,7 +119,7 @@ func OnePerBlocker() []Fault { return []Fault{busyVolume, blockedWrite, deleteDe
 // Named looks up a fault.
 func Named(name string) (Fault, error) {
 	var names []string
-	for _, fault := range slices.Concat(All(), outlivingWriters) {
+	for _, fault := range All() {
 		if fault.Name == name {
 			return fault, nil
 		}

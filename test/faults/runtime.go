@@ -26,13 +26,14 @@ func networkBlocked(verdict Verdict, culprit string) Finding {
 }
 
 var blockedWrite = Fault{
-	Name:  "blocked-write",
-	Story: "The container is writing to a frozen filesystem",
-	Make:  Steps{mountDisk, startPod(withDisk, onCue(writeToDisk))},
-	Break: blockWrite,
-	Mend:  Steps{thawDisk},
-	Tidy:  Steps{unmountDisk},
-	Want:  unkillable("$PID", "dd", "percpu_rwsem_wait"),
+	Name:      "blocked-write",
+	Story:     "The container is writing to a frozen filesystem",
+	Make:      Steps{mountDisk, startPod(withDisk, onCue(writeToDisk))},
+	Break:     blockWrite,
+	Mend:      Steps{thawDisk},
+	Tidy:      Steps{unmountDisk},
+	FirstStep: true,
+	Want:      unkillable("$PID", "dd", "filesystem at $DISK,", "frozen"),
 }
 
 var runtimeFaults = []Fault{
@@ -87,7 +88,7 @@ var runtimeFaults = []Fault{
 		},
 		Break: Steps{cue, onNode(`eventually pgrep -P $PID; remember READER $(pgrep -P $PID); eventually waits_in $READER request_wait_answer`), deletePod},
 		Mend:  Steps{stopProp},
-		Want:  unkillable("$READER", "cat", "request_wait_answer"),
+		Want:  unkillable("$READER", "cat", "FUSE daemon", "$FAULT.service"),
 	},
 	{
 		Name:     "zombie-leader",

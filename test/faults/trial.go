@@ -75,6 +75,17 @@ func (t *Trial) Mend(ctx context.Context) error {
 	return t.run(ctx, "follow up", t.Fault.Afterwards)
 }
 
+// Follow runs a command of a finding as a person would paste it, and waits for the pod to go by itself.
+func (t *Trial) Follow(ctx context.Context, command string) error {
+	if _, err := t.lab.Output(ctx, command); err != nil {
+		return fmt.Errorf("%s: %w", command, err)
+	}
+	if err := awaitGone(ctx, t); err != nil {
+		return fmt.Errorf("%s did not free the pod: %w", command, err)
+	}
+	return nil
+}
+
 // Held reports whether the pod's object, or failing that its process, is still there.
 func (t *Trial) Held(ctx context.Context) (bool, error) {
 	if t.Fault.Want.Outlet == OnNode {

@@ -8,7 +8,11 @@ mount -t tmpfs -o mode=755 rootfs rootfs
 mmdebstrap --mode=root --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
 	--include=systemd,systemd-sysv,dbus,udev,kmod,linux-image-cloud-amd64/"$4",apparmor,mount,e2fsprogs \
 	--include=containerd,runc,containernetworking-plugins,iptables,iproute2,procps,openssh-server,busybox-static \
+	--include=nfs-kernel-server,strace,dmsetup \
 	trixie rootfs "deb $2 trixie main" "deb $2 $4 main"
+
+# The one fault that needs the NFS server starts it, so that no other pays for its boot.
+rm -f rootfs/etc/systemd/system/*.wants/{nfs,rpcbind}*
 
 cat >rootfs/lab-init <<'INIT'
 #!/bin/sh

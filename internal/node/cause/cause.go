@@ -3,6 +3,7 @@ package cause
 import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
 	"github.com/pastgrace/pastgrace/internal/text"
 )
@@ -11,8 +12,17 @@ import (
 type Cause struct {
 	Reason  api.Reason
 	Summary string
+	// Symptom replaces the summary beneath a root cause, where that would say that none was found.
+	Symptom string
 	Culprit api.Culprit
 	Facts   []string
+	// Root is the kind of cause that was found beneath the reason, if one was, and WaitsOn the way down to it.
+	Root    catalogue.RootKind
+	WaitsOn []api.Edge
+	// Error is the whole of the error that the summary quotes from.
+	Error string
+	// Volume is the one that the pod waits for, if it waits for one.
+	Volume teardown.Volume
 	// Params fills in the reason's steps. A step whose value is left out does not apply.
 	Params api.StepParams
 	// Conclusive marks a sign of a fault of the pod's own. Without one, the same

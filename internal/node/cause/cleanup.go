@@ -54,7 +54,9 @@ func volumeRemains(p Pod) *Cause {
 		Culprit:    api.Culprit{Kind: api.CulpritVolume, Name: volume.Name},
 		Summary:    fmt.Sprintf("The kubelet cannot %s volume %s", verb, volume.Label()),
 		Conclusive: holder != nil || failure != nil,
+		Volume:     volume, Error: values.OrZero(failure).Error,
 	}
+	found.Symptom = found.Summary
 	if !found.Conclusive {
 		found.Summary = fmt.Sprintf("The kubelet has yet to %s volume %s; no error and no process that holds it was seen",
 			verb, volume.Label())
@@ -62,7 +64,9 @@ func volumeRemains(p Pod) *Cause {
 	switch {
 	case holder != nil:
 		found.Culprit = processCulprit(holder.Thread)
-		found.Summary += fmt.Sprintf(", which %s holds through its %s", holder.Thread, holder.Through)
+		found.Summary += fmt.Sprintf(", which %s holds through its %s", holder.WithOwner(), holder.Through)
+		_, toVolume := p.volumePath(volume.Name)
+		found.WaitsOn = p.edges(append(toVolume, holderPath(holder.Thread, "holds it")...)...)
 		found.Params = holderParams(holder.Thread)
 	case volume.Driver != "":
 		found.Culprit = api.Culprit{Kind: api.CulpritDriver, Name: volume.Driver}
@@ -70,7 +74,10 @@ func volumeRemains(p Pod) *Cause {
 	case volume.Mount == nil && p.Saw(api.SourceMounts): // listing a mount could hang the reader's shell
 		found.Params = api.StepParams{catalogue.VolumePath: volume.Path}
 	}
-	found.Summary = text.WithError(found.Summary, values.OrZero(failure).Error)
+	if failure != nil && holder == nil {
+		found.Params = merged(found.Params, api.StepParams{catalogue.ErrorSeen: "true"})
+	}
+	found.Summary = text.WithError(found.Summary, teardown.Clause(found.Error))
 	return found
 }
 
@@ -87,10 +94,11 @@ func (p Pod) blockingVolume() (blocking teardown.Volume, holder *evidence.Holder
 	for _, volume := range volumes {
 		held := values.Find(p.Helpers.Holders, func(h evidence.Holder) bool { return volume.Mount != nil && h.Volume == volume.Name })
 		failed := p.LatestMessage(evidence.TopicVolume, func(m evidence.Message) bool {
-			return p.StillHolds(m) && (len(volumes) == 1 || isAbout(m, volume))
+			return p.StillHolds(m) && (isAbout(m, volume) || (len(volumes) == 1 && m.Subject == ""))
 		})
+		pinned := slices.ContainsFunc(p.Helpers.KernelHolders, func(h evidence.KernelHolder) bool { return h.Volume == volume.Name })
 		score := 0
-		for weight, counts := range []bool{volume.Persistent, failed != nil, held != nil} {
+		for weight, counts := range []bool{volume.Persistent, failed != nil, pinned || p.hangs(volume), held != nil} {
 			if counts {
 				score += 1 << weight
 			}
@@ -102,12 +110,18 @@ func (p Pod) blockingVolume() (blocking teardown.Volume, holder *evidence.Holder
 	return blocking, holder, failure
 }
 
+func (p Pod) hangs(volume teardown.Volume) bool {
+	blockages, device := values.OrZero(p.Current.Blockages), values.OrZero(volume.Mount).Device
+	awaited := slices.ContainsFunc(blockages.Waits, func(w evidence.Wait) bool { return w.Storage.Device == device })
+	return awaited || blockages.Storage[device].Troubled()
+}
+
 // isAbout reports whether a message is about the volume. The kubelet calls it
 // by its name, or by a unique name that ends with the pod's UID and its name.
 // A CSI volume's unique name has the driver instead.
 func isAbout(m evidence.Message, v teardown.Volume) bool {
 	byName := m.Subject == v.Name || strings.HasSuffix(m.Subject, "-"+v.Name)
-	byDriver := v.Driver != "" && strings.Contains(m.Subject, "/"+v.Driver+"^")
+	byDriver := v.Plugin == evidence.CSIPlugin && strings.HasPrefix(m.Subject, "kubernetes.io/csi/"+v.Driver)
 	return byName || byDriver || strings.Contains(m.Error, "/"+v.Name+"/")
 }
 

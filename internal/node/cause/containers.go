@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -35,10 +36,16 @@ func runtimeBlocked(p Pod) *Cause {
 // reports the exit.
 func shimSuspended(p Pod) *Cause {
 	shim := values.Find(p.Helpers.Shims, func(s evidence.Shim) bool { return suspension(s.Thread) != "" })
+	// A tracer stops only the threads that try to work, and the first may be asleep.
+	shim = cmp.Or(shim, values.Find(p.Helpers.Shims, func(s evidence.Shim) bool {
+		return slices.ContainsFunc(values.OrZero(p.Current.Blockages).Traces, func(t evidence.Trace) bool {
+			return t.PID == s.PID && suspension(t.Tracer) != ""
+		})
+	}))
 	if shim == nil {
 		return nil
 	}
-	found := shimCause(shim.Thread, suspension(shim.Thread))
+	found := shimCause(shim.Thread, cmp.Or(suspension(shim.Thread), "does not"))
 	found.Conclusive = true
 	return found
 }
@@ -78,6 +85,31 @@ func ociRuntimeHangs(p Pod) *Cause {
 	return nil
 }
 
+// runc answers "container does not exist", which the shim's checkKillError turns into NotFound. containerd's
+// stopContainer takes that for an exit that is on its way, and waits for it.
+func ociRuntimeForgot(p Pod) *Cause {
+	container := values.Find(p.LiveContainers(), func(c evidence.Container) bool { return p.Helpers.Forgotten[c.ID] != "" })
+	if container == nil || !p.Acknowledged() {
+		return nil
+	}
+	threads := p.threadsOf(container.ID)
+	if len(threads) == 0 || threads[0].Dying {
+		return nil
+	}
+	return &Cause{
+		Reason: api.RuntimeKillRefused, Root: catalogue.RootOCIState,
+		Culprit:    api.Culprit{Kind: api.CulpritContainer, Name: container.Name, PID: threads[0].PID},
+		Summary:    fmt.Sprintf("The OCI runtime has no state for container %s, so no signal reaches %s", container.Name, threads[0]),
+		Facts:      []string{"the OCI runtime's folder " + p.Helpers.Forgotten[container.ID] + " is missing or empty"},
+		Params:     processParams(threads[0]),
+		Conclusive: true,
+	}
+}
+
+func (p Pod) threadsOf(id evidence.ContainerID) []evidence.Thread {
+	return teardown.Threads(values.Filter(p.Workload(), func(g evidence.Group) bool { return g.Container == id }))
+}
+
 // The kubelet's killContainer has got an error from StopContainer, and the kernel agrees: the process has no SIGKILL
 // pending.
 func killRefused(p Pod) *Cause {
@@ -89,15 +121,18 @@ func killRefused(p Pod) *Cause {
 	named := values.Find(live, func(c evidence.Container) bool { return strings.Contains(refusal.Error, c.ID.Short()) })
 	if named != nil {
 		container = named
+	} else if slices.ContainsFunc(p.Runtime.Containers, func(c evidence.Container) bool { return strings.Contains(refusal.Error, c.ID.Short()) }) {
+		return nil // it is about one that has exited since
 	}
-	threads := teardown.Threads(values.Filter(p.Workload(), func(g evidence.Group) bool { return g.Container == container.ID }))
+	threads := p.threadsOf(container.ID)
 	if len(threads) == 0 || threads[0].Dying {
 		return nil
 	}
 	return &Cause{
 		Reason:        api.RuntimeKillRefused,
 		Culprit:       api.Culprit{Kind: api.CulpritContainer, Name: container.Name, PID: threads[0].PID},
-		Summary:       fmt.Sprintf("The runtime fails to signal container %s, %s: %s", container.Name, threads[0], refusal.Error),
+		Summary:       fmt.Sprintf("The runtime fails to signal container %s, %s: %s", container.Name, threads[0], teardown.Clause(refusal.Error)),
+		Error:         refusal.Error,
 		Params:        processParams(threads[0]),
 		Conclusive:    true,
 		SeenUnderLoad: true,
@@ -109,16 +144,25 @@ func killRefused(p Pod) *Cause {
 func rootfsBusy(p Pod) *Cause {
 	holder := values.Find(p.Helpers.Holders, func(h evidence.Holder) bool { return h.Rootfs != "" && p.AwaitsTaskDelete(h.Rootfs) })
 	if holder == nil {
-		return nil
+		return rootfsHeldByKernel(p)
 	}
 	return &Cause{
 		Reason:  api.RuntimeRootfsBusy,
+		WaitsOn: p.edges(holderPath(holder.Thread, "holds its root filesystem")...),
 		Culprit: processCulprit(holder.Thread),
 		Summary: fmt.Sprintf("%s holds the root filesystem of %s (through its %s), so the runtime cannot unmount it",
-			holder.Thread, p.ContainerName(holder.Rootfs), holder.Through),
+			holder.WithOwner(), p.ContainerName(holder.Rootfs), holder.Through),
 		Params:     holderParams(holder.Thread),
 		Conclusive: true,
 	}
+}
+
+func rootfsHeldByKernel(p Pod) *Cause {
+	holder := values.Find(p.Helpers.KernelHolders, func(h evidence.KernelHolder) bool { return h.Rootfs != "" && p.AwaitsTaskDelete(h.Rootfs) })
+	if holder == nil {
+		return nil
+	}
+	return &Cause{Reason: api.RuntimeRootfsBusy, Summary: "The runtime cannot unmount it, and so still calls the container running"}
 }
 
 // containerd's verbose PodSandboxStatus asks the shim for its task's state. Where everything is slow, a timeout singles
@@ -157,12 +201,13 @@ func staleState(p Pod) *Cause {
 	}
 	// A runtime that is only behind with its work has no error to give, or a timeout.
 	if failure := p.Failure(evidence.TopicReap); failure != nil {
-		found.Summary = text.WithError(found.Summary, failure.Error)
+		found.Summary = text.WithError(found.Summary, teardown.Clause(failure.Error))
+		found.Error = failure.Error
 		found.Conclusive, found.SeenUnderLoad = !teardown.TimedOut(*failure), true
 		if rootfsError.MatchString(failure.Error) { // held in a way that no link in /proc shows
 			found.Reason, found.Params = api.RuntimeRootfsBusy, api.StepParams{catalogue.ContainerID: container.ID.Short()}
 			found.Summary = fmt.Sprintf("The runtime cannot unmount the root filesystem of container %s, and what holds it was not found: %s",
-				container.Name, failure.Error)
+				container.Name, teardown.Clause(failure.Error))
 		}
 	}
 	return found

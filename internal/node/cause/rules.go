@@ -45,6 +45,7 @@ var podRules = []Rule{
 	{Stages: untilStopped, Find: namespaceNotEmpty},
 	{Stages: untilStopped, Find: shimSuspended},
 	{Stages: untilStopped, Find: ociRuntimeHangs, Needs: sources(api.SourceCgroups)},
+	{Stages: untilStopped, Find: ociRuntimeForgot},
 	{Stages: untilStopped, Find: killRefused, Needs: sources(api.SourceCgroups, api.SourceCRI)},
 	{Stages: untilStopped, Find: rootfsBusy},
 	{Stages: untilStopped, Find: shimSilent},

@@ -98,3 +98,23 @@ func merged(all ...api.StepParams) api.StepParams {
 	}
 	return params
 }
+
+// holderPath leads to a process that is in the way, and on to the pod or unit that somebody would have to stop.
+func holderPath(t evidence.Thread, fact string) []hop {
+	path := []hop{{processCulprit(t).End(), t.String() + " " + fact}}
+	if namespace, name, inPod := strings.Cut(t.Pod, "/"); inPod {
+		return append(path, hop{api.End{APIVersion: "v1", Kind: api.KindPod, Namespace: namespace, Name: name}, "runs in it"})
+	}
+	if t.Unit != "" {
+		return append(path, hop{api.Culprit{Kind: api.CulpritUnit, Name: t.Unit}.End(), "runs in it"})
+	}
+	return path
+}
+
+// SurvivorParams names a process that outlives the pod, for the step that ends it before the object is freed.
+func SurvivorParams(p Pod) api.StepParams {
+	if survivor := p.Survivor(); survivor != nil {
+		return pidParams(catalogue.Survivor, *survivor)
+	}
+	return nil
+}

@@ -16,8 +16,8 @@ func (r *readers) discover(ctx context.Context, s State) (Apply, error) {
 }
 
 func (r *readers) units(ctx context.Context, s State) (Apply, error) {
-	units, err := r.systemd.Units(ctx, s.Discovery.Layout)
-	return func(s *State) { s.Units = units }, err
+	units, silent, err := r.systemd.Units(ctx, s.Discovery.Layout)
+	return func(s *State) { s.Units, s.Silent = units, silent }, err
 }
 
 func (r *readers) daemons(ctx context.Context, s State) (Apply, error) {

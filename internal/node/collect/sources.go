@@ -21,10 +21,12 @@ type readers struct {
 
 func newReaders(options Options, cluster Cluster) *readers {
 	h := host.New(options.HostRoot)
-	return &readers{
+	r := &readers{
 		options: options, cluster: cluster, host: h, systemd: systemd.New(options.HostRoot, h.Resolve),
 		node: kube.NewNodeReader(cluster.Client), events: kube.NewEventReader(cluster.Client),
 	}
+	h.NamePodsBy(r.podName)
+	return r
 }
 
 // Each timeout is many times what a healthy node takes. Their sum along the steps stays under the agent's liveness limit.
@@ -56,7 +58,11 @@ func (r *readers) register() map[Depth][]step {
 				{api.SourceProcesses, scanTimeout, r.helpers},
 				{api.SourceClaims, apiTimeout, r.claims},
 			},
-			{{api.SourceOpenFiles, scanTimeout, r.survivors}},
+			{
+				{api.SourceOpenFiles, scanTimeout, r.survivors},
+				{api.SourceKernel, scanTimeout, r.blockages},
+				{api.SourceKernel, scanTimeout, r.resources},
+			},
 		},
 		ThroughShims: {
 			{{api.SourceCRI, scanTimeout, r.shims}},

@@ -138,3 +138,10 @@ func (r *readers) neighbour(uid types.UID) evidence.Pod {
 	}
 	return evidence.Pod{}
 }
+
+func (r *readers) podName(uid types.UID) string {
+	if pod := r.neighbour(uid); pod.Name != "" {
+		return pod.Namespace + "/" + pod.Name
+	}
+	return ""
+}

@@ -72,6 +72,7 @@ func judge(pod cause.Pod, clocks *timing.Clocks) (*cause.Cause, timing.Judgement
 	if own.SeenUnderLoad && clocks.OverloadExcuses(pod.Pod) {
 		own.Conclusive = false
 	}
+	own = cause.Deepen(pod, own)
 	switch pod.Object.Presence {
 	case evidence.Gone:
 		if orphaned := cause.OrphanedContainers(pod, own); orphaned != nil {
@@ -88,7 +89,7 @@ func judge(pod cause.Pod, clocks *timing.Clocks) (*cause.Cause, timing.Judgement
 	}
 	judgement := clocks.Judge(pod.Pod, timing.Cause{Conclusive: own.Conclusive, BehindNodeFault: pod.NodeFault.Holds(pod.Pod, own)})
 	if judgement.ByNodeFault {
-		own = pod.NodeFault.Cause
+		own = cause.Deepen(pod, pod.NodeFault.Cause)
 		own.Facts = slices.Concat(own.Facts, pod.DaemonFacts())
 	}
 	return &own, judgement
@@ -113,7 +114,7 @@ func (r *Report) add(pod cause.Pod, found *cause.Cause, judgement timing.Judgeme
 
 func inquiry(pod *teardown.Pod, found *cause.Cause) Inquiry {
 	if !pod.Stage.Before(api.StageDevices) {
-		return Inquiry{Holders: pod.Stage == api.StageVolumes && len(pod.Mounts) > 0}
+		return Inquiry{Holders: pod.Stage == api.StageVolumes}
 	}
 	sandboxDead := slices.ContainsFunc(pod.OpenSandboxes(), func(s evidence.Sandbox) bool { return pod.AwaitsTaskDelete(s.ID) })
 	awaitsTaskDelete := slices.ContainsFunc(pod.RunningContainers(), pod.ProvenDead) || (pod.Stage == api.StageSandbox && sandboxDead)

@@ -54,13 +54,25 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 		f.Unseen = append(f.Unseen, api.Unseen{Source: api.SourceCRI, Why: text.Clean(pod.Current.Runtime.Error)})
 	}
 	params := stepParams(pod.Pod, checks, node)
+	maps.Copy(params, cause.SurvivorParams(pod))
 	maps.Copy(params, found.Params)
 	if pod.Current.NoCrictl {
 		delete(params, catalogue.CRIEndpoint)
 		params[catalogue.CgroupPattern] = catalogue.CgroupPatternOf(params[catalogue.UID])
 	}
-	f.NextSteps = entry.Steps(params)
+	f.NextSteps, f.WaitsOn = entry.Beneath(found.Root).Steps(params), cleanEdges(found.WaitsOn)
 	return f
+}
+
+func cleanEdges(edges []api.Edge) (clean []api.Edge) {
+	end := func(e api.End) api.End {
+		e.Namespace, e.Name = text.Clean(e.Namespace), text.Clean(e.Name)
+		return e
+	}
+	for _, edge := range edges {
+		clean = append(clean, api.Edge{From: end(edge.From), To: end(edge.To), Basis: edge.Basis, Facts: []string{text.Clean(edge.Facts[0])}})
+	}
+	return clean
 }
 
 // stuckSince is the pod's deadline at the latest. A cause that began later, or an allowance, does not make the pod younger.

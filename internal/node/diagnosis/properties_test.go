@@ -33,6 +33,7 @@ var blinders = map[string]func(*evidence.Sample){
 	"journal":         func(s *evidence.Sample) { s.Journal = nil },
 	"helpers":         func(s *evidence.Sample) { s.Helpers = nil },
 	"survivors":       func(s *evidence.Sample) { s.Survivors = nil },
+	"kernel":          func(s *evidence.Sample) { s.Blockages, s.Resources = nil, nil },
 	"cgroups":         func(s *evidence.Sample) { s.Cgroups = nil },
 	"mounts":          func(s *evidence.Sample) { s.Mounts = nil },
 	"folders":         func(s *evidence.Sample) { s.Folders = nil },

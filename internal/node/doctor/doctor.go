@@ -60,6 +60,7 @@ var remedies = map[api.Source]string{
 	api.SourceMounts:      seeHost,
 	api.SourceKubeletRoot: "Set --kubelet-root to the kubelet's --root-dir",
 	api.SourceClaims:      "Let the agent get persistentvolumeclaims and persistentvolumes. Without them, a pod with a claim may be unknown",
+	api.SourceKernel:      seeHost + ". Without it, findings stop at the symptom",
 	api.SourceOpenFiles:   seeHost + ". Until every process can be read, no force delete is called safe",
 }
 

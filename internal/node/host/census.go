@@ -98,7 +98,7 @@ func (t *Task) readPlace() error {
 	}
 	cgroups, err := os.ReadFile(filepath.Join(t.folder, "cgroup"))
 	t.Namespace, t.Cgroups = MountNamespace(namespace), string(cgroups)
-	t.PodUID, t.Unit = cgroupOwner(t.Cgroups)
+	t.PodUID, _ = cgroupOwner(t.Cgroups)
 	return err
 }
 
@@ -135,7 +135,7 @@ func readOfTask[T any](ctx context.Context, h *Host, task Task, what string, rea
 
 // Describe adds to a task what a finding shows of it.
 func (h *Host) Describe(ctx context.Context, task Task) evidence.Thread {
-	return h.detailed(ctx, task.Thread)
+	return h.withOwner(ctx, task.Thread)
 }
 
 // Launch is all that is kept of a task's command line and environment.

@@ -32,6 +32,8 @@ type helperSearch struct {
 	owners   map[evidence.ContainerID]types.UID
 	children map[evidence.PID][]task
 	found    map[types.UID]*evidence.Helpers
+	// sockets maps the link of each socket that is bound in a pod's files to its path.
+	sockets map[string]string
 	// failure is the first read that failed. Whose helper that process was is not known, so it concerns every pod.
 	failure error
 }
@@ -70,6 +72,9 @@ func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]ev
 			s.children[process.parent] = append(s.children[process.parent], process)
 		}
 	}
+	if query.Holders {
+		s.readBoundSockets()
+	}
 	for _, process := range table {
 		switch {
 		case process.zombie():
@@ -82,6 +87,9 @@ func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]ev
 		if query.Holders {
 			s.addHolder(ctx, process)
 		}
+	}
+	if query.Holders {
+		s.addKernelHolders()
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -118,6 +126,7 @@ func (s *helperSearch) addShim(ctx context.Context, process task) {
 			}
 		}
 		helpers.Shims = append(helpers.Shims, shim)
+		s.addForgotten(ctx, s.owners[evidence.ContainerID(filepath.Base(argument))], process, arguments)
 		return
 	}
 }

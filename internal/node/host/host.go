@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Host is a node's filesystem. Different methods may be called at once, but not the same one twice.
@@ -23,18 +24,29 @@ type Host struct {
 	root string
 	// Separate pools, so that stuck tasks or pods' folders cannot cost the way to the runtime.
 	tasks, folders, files, handles *pool
-	kubepods                       []kubepodsRoot
+	// podName words a pod as namespace/name, or is empty for one that it does not know.
+	podName  func(types.UID) string
+	kubepods []kubepodsRoot
 }
 
 // New returns the host whose root directory is at root. It reads nothing yet.
 func New(root string) *Host {
-	return &Host{root: root, tasks: newPool(), folders: newPool(), files: newPool(), handles: newPool()}
+	return &Host{root: root, tasks: newPool(), folders: newPool(), files: newPool(), handles: newPool(), podName: func(types.UID) string { return "" }}
 }
+
+// NamePodsBy has processes of pods described with their pod's name.
+func (h *Host) NamePodsBy(name func(types.UID) string) { h.podName = name }
 
 // Resolve turns a path on the host into one that this process can open. An
 // absolute symlink on the way, such as /var/run, is followed inside the host.
 func (h *Host) Resolve(path string) (string, error) {
 	return securejoin.SecureJoin(h.root, path)
+}
+
+// attribute reads a one-line file of /proc or /sys. One that is not there is empty.
+func (h *Host) attribute(elements ...string) (string, error) {
+	content, err := os.ReadFile(h.direct(elements...))
+	return strings.TrimSpace(string(content)), unlessGone(err)
 }
 
 // direct is Resolve for /proc and /sys, whose links must not be followed.

@@ -71,3 +71,20 @@ func sharesFiles(a, b evidence.PID) bool {
 	}
 	return same(kcmpFiles) && same(kcmpFS)
 }
+
+// spaceProblem goes by what is free for root, as which the daemons run.
+func spaceProblem(mountPoint string) (evidence.FilesystemProblem, error) {
+	// ext4 holds back up to 16 MiB for its own metadata, and reports it as free.
+	const heldBack = 17 << 20
+	var stat unix.Statfs_t
+	if err := unix.Statfs(mountPoint, &stat); err != nil {
+		return "", &os.PathError{Op: "statfs", Path: mountPoint, Err: err}
+	}
+	switch {
+	case stat.Blocks > 0 && stat.Bavail == 0 && stat.Bfree*uint64(stat.Bsize) < heldBack:
+		return evidence.NoSpace, nil
+	case stat.Files > 0 && stat.Ffree == 0:
+		return evidence.NoInodes, nil
+	}
+	return "", nil
+}

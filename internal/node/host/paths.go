@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
@@ -39,4 +40,21 @@ func (h *Host) FileAt(ctx context.Context, path string) (File, error) {
 		return File{}, nil
 	}
 	return file, unlessGone(err)
+}
+
+// Within reports whether a path is a folder, or lies beneath it.
+func Within(path, folder string) bool {
+	rest, has := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
+	return has && (rest == "" || rest[0] == '/')
+}
+
+// MountOver returns the mount in which a path lies, or nil. Of two at one point, the later hides the earlier.
+func MountOver(path string, mounts []Mount) *Mount {
+	var over *Mount
+	for i, mount := range mounts {
+		if Within(path, mount.Point) && (over == nil || len(mount.Point) >= len(over.Point)) {
+			over = &mounts[i]
+		}
+	}
+	return over
 }

@@ -19,7 +19,7 @@ import (
 // task is a thread, with what only this package needs of it.
 type task struct {
 	evidence.Thread
-	parent evidence.PID
+	parent, tracer evidence.PID
 	// nested is set for a task in a container's PID namespace.
 	nested bool
 }
@@ -52,6 +52,8 @@ func parseStatus(tid evidence.PID, status string) task {
 			t.PID = parsePID(value)
 		case "PPid":
 			t.parent = parsePID(value)
+		case "TracerPid":
+			t.tracer = parsePID(value)
 		case "NSpid":
 			t.nested = strings.ContainsAny(value, " \t")
 		case "SigPnd", "ShdPnd":
@@ -121,6 +123,14 @@ func (h *Host) detailed(ctx context.Context, thread evidence.Thread) evidence.Th
 		return thread
 	}
 	return full
+}
+
+// withOwner is detailed, with the unit or the pod that somebody would have to stop.
+func (h *Host) withOwner(ctx context.Context, thread evidence.Thread) evidence.Thread {
+	cgroups, _ := h.attribute("proc", thread.TID.String(), "cgroup")
+	pod, unit := cgroupOwner(cgroups + "\n")
+	thread.Pod, thread.Unit = h.podName(pod), unit
+	return h.detailed(ctx, thread)
 }
 
 // startTicks is zero if it could not be read, and no step then signals the process.

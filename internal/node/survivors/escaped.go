@@ -39,7 +39,7 @@ func (s *search) findEscaped(ctx context.Context) {
 	s.tieDescendants(ties)
 	for _, task := range s.tasks {
 		if found, tied := ties[task.PID]; tied && task.PodUID != found.pod.NodeUID() && len(found.pod.Escaped) < shown {
-			found.pod.Escaped = append(found.pod.Escaped, evidence.Escapee{Thread: s.describe(ctx, task), Tie: found.by})
+			found.pod.Escaped = append(found.pod.Escaped, evidence.Escapee{Thread: s.kernel.Describe(ctx, task), Tie: found.by})
 			delete(ties, task.PID) // once for all its threads
 		}
 	}
@@ -136,7 +136,7 @@ func (s *search) tieByLaunch(ctx context.Context, ties map[evidence.PID]tie) {
 			if pod := bySandbox[id]; pod != nil && hostKernelShims.Has(launch.Program) {
 				onHostKernel.Insert(pod)
 			} else if pod != nil && len(pod.Machine) < shown && task.In(pod.Machine) == nil {
-				pod.Machine = append(pod.Machine, s.describe(ctx, task))
+				pod.Machine = append(pod.Machine, s.kernel.Describe(ctx, task))
 			}
 		}
 	}

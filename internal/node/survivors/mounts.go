@@ -49,7 +49,7 @@ func (s *search) addBlockMapping(mount host.Mount) {
 // between two writes.
 func (s *search) addPrivateMount(ctx context.Context, task host.Task, mount host.Mount) {
 	if uid, copied, isVolume := mount.PodVolume(); isVolume && s.pods[uid] != nil && s.pods[uid].isPersistent(copied) {
-		stray := evidence.StrayMount{Volume: copied.Volume, Path: mount.Point, In: s.describe(ctx, task)}
+		stray := evidence.StrayMount{Volume: copied.Volume, Path: mount.Point, In: s.kernel.Describe(ctx, task)}
 		s.pods[uid].Mounts = appendShown(s.pods[uid].Mounts, stray)
 		return
 	}
@@ -69,7 +69,7 @@ func (t *target) isPersistent(mount evidence.Mount) bool {
 
 // addStaged takes the mount that the kubelet's MountDevice makes once for all the pods of a volume.
 func (s *search) addStaged(mount host.Mount) {
-	if path.Base(mount.Point) != csiStagingFolder && !within(mount.Point, path.Join(s.KubeletRoot, "plugins")) {
+	if path.Base(mount.Point) != csiStagingFolder && !host.Within(mount.Point, path.Join(s.KubeletRoot, "plugins")) {
 		return
 	}
 	places := placesOf(mount, mount.Point)

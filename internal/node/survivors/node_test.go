@@ -67,7 +67,7 @@ func (n *node) mount(namespace host.MountNamespace, point string, device evidenc
 	if source, remote := strings.CutPrefix(kind, "nfs4 "); remote {
 		mount.Type, mount.Source = "nfs4", source
 	}
-	mount.Parent = values.OrZero(mountOver(point, n.tables[namespace])).ID
+	mount.Parent = values.OrZero(host.MountOver(point, n.tables[namespace])).ID
 	n.tables[namespace] = append(n.tables[namespace], mount)
 	return mount.ID
 }

@@ -29,17 +29,12 @@ func onServer(server, export string) place {
 }
 
 func (p place) holds(other place) bool {
-	return p.filesystem == other.filesystem && within(other.path, p.path)
-}
-
-func within(path, folder string) bool {
-	rest, has := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
-	return has && (rest == "" || rest[0] == '/')
+	return p.filesystem == other.filesystem && host.Within(other.path, p.path)
 }
 
 // below is what is left of a path beneath a folder. It is empty if a rename has come between the two reads.
 func below(path, folder string) string {
-	if !within(path, folder) {
+	if !host.Within(path, folder) {
 		return ""
 	}
 	return strings.TrimPrefix(path, folder)

@@ -107,11 +107,3 @@ func (s *search) results() map[types.UID]evidence.Survivors {
 	}
 	return results
 }
-
-func (s *search) describe(ctx context.Context, task host.Task) evidence.Thread {
-	thread := s.kernel.Describe(ctx, task)
-	if pod := s.Neighbour(task.PodUID); pod.Name != "" {
-		thread.Pod = pod.Namespace + "/" + pod.Name
-	}
-	return thread
-}

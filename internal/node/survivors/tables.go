@@ -69,17 +69,6 @@ func (t *mountTables) add(task host.Task, mounts []host.Mount) *table {
 	return added
 }
 
-// mountOver returns the mount in which a path lies, or nil. Of two at one point, the later hides the earlier.
-func mountOver(path string, mounts []host.Mount) *host.Mount {
-	var over *host.Mount
-	for i, mount := range mounts {
-		if within(path, mount.Point) && (over == nil || len(mount.Point) >= len(over.Point)) {
-			over = &mounts[i]
-		}
-	}
-	return over
-}
-
 // attachment is a filesystem's folder, and the folder on which it is mounted. The copies that the kernel makes of a
 // mount for other namespaces all have the same, at whichever path they show.
 type attachment struct{ what, on place }

@@ -110,7 +110,7 @@ func (s *search) traceSpec(ctx context.Context, v *volume) {
 		return
 	}
 	source, err := s.kernel.Canonical(ctx, v.Path)
-	mount := mountOver(source, s.mounts.ofHost)
+	mount := host.MountOver(source, s.mounts.ofHost)
 	switch {
 	case err != nil:
 	case mount == nil:

@@ -50,7 +50,7 @@ func (s *search) matches(ctx context.Context, task host.Task, handle host.Handle
 	switch mount := s.mounts.byID[handle.Mount]; {
 	case mount == nil:
 		return s.matchDetached(ctx, task, handle, s.identify(ctx, task, handle))
-	case mount.Type == "devtmpfs", mount.Type == "tmpfs" && within(handle.Path, "/dev"):
+	case mount.Type == "devtmpfs", mount.Type == "tmpfs" && host.Within(handle.Path, "/dev"):
 		node := deviceNode{handle.Mount, handle.Path}
 		file, known := s.identified[node]
 		if !known {
@@ -113,7 +113,7 @@ func (s *search) matchMapped(ctx context.Context, task host.Task, handle host.Ha
 	if len(candidates) == 0 && !mayBeUnplaced {
 		return nil
 	}
-	mount := mountOver(handle.Path, values.OrZero(s.mounts.byView[viewOf(task)]).mounts)
+	mount := host.MountOver(handle.Path, values.OrZero(s.mounts.byView[viewOf(task)]).mounts)
 	if mount == nil || mount.Device != device {
 		return s.matchDetached(ctx, task, handle, handle.File)
 	}
@@ -159,7 +159,7 @@ func (s *search) matchDetached(ctx context.Context, task host.Task, handle host.
 // isAtItsPath reports whether the host has the very same file at the handle's path, outside every volume. It looks only
 // on a local disk.
 func (s *search) isAtItsPath(ctx context.Context, handle host.Handle, file host.File) bool {
-	mount := mountOver(handle.Path, s.mounts.ofHost)
+	mount := host.MountOver(handle.Path, s.mounts.ofHost)
 	if mount == nil || mount.Device != file.Device || len(s.volumes.holding(placesOf(*mount, handle.Path))) > 0 {
 		return false
 	}
@@ -190,7 +190,7 @@ func (s *search) addWriter(ctx context.Context, task host.Task, handle host.Hand
 		return
 	}
 	writer := evidence.Writer{
-		Thread: s.describe(ctx, task), Volume: found.Label(), Through: handle.Through, Path: text.Excerpt(handle.Path),
+		Thread: s.kernel.Describe(ctx, task), Volume: found.Label(), Through: handle.Through, Path: text.Excerpt(handle.Path),
 		Detached: found.detached, Uncertain: found.uncertain,
 	}
 	writers = slices.DeleteFunc(writers, func(w evidence.Writer) bool { return w.PID == task.PID })

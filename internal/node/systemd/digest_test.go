@@ -107,7 +107,7 @@ func TestAFloodIsCutShortAndLosesNothingThatWasRead(t *testing.T) {
 func TestAHostWithoutSystemd(t *testing.T) {
 	root := t.TempDir()
 	s := New(root, func(path string) (string, error) { return filepath.Join(root, path), nil })
-	_, unitsErr := s.Units(t.Context(), evidence.Layout{})
+	_, _, unitsErr := s.Units(t.Context(), evidence.Layout{})
 	_, journalErr := s.Journal(t.Context(), query)
 	if !errors.Is(unitsErr, ErrAbsent) || !errors.Is(journalErr, ErrAbsent) {
 		t.Errorf("got %v and %v", unitsErr, journalErr)

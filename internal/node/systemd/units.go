@@ -56,25 +56,27 @@ func (s *Systemd) booted() error {
 //
 // Each call connects anew, since a connection does not outlive a restart of the
 // bus. systemd's private socket serves while the bus is down or hung.
-func (s *Systemd) Units(ctx context.Context, layout evidence.Layout) (*evidence.Units, error) {
+func (s *Systemd) Units(ctx context.Context, layout evidence.Layout) (units *evidence.Units, silent evidence.SystemdPart, err error) {
 	if err := s.booted(); err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	units, busErr := s.readUnits(ctx, "/run/dbus/system_bus_socket", true, layout)
-	if busErr == nil {
-		return units, nil
+	ask := func(socket string, isBus bool, part evidence.SystemdPart) error {
+		const timeout = 2 * time.Second
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel() // which also closes the connections
+		if units, err = s.readUnits(ctx, socket, isBus, layout); err != nil && ctx.Err() != nil {
+			silent = part
+		}
+		return err
 	}
-	units, err := s.readUnits(ctx, "/run/systemd/private", false, layout)
-	if err != nil {
-		return nil, errors.Join(busErr, err)
+	busErr := ask("/run/dbus/system_bus_socket", true, evidence.SystemBus)
+	if busErr == nil || ask("/run/systemd/private", false, evidence.ServiceManager) == nil {
+		return units, silent, nil
 	}
-	return units, nil
+	return nil, silent, errors.Join(busErr, err)
 }
 
 func (s *Systemd) readUnits(ctx context.Context, socket string, isBus bool, layout evidence.Layout) (*evidence.Units, error) {
-	const timeout = 2 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel() // which also closes the connections
 	conn, err := sddbus.NewConnection(func() (*dbus.Conn, error) { return s.dial(ctx, socket, isBus) })
 	if err != nil {
 		return nil, err

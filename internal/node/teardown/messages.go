@@ -2,6 +2,7 @@ package teardown
 
 import (
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/pastgrace/pastgrace/evidence"
@@ -57,3 +58,29 @@ var noAnswer = regexp.MustCompile(
 // TimedOut reports whether an error says only that no answer came, or that a helper was killed for giving none. That
 // names no culprit.
 func TimedOut(failure evidence.Message) bool { return noAnswer.MatchString(failure.Error) }
+
+var success = regexp.MustCompile(`^\S+ (?:succeeded|started) for volume`)
+
+// reportsSuccess finds the volume manager's progress lines, which saved evidence of version 1 has among the failures.
+func reportsSuccess(m evidence.Message) bool { return success.MatchString(m.Error) }
+
+var (
+	// The mounter repeats its arguments before the program's output, and the volume manager wraps that in its retry.
+	volumeWrappers = regexp.MustCompile(`^.*(?:Output: |\(UID: "[^"]*"\) : )`)
+	podPaths       = regexp.MustCompile(`/\S*/pods/[^/\s]+/(?:volumes/[^/\s]+|volume-subpaths)/|/\S*/[0-9a-f]{13,64}/`)
+	rpcWrappers    = regexp.MustCompile(`rpc error: code = \w+ desc = |: unknown$`)
+)
+
+// Clause cuts an error down to what a person needs. Go's errors put their cause last, so a long one loses its beginning.
+func Clause(err string) string {
+	const longest = 240
+	err = rpcWrappers.ReplaceAllString(podPaths.ReplaceAllString(volumeWrappers.ReplaceAllString(err, ""), ""), "")
+	for len(err) > longest {
+		_, rest, wrapped := strings.Cut(err, ": ")
+		if !wrapped {
+			break
+		}
+		err = rest
+	}
+	return strings.TrimSpace(err)
+}

@@ -43,7 +43,7 @@ func (n *Node) pod(object evidence.Pod) *Pod {
 	sample, uid := n.Current, object.NodeUID()
 	p := &Pod{
 		Node: n, Object: object,
-		Messages: slices.Concat(n.API.Events[object.UID], n.Journal.Pods[object.UID]),
+		Messages: slices.DeleteFunc(slices.Concat(n.API.Events[object.UID], n.Journal.Pods[object.UID]), reportsSuccess),
 		seen:     map[evidence.Source]bool{api.SourceAPIServer: n.API.Reached, api.SourceJournal: sample.Journal != nil},
 	}
 	if sample.Runtime.Answers() {

@@ -1,0 +1,151 @@
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/node/teardown"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// A root is what lies beneath a cause. Its reason stays that of the step that waits.
+type root struct {
+	kind    catalogue.RootKind
+	summary string
+	culprit api.Culprit
+	// path leads from the pod to the culprit, which is its last end.
+	path   []hop
+	facts  []string
+	params api.StepParams
+	// slight marks a root that explains a delay, and is no fault of the pod's.
+	slight bool
+}
+
+// hop is an edge, without the end that it comes from.
+type hop struct {
+	to   api.End
+	fact string
+}
+
+// rootRules go from what holds this one pod to what ails the whole node. The first answer wins.
+var rootRules = []func(Pod, Cause) *root{
+	tracer,
+	blockedOnStorage,
+	hungUnmount,
+	kernelHolder,
+	unwritableFilesystem,
+	limitReached,
+	systemdSilent,
+	overload,
+}
+
+// Deepen looks beneath a cause. What it finds becomes the culprit, and leads the summary and the steps.
+func Deepen(p Pod, c Cause) Cause {
+	if c.Root != "" {
+		return c
+	}
+	for _, rule := range rootRules {
+		if found := rule(p, c); found != nil {
+			return c.above(p, *found)
+		}
+	}
+	return c
+}
+
+func (c Cause) above(p Pod, r root) Cause {
+	c.Root, c.Culprit, c.WaitsOn = r.kind, r.culprit, p.edges(r.path...)
+	c.Summary = r.summary + ". " + cmp.Or(c.Symptom, c.Summary)
+	c.Facts = slices.Concat(r.facts, c.Facts)
+	// The steps that confirm the symptom keep their values, but none that signals its victim.
+	c.Params = maps.Clone(c.Params)
+	delete(c.Params, catalogue.StoppedPID)
+	c.Params = merged(c.Params, r.params)
+	if !r.slight {
+		c.Conclusive, c.SeenUnderLoad = true, false
+	}
+	return c
+}
+
+func (p Pod) edges(path ...hop) []api.Edge {
+	from := api.End{APIVersion: "v1", Kind: api.KindPod, Namespace: p.Object.Namespace, Name: p.Object.Name, UID: p.Object.UID}
+	var edges []api.Edge
+	for _, next := range path {
+		edges, from = append(edges, api.Edge{From: from, To: next.to, Basis: api.BasisSeen, Facts: []string{next.fact}}), next.to
+	}
+	return edges
+}
+
+// through begins a path with the cause's own culprit, if it has one.
+func (c Cause) through(last api.Culprit, fact string) []hop {
+	if c.Culprit.Name == "" || c.Culprit == last {
+		return []hop{{last.End(), fact}}
+	}
+	return []hop{{c.Culprit.End(), "the teardown waits for it"}, {last.End(), fact}}
+}
+
+// A thread in ptrace_stop runs again only when its tracer says so, and the parent of one that has exited learns of
+// that only after the tracer has.
+func tracer(p Pod, c Cause) *root {
+	if !p.Stage.Before(api.StageFinalDelete) && !catalogue.Lookup(c.Reason).Accuses {
+		return nil
+	}
+	trace := values.Find(values.OrZero(p.Current.Blockages).Traces, func(t evidence.Trace) bool {
+		unreaped := t.State == evidence.StateZombie && slices.ContainsFunc(p.Helpers.Shims, func(s evidence.Shim) bool { return s.PID == t.For })
+		// A tracer at work holds its tracee at every system call, so one sample of that proves nothing.
+		stuck := t.Dying || suspension(t.Tracer) != "" || c.Conclusive || !p.LeaseFresh() || p.Current.Runtime.Failing()
+		return unreaped || (t.For == c.Culprit.PID && stuck)
+	})
+	if trace == nil {
+		return nil
+	}
+	summary := fmt.Sprintf("%s traces %s, and does not let it go on", trace.Tracer.WithOwner(), trace.Thread)
+	if why := suspension(trace.Tracer); why != "" {
+		summary = fmt.Sprintf("%s traces %s, and %s itself", trace.Tracer.WithOwner(), trace.Thread, why)
+	}
+	culprit := processCulprit(trace.Tracer)
+	return &root{
+		kind: catalogue.RootTracer, summary: summary, culprit: culprit, params: holderParams(trace.Tracer),
+		path: c.through(culprit, "is traced by "+trace.Tracer.WithOwner()), facts: []string{teardown.ThreadFact(trace.Tracer)},
+	}
+}
+
+// The kernel refuses to unmount a filesystem on which it has itself a file open, or another filesystem mounted.
+func kernelHolder(p Pod, c Cause) *root {
+	holder := values.Find(p.Helpers.KernelHolders, func(h evidence.KernelHolder) bool {
+		inRootfs := h.Rootfs != "" && p.AwaitsTaskDelete(h.Rootfs)
+		return (h.Volume != "" && h.Volume == c.Volume.Name) || (inRootfs && c.Reason == api.RuntimeRootfsBusy)
+	})
+	if holder == nil || c.Culprit.Kind == api.CulpritProcess {
+		return nil
+	}
+	held := "volume " + holder.Volume
+	if holder.Volume == "" {
+		held = "the root filesystem of " + p.ContainerName(holder.Rootfs)
+	}
+	found, name := &root{facts: []string{"its path is " + holder.Path}}, path.Base(holder.Path)
+	switch holder.Kind {
+	case evidence.LoopDevice:
+		found.kind, found.culprit = catalogue.RootLoopDevice, api.Culprit{Kind: api.CulpritDevice, Name: holder.Device}
+		found.summary = fmt.Sprintf("Loop device %s has the file %s of %s open", holder.Device, name, held)
+		found.params = api.StepParams{catalogue.Device: holder.Device, catalogue.Mapping: holder.Mapping}
+		if holder.Mapping != "" {
+			found.summary += ", and device-mapper device " + holder.Mapping + " is built on it"
+		}
+	case evidence.SwapFile:
+		found.kind, found.culprit = catalogue.RootSwapFile, api.Culprit{Kind: api.CulpritFile, Name: name}
+		found.summary = fmt.Sprintf("The file %s of %s is in use as swap", name, held)
+		found.params = api.StepParams{catalogue.File: holder.Path}
+	default:
+		found.kind, found.culprit = catalogue.RootNestedMount, api.Culprit{Kind: api.CulpritFilesystem, Name: name}
+		found.summary = fmt.Sprintf("Another filesystem is mounted at %s, inside %s", name, held)
+		found.params = api.StepParams{catalogue.MountPoint: holder.Path}
+	}
+	found.path = c.through(found.culprit, "is kept busy by it")
+	return found
+}

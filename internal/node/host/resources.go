@@ -1,0 +1,133 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+	"k8s.io/utils/cpuset"
+
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// ResourceQuery says whose resources matter.
+type ResourceQuery struct {
+	KubeletRoot string
+	// Daemons are the kubelet and the runtime. Shims have the runtime's cgroup, or one of their own.
+	Daemons, Shims []evidence.PID
+	Silent         evidence.SystemdPart
+}
+
+// headroom is how many tasks or files a call to the OCI runtime needs, at the least.
+const headroom = 6
+
+// Resources finds what the daemons have run out of. With an error it still returns what it has found.
+func (h *Host) Resources(ctx context.Context, query ResourceQuery) (*evidence.Resources, error) {
+	var found evidence.Resources
+	var filesystemsErr, limitsErr, pressureErr, silentErr error
+	query.Daemons = slices.DeleteFunc(slices.Clone(query.Daemons), func(pid evidence.PID) bool { return pid == 0 })
+	found.Limits, limitsErr = h.limits(ctx, query)
+	found.Pressure, pressureErr = h.pressure()
+	found.Silent, silentErr = h.behindSystemd(ctx, query.Silent)
+	found.Filesystems, filesystemsErr = h.unwritable(ctx, query)
+	return &found, cmp.Or(filesystemsErr, limitsErr, pressureErr, silentErr)
+}
+
+// unwritable checks /run, the kubelet's folder, and wherever the daemons have files open for writing, which finds the
+// runtime's root on any platform.
+func (h *Host) unwritable(ctx context.Context, query ResourceQuery) (found []evidence.UnwritableFilesystem, failure error) {
+	var mounts []Mount
+	if err := scanMounts(h.direct("proc", "1", "mountinfo"), func(mount Mount) { mounts = append(mounts, mount) }); err != nil {
+		return nil, unlessGone(err)
+	}
+	kubeletRoot, failure := h.Canonical(ctx, query.KubeletRoot)
+	paths := []string{"/run", filepath.Join(kubeletRoot, "pods")}
+	for _, pid := range query.Daemons {
+		task := Task{Thread: evidence.Thread{PID: pid, TID: pid}, Root: "/", folder: h.direct("proc", pid.String())}
+		handles, err := readOfTask(ctx, h, task, "open files", func() ([]Handle, error) { return openFiles(task) })
+		failure = cmp.Or(failure, err)
+		for _, handle := range handles {
+			if _, _, inVolume := volumeAt(handle.Path); handle.Through == evidence.HoldOpenFile && handle.Writes && !handle.Deleted && !inVolume {
+				paths = append(paths, handle.Path)
+			}
+		}
+	}
+	checked := map[evidence.Device]bool{}
+	for _, path := range paths {
+		mount := MountOver(path, mounts)
+		if mount == nil || checked[mount.Device] || (mount.Device.Anonymous() && mount.Type != "tmpfs" && mount.Type != "btrfs") {
+			continue
+		}
+		checked[mount.Device] = true
+		problem, err := guarded(ctx, h.files, "the free space of "+mount.Point, func() (evidence.FilesystemProblem, error) {
+			return spaceProblem(h.direct(mount.Point))
+		})
+		if failure = cmp.Or(failure, unlessGone(err)); !mount.Writable {
+			problem = evidence.ReadOnly
+		}
+		if problem != "" {
+			found = append(found, evidence.UnwritableFilesystem{Point: mount.Point, Source: mount.Source, Problem: problem})
+		}
+	}
+	return found, failure
+}
+
+func (h *Host) pressure() (evidence.Pressure, error) {
+	online, onlineErr := h.attribute("sys", "devices", "system", "cpu", "online")
+	cpus, parseErr := cpuset.Parse(online)
+	runnable, _, loadErr := h.taskCounts()
+	pressure := evidence.Pressure{CPUs: cpus.Size(), Runnable: int(runnable)}
+	proc, err := procfs.NewFS(h.direct("proc"))
+	if err = cmp.Or(err, onlineErr, parseErr, loadErr); err != nil {
+		return pressure, err
+	}
+	// A kernel that was booted without psi=1 has the files, and refuses to read them.
+	cpu, cpuErr := proc.PSIStatsForResource("cpu")
+	memory, memoryErr := proc.PSIStatsForResource("memory")
+	io, ioErr := proc.PSIStatsForResource("io")
+	if cmp.Or(cpuErr, memoryErr, ioErr) == nil {
+		pressure.Stalls = &evidence.Stalls{
+			CPU: values.OrZero(cpu.Some).Avg60, Memory: values.OrZero(memory.Full).Avg60, IO: values.OrZero(io.Full).Avg60,
+		}
+	}
+	return pressure, nil
+}
+
+func (h *Host) taskCounts() (runnable, all uint64, err error) {
+	load, err := h.attribute("proc", "loadavg")
+	if load != "" {
+		var average float64
+		_, err = fmt.Sscanf(load, "%f %f %f %d/%d", &average, &average, &average, &runnable, &all)
+	}
+	return runnable, all, err
+}
+
+// behindSystemd finds the process of a part of systemd. The bus's socket would name PID 1, which has opened it.
+func (h *Host) behindSystemd(ctx context.Context, part evidence.SystemdPart) (evidence.Thread, error) {
+	if part == "" {
+		return evidence.Thread{}, nil
+	}
+	table, err := h.processes(ctx)
+	process := values.Find(table, func(t task) bool {
+		if part == evidence.ServiceManager {
+			return t.PID == 1
+		}
+		isBus := (t.Command == "dbus-daemon" || t.Command == "dbus-broker") && !t.nested
+		return isBus && slices.Contains([]string{"dbus.service", "dbus-broker.service"}, h.UnitOf(t.PID)) && !h.inUserSession(t.PID)
+	})
+	if process == nil {
+		return evidence.Thread{}, err
+	}
+	return h.withOwner(ctx, process.Thread), nil
+}
+
+func (h *Host) inUserSession(pid evidence.PID) bool {
+	cgroups, _ := h.attribute("proc", pid.String(), "cgroup")
+	return strings.Contains(cgroups, "/user.slice/")
+}
