@@ -76,16 +76,17 @@ var roots = []Root{
 	{
 		Kind:    RootFrozen,
 		Meaning: "A filesystem is frozen, as backup and snapshot tools do for a moment, so every write to it waits.",
-		Remedy: []Template{resumeMapping, onNode("thaw-filesystem",
+		Remedy: []Template{onNode("thaw-filesystem",
 			"Thaw the filesystem, unless a snapshot of it is still being taken",
 			"fsfreeze --unfreeze <mount-point>")},
 	},
 	{
 		Kind:    RootDisk,
 		Meaning: "A block device does not complete its requests. It may be suspended, or have lost its path to an iSCSI target.",
-		Remedy: []Template{resumeMapping, onNode("mend-disk",
-			"Mend the device or the path to it; the kernel's log says what has failed",
-			"dmesg --level=err,warn | tail -n 30")},
+		Remedy: []Template{
+			onNode("resume-mapping", "Resume the suspended device, unless its table is still being changed", "dmsetup resume <mapping>"),
+			onNode("mend-disk", "Mend the device or the path to it; the kernel's log says what has failed", "dmesg --level=err,warn | tail -n 30"),
+		},
 	},
 	{
 		Kind:    RootLoopDevice,
@@ -149,5 +150,3 @@ var roots = []Root{
 			signal("KILL", PID))},
 	},
 }
-
-var resumeMapping = onNode("resume-mapping", "Resume the suspended device, unless its table is still being changed", "dmsetup resume <mapping>")

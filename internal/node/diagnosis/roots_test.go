@@ -9,6 +9,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/message"
 )
 
 var (

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -90,10 +89,10 @@ func (h *Host) pressure() (evidence.Pressure, error) {
 	// A kernel that was booted without psi=1 has the files, and refuses to read them.
 	cpu, cpuErr := proc.PSIStatsForResource("cpu")
 	memory, memoryErr := proc.PSIStatsForResource("memory")
-	io, ioErr := proc.PSIStatsForResource("io")
-	if cmp.Or(cpuErr, memoryErr, ioErr) == nil {
+	disk, diskErr := proc.PSIStatsForResource("io")
+	if cmp.Or(cpuErr, memoryErr, diskErr) == nil {
 		pressure.Stalls = &evidence.Stalls{
-			CPU: values.OrZero(cpu.Some).Avg60, Memory: values.OrZero(memory.Full).Avg60, IO: values.OrZero(io.Full).Avg60,
+			CPU: values.OrZero(cpu.Some).Avg60, Memory: values.OrZero(memory.Full).Avg60, IO: values.OrZero(disk.Full).Avg60,
 		}
 	}
 	return pressure, nil
