@@ -177,7 +177,7 @@ func TestProbeShims(t *testing.T) {
 	}
 }
 
-func TestManyHungShimsCostOneRoundOfCalls(t *testing.T) {
+func TestEveryOneOfManyHungShimsIsAsked(t *testing.T) {
 	runtime := startRuntime(t, evidence.Containerd, simnode.Sandbox{ID: "hung"})
 	runtime.Inject(simnode.Hang())
 	var sandboxes []*evidence.Sandbox
@@ -185,7 +185,7 @@ func TestManyHungShimsCostOneRoundOfCalls(t *testing.T) {
 		sandboxes = append(sandboxes, &evidence.Sandbox{ID: "hung"})
 	}
 	ProbeShims(t.Context(), runtime.Socket, sandboxes)
-	if calls := runtime.Count("PodSandboxStatus"); calls > parallelCalls || !sandboxes[0].ShimSilent || sandboxes[49].ShimSilent {
+	if calls := runtime.Count("PodSandboxStatus"); calls != len(sandboxes) || !sandboxes[0].ShimSilent || !sandboxes[49].ShimSilent {
 		t.Errorf("made %d calls, and found %+v first and %+v last", calls, sandboxes[0], sandboxes[49])
 	}
 }
