@@ -38,6 +38,8 @@ type Finding struct {
 	ObservedAt time.Time `json:"observedAt,omitzero"`
 	// Allowance names what keeps a deletion that is not blocked from counting as stuck.
 	Allowance Allowance `json:"allowance,omitempty"`
+	// Replacement is set by the kubectl plugin, where another pod waits for this one or already runs beside it.
+	Replacement Replacement `json:"replacement,omitzero"`
 	// Origin is set by the kubectl plugin, which mixes answers of both origins.
 	Origin Origin `json:"origin,omitempty"`
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -24,7 +25,7 @@ func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		Short:       "Explain why pods and namespaces are stuck Terminating",
 		Long: `Explain why pods and namespaces are stuck Terminating, and whether a force delete is safe.
 
-It only reads, and works with or without the pastgrace agents, live or on a dump.
+It changes none of your objects, and works with or without the pastgrace agents, live or on a dump.
 It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`,
 		Example: `  kubectl pastgrace -A                  # everything that is stuck, grouped by cause
   kubectl pastgrace pod db-0 -n shop    # one pod in full
@@ -56,6 +57,8 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 		"When the dump was taken, such as 2025-03-01T10:05:00Z (default: as the dump tells, or else now)")
 	shared.DurationVar(&o.stuckAfter, "stuck-after", cluster.DefaultStuckAfter,
 		"How long past its deadline a deletion counts as stuck, where no agent speaks")
+	shared.BoolVar(&o.fresh, "fresh", false, "Ask the agents concerned for a new look, also at pods within their grace, and wait for it")
+	shared.DurationVar(&o.freshTimeout, "fresh-timeout", 30*time.Second, "How long to wait for a fresh look")
 	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(render.FormatNames(), ", "))
 	o.kube.AddFlags(shared)
 
@@ -79,6 +82,7 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 			return err
 		},
 	})
+	root.AddCommand(newDoctorCommand(o))
 	o.completeFlags(root)
 	return root
 }

@@ -1,5 +1,5 @@
 // Command kubectl-pastgrace is a kubectl plugin that explains stuck pods and
-// namespaces, in a live cluster or in a dump of one. It never writes.
+// namespaces, in a live cluster or in a dump of one.
 package main
 
 import (

@@ -39,6 +39,8 @@ type options struct {
 	takenAt       string
 	stuckAfter    time.Duration
 	format        render.Format
+	fresh         bool
+	freshTimeout  time.Duration
 }
 
 func (o *options) run(ctx context.Context, asked cluster.View, name string) error {
@@ -46,14 +48,7 @@ func (o *options) run(ctx context.Context, asked cluster.View, name string) erro
 	if err != nil {
 		return err
 	}
-	progress := view.NewProgress(o.streams.ErrOut, terminalWidth(o.streams.ErrOut) > 0, time.Now)
-	var snapshot *cluster.Snapshot
-	if len(o.dumps) > 0 {
-		snapshot, err = o.readDump(scope, progress)
-	} else {
-		snapshot, err = o.readCluster(ctx, scope, progress)
-	}
-	progress.Done()
+	snapshot, err := o.read(ctx, question{scope, explain.Needs, explain.Concerned})
 	if err != nil {
 		return err
 	}
@@ -61,10 +56,7 @@ func (o *options) run(ctx context.Context, asked cluster.View, name string) erro
 	if err != nil {
 		return err
 	}
-	style := view.Options{
-		Format: o.format, Color: printers.AllowsColorOutput(o.streams.Out), Width: min(terminalWidth(o.streams.Out), maxWidth),
-	}
-	if err := view.Write(o.streams.Out, answer, style); err != nil {
+	if err := view.Write(o.streams.Out, answer, o.style()); err != nil {
 		return err
 	}
 	if answer.Blocked() {
@@ -77,13 +69,7 @@ func (o *options) run(ctx context.Context, asked cluster.View, name string) erro
 }
 
 func (o *options) scope(asked cluster.View, name string) (scope cluster.Scope, err error) {
-	scope = cluster.Scope{View: asked, Namespace: *o.kube.Namespace, Node: o.node, StuckAfter: o.stuckAfter, Moving: o.moving}
-	if o.stuckAfter < 0 {
-		return scope, errors.New("--stuck-after cannot be negative")
-	}
-	if o.takenAt != "" && len(o.dumps) == 0 {
-		return scope, errors.New("--at says when a dump was taken, so it needs -f")
-	}
+	scope = cluster.Scope{View: asked, Namespace: *o.kube.Namespace, Node: o.node, StuckAfter: o.stuckAfter, Moving: o.moving || o.fresh}
 	if o.selector != "" {
 		if scope.Selector, err = labels.Parse(o.selector); err != nil {
 			return scope, fmt.Errorf("invalid --selector: %w", err)
@@ -105,23 +91,58 @@ func (o *options) scope(asked cluster.View, name string) (scope cluster.Scope, e
 	return scope, err
 }
 
-func (o *options) readDump(scope cluster.Scope, progress *view.Progress) (_ *cluster.Snapshot, err error) {
+// question is what a command wants read.
+type question struct {
+	scope cluster.Scope
+	needs cluster.Needs
+	// concerned names the nodes whose agents --fresh asks.
+	concerned func(*cluster.Snapshot) []string
+}
+
+func (o *options) read(ctx context.Context, asked question) (*cluster.Snapshot, error) {
+	progress := view.NewProgress(o.streams.ErrOut, terminalWidth(o.streams.ErrOut) > 0, time.Now)
+	defer progress.Done()
+	switch offline := len(o.dumps) > 0; {
+	case o.stuckAfter < 0:
+		return nil, errors.New("--stuck-after cannot be negative")
+	case o.freshTimeout <= 0:
+		return nil, errors.New("--fresh-timeout must be above zero")
+	case o.takenAt != "" && !offline:
+		return nil, errors.New("--at says when a dump was taken, so it needs -f")
+	case o.fresh && offline:
+		return nil, errors.New("--fresh asks the agents of a live cluster, so it cannot go with -f")
+	case offline:
+		return o.readDump(asked, progress)
+	}
+	return o.readCluster(ctx, asked, progress)
+}
+
+func (o *options) style() view.Options {
+	return view.Options{
+		Format: o.format, Color: printers.AllowsColorOutput(o.streams.Out), Width: min(terminalWidth(o.streams.Out), maxWidth),
+	}
+}
+
+func (o *options) readDump(asked question, progress *view.Progress) (_ *cluster.Snapshot, err error) {
 	source := dump.Dump{Paths: o.dumps, Stdin: o.streams.In, Kinds: explain.Kinds(), Now: time.Now(), Progress: progress.Update}
 	if o.takenAt != "" {
 		if source.TakenAt, err = time.Parse(time.RFC3339, o.takenAt); err != nil {
 			return nil, fmt.Errorf("invalid --at %q: want a time with its zone, such as 2025-03-01T10:05:00Z", o.takenAt)
 		}
 	}
-	return source.Read(scope, explain.Needs)
+	return source.Read(asked.scope, asked.needs)
 }
 
-func (o *options) readCluster(ctx context.Context, scope cluster.Scope, progress *view.Progress) (*cluster.Snapshot, error) {
+func (o *options) readCluster(ctx context.Context, asked question, progress *view.Progress) (*cluster.Snapshot, error) {
 	target, err := o.connect()
 	if err != nil {
 		return nil, err
 	}
 	target.Progress = progress.Update
-	return target.Read(ctx, scope, explain.Needs)
+	if o.fresh {
+		target.Fresh = &live.Fresh{Nodes: asked.concerned, Timeout: o.freshTimeout}
+	}
+	return target.Read(ctx, asked.scope, asked.needs)
 }
 
 func (o *options) connect() (target live.Cluster, err error) {

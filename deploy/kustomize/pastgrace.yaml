@@ -189,6 +189,24 @@ spec:
                         NamespaceWaitingForPods, ContainersOutlivePod, WithinGracePeriod,
                         Progressing, Undetermined.'
                       type: string
+                    replacement:
+                      description: Replacement is set by the kubectl plugin, where
+                        another pod waits for this one or already runs beside it.
+                      properties:
+                        node:
+                          type: string
+                        pod:
+                          description: Pod and Node are empty while the replacement
+                            has not been created or scheduled.
+                          type: string
+                        state:
+                          description: 'ReplacementState says whether a replacement
+                            waits for the stuck pod, or already runs beside it. Known
+                            values: waiting, running.'
+                          type: string
+                        summary:
+                          type: string
+                      type: object
                     safety:
                       description: Safety holds the checks from which a pod's ForceDelete
                         is derived.
@@ -421,9 +439,12 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list]
-  # To name a pod's workload, and to tell why a node has no agent.
+  # To tell whether a replacement waits for a pod, and why a node has no agent.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list]
   - apiGroups: [apps]
-    resources: [daemonsets, replicasets]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [get, list]
   - apiGroups: [batch]
     resources: [jobs]

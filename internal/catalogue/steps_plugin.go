@@ -69,12 +69,15 @@ var (
 		"systemctl list-units --all --no-pager 'containerd*' 'crio*' 'k3s*' 'rke2*'")
 	CheckNodeReady    = withKubectl("check-node-ready", "See whether the node is Ready, or ask someone who may", "kubectl get node <node>")
 	DeleteUnscheduled = withKubectl("delete-unscheduled", "Delete it again", "kubectl -n <namespace> delete pod <pod>")
-	InstallAgent      = onNode("install-agent",
-		"Only the node can name the cause: install the pastgrace agent, or run its check once",
-		"pastgrace check")
-	SeeWholeFinding = onNode("see-whole-finding",
-		"See all of the evidence and the further steps, which the agent also logs",
-		"pastgrace check -o wide")
+	InstallAgent      = withKubectl("install-agent",
+		"Only the node can name the cause: install the pastgrace agent, or see why it says nothing",
+		"kubectl pastgrace doctor")
+	AskAgent = withKubectl("ask-agent",
+		"Only the node can name the cause: ask its agent to look now",
+		"kubectl pastgrace -n <namespace> pod <pod> --fresh")
+	SeeWholeFinding = withKubectl("see-whole-finding",
+		"Find the node's agent, whose log has all of the evidence and the further steps",
+		"kubectl get pods -A -l app.kubernetes.io/name=pastgrace --field-selector spec.nodeName=<node>")
 )
 
 // The steps for a namespace and its content.

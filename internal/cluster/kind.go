@@ -10,8 +10,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
 // Kind is a kind of object and the resource that serves it. Unless it comes from KindOf, only its metadata is read.
@@ -69,18 +67,4 @@ func (k Kind) Is(other Kind) bool { return k.GroupKind() == other.GroupKind() }
 // GroupResource names the resource as kubectl takes it.
 func (k Kind) GroupResource() schema.GroupResource {
 	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
-}
-
-// SourceContent stands for everything in a namespace.
-const SourceContent api.Source = "namespace content"
-
-// Source is the name under which an answer says that the kind could not be read.
-func (k Kind) Source() api.Source {
-	switch k {
-	case ValidatingWebhooks, MutatingWebhooks:
-		return "admission webhooks"
-	case Services, EndpointSlices:
-		return "endpoints"
-	}
-	return api.Source(k.Resource)
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 )
 
 // Query asks for one object by its name, or else for a list.
@@ -28,6 +29,8 @@ const (
 	BeingDeleted
 	// AboutPodsBeingDeleted keeps the Events of such pods as are already in the snapshot.
 	AboutPodsBeingDeleted
+	// WithClaims keeps the pods that use a PersistentVolumeClaim.
+	WithClaims
 )
 
 // Keeps reports whether an object passes a query's filter.
@@ -35,6 +38,9 @@ func (s *Snapshot) Keeps(query Query, object metav1.Object) bool {
 	if event, ok := object.(*corev1.Event); ok && query.Keep == AboutPodsBeingDeleted {
 		pod, _ := s.Object(Pods, event.InvolvedObject.Namespace, event.InvolvedObject.Name)
 		return pod.Deleting()
+	}
+	if pod, ok := object.(*corev1.Pod); ok && query.Keep == WithClaims {
+		return len(lifecycle.ClaimsOf(pod)) > 0
 	}
 	return query.Keep != BeingDeleted || object.GetDeletionTimestamp() != nil
 }

@@ -19,6 +19,8 @@ type Snapshot struct {
 	Clock Clock
 	// PodsByNode counts the pods in scope, of which most are not kept.
 	PodsByNode map[string]int
+	// Looks is empty unless agents were asked for a fresh look.
+	Looks Looks
 	// Gap says why some of the scope could not be listed. A snapshot with a gap can show that something is stuck, never
 	// that nothing is.
 	Gap error

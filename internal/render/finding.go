@@ -42,6 +42,9 @@ func WriteFinding(w io.Writer, f api.Finding, wide bool) error {
 	if deciding, decided := f.Safety.Deciding(); decided && !wide {
 		field("Because", deciding.Detail)
 	}
+	if f.Replacement.Summary != "" {
+		field("Replacement", f.Replacement.Summary)
+	}
 	if f.Allowance != "" {
 		field("Allowance", string(f.Allowance))
 	}

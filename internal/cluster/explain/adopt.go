@@ -13,14 +13,20 @@ import (
 // adopt lets a statement that is believed replace what the API alone gave.
 func (c podCase) adopt(r *Result, s statement) {
 	r.Since = c.object.Deadline
-	r.adoptMessage(s, c.Clock, c.params())
+	if s.medium == inReport {
+		r.adoptReport(s, c.paramsGiven(s.finding.Safety))
+	} else {
+		r.adoptMessage(s, c.Clock, c.params())
+	}
 	if r.ForceDelete.Reassures() && len(c.pod.Finalizers) > 0 {
 		r.ForceDelete = api.Ineffective
 	}
-	if hold := lifecycle.HoldWithoutGrace(c.object.Finalizers); hold.Reason == r.Reason {
-		r.Stage, r.Culprit = hold.Stage, hold.Culprit
+	if s.medium != inReport {
+		if hold := lifecycle.HoldWithoutGrace(c.object.Finalizers); hold.Reason == r.Reason {
+			r.Stage, r.Culprit = hold.Stage, hold.Culprit
+		}
+		r.Evidence = append(r.Evidence, r.grounds()...)
 	}
-	r.Evidence = append(r.Evidence, r.grounds()...)
 	r.Causes = r.reportedCause(c.object.End())
 }
 
@@ -46,7 +52,7 @@ func (r *Result) adoptMessage(s statement, clock cluster.Clock, own api.StepPara
 	if s.medium != inEvent || said.ForceDelete.GraverThan(r.ForceDelete) {
 		r.ForceDelete, r.Because, r.Safety = said.ForceDelete, s.because, nil
 	}
-	r.NextSteps = append(r.NextSteps, catalogue.SeeWholeFinding.Step(nil))
+	r.NextSteps = append(r.NextSteps, catalogue.SeeWholeFinding.Step(own))
 }
 
 // rebuildSteps makes a statement's steps anew from the catalogue, for the pod that own names. Nothing else of them is
@@ -72,7 +78,7 @@ func (s statement) rebuildSteps(own api.StepParams) []api.Step {
 // reportedCause gives a finding that came from an agent as the one cause of its pod.
 func (r *Result) reportedCause(pod api.End) []Cause {
 	cause := Cause{Reason: r.Reason, Stage: r.Stage, Culprit: r.Culprit, Summary: r.Summary, Steps: r.NextSteps}
-	if r.Culprit.Name != "" {
+	if cause.Edges = r.WaitsOn; len(cause.Edges) == 0 && r.Culprit.Name != "" {
 		cause.Edges = []api.Edge{reported(pod, r.Culprit.End())}
 	}
 	return []Cause{cause}

@@ -23,6 +23,9 @@ type Answer struct {
 	NamespacesListed bool
 	// Drain is set when the scope names a node. It is no deletion, and so no finding.
 	Drain *Result
+	// BlindSpots is set when nothing is stuck, and Looks when agents were asked for a fresh look.
+	BlindSpots BlindSpots
+	Looks      []Look
 	// NotDeleting is set when the pod or namespace asked for by name exists, and nobody has deleted it.
 	NotDeleting bool
 	Unseen      []api.Unseen
@@ -50,6 +53,9 @@ func Explain(snapshot *cluster.Snapshot) (*Answer, error) {
 			err = fmt.Errorf("%s: %s; without it: %w", q.Unread[0].Source, q.Unread[0].Why, err)
 		}
 		return nil, err
+	}
+	if answer.Looks = q.looks(); !answer.Blocked() {
+		answer.BlindSpots = q.blindSpots()
 	}
 	return answer, nil
 }

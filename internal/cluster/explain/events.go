@@ -74,9 +74,9 @@ func fromAgentOn(node string, event *corev1.Event) bool {
 		event.ReportingInstance == node[:min(len(node), instanceLimit)]
 }
 
-func (c podCase) podEvents() []*corev1.Event {
-	return c.events()[podIdentity{c.pod.Namespace, c.pod.Name, c.pod.UID}]
-}
+func (c podCase) identity() podIdentity { return podIdentity{c.pod.Namespace, c.pod.Name, c.pod.UID} }
+
+func (c podCase) podEvents() []*corev1.Event { return c.events()[c.identity()] }
 
 // warnings quotes the latest Warning Events that do not claim to be an agent's.
 func (c podCase) warnings() []string {

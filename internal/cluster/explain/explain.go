@@ -64,6 +64,9 @@ func Needs(snapshot *cluster.Snapshot) []cluster.Query {
 	for _, object := range slices.Concat(q.terminatingPods(), q.terminatingNamespaces(), q.drainedNode()) {
 		queries = append(queries, explainerOf(object.Kind).Needs(q, object)...)
 	}
+	if !slices.ContainsFunc(queries, func(query cluster.Query) bool { return q.Outcome(query) == cluster.NotAsked }) {
+		queries = slices.Concat(queries, q.blindSpotNeeds(), q.lookNeeds())
+	}
 	return queries
 }
 

@@ -25,6 +25,8 @@ type Inquiry struct {
 	apiBackendNeeds func() []cluster.Query
 	pods            func() []Result
 	podsByNamespace func() map[string][]Result
+	peers           func() map[workloadIn][]*corev1.Pod
+	fleet           func() fleet
 }
 
 func newInquiry(snapshot *cluster.Snapshot) *Inquiry {
@@ -35,6 +37,7 @@ func newInquiry(snapshot *cluster.Snapshot) *Inquiry {
 	q.anyNode = sync.OnceValue(func() bool { return len(q.Objects(cluster.Nodes, "")) > 0 })
 	q.apiBackendNeeds = sync.OnceValue(q.listAPIBackendNeeds)
 	q.gaps = sync.OnceValue(q.listUnseen)
+	q.peers, q.fleet = sync.OnceValue(q.indexPeers), sync.OnceValue(q.findFleet)
 	q.pods = sync.OnceValue(q.explainPods)
 	q.podsByNamespace = sync.OnceValue(func() map[string][]Result {
 		byNamespace := map[string][]Result{}
@@ -91,14 +94,17 @@ func (q *Inquiry) overdue(deadline time.Time) bool {
 // listUnseen gives, for each source, the first reason for which it could not be read. A namespace's content is left to
 // that namespace's result.
 func (q *Inquiry) listUnseen() []api.Unseen {
-	var unseen []api.Unseen
+	unseen := q.flawedReports()
 	add := func(source api.Source, err error) {
 		if !slices.ContainsFunc(unseen, func(u api.Unseen) bool { return u.Source == source }) {
 			unseen = append(unseen, api.Unseen{Source: source, Why: err.Error()})
 		}
 	}
 	for _, query := range q.Asked() {
-		if coverage := q.Coverage(query); coverage.Err != nil && coverage.Outcome != cluster.Absent && !query.Kind.MetadataOnly() {
+		coverage := q.Coverage(query)
+		// A cluster without agents has no reports to read.
+		missing := coverage.Outcome == cluster.Absent || (coverage.Outcome == cluster.NotServed && query.Kind == cluster.Reports)
+		if coverage.Err != nil && !missing && !query.Kind.MetadataOnly() {
 			add(cmp.Or(coverage.Source, query.Kind.Source()), coverage.Err)
 		}
 	}

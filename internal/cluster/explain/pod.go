@@ -41,11 +41,17 @@ var podRules = []func(podCase) *Cause{
 }
 
 func (podExplainer) Kinds() []cluster.Kind {
-	return []cluster.Kind{cluster.Pods, cluster.Nodes, cluster.Leases, cluster.Events}
+	return append([]cluster.Kind{cluster.Pods, cluster.Nodes, cluster.Leases, cluster.Events, cluster.Reports, cluster.Claims},
+		waitingControllers...)
 }
 
 func (podExplainer) Needs(q *Inquiry, object cluster.Object) []cluster.Query {
-	return append(q.nodeNeeds(cluster.As[corev1.Pod](object).Spec.NodeName), q.kubeletEventNeeds()...)
+	c := q.podCase(object)
+	queries := append(q.nodeNeeds(c.node.name), q.kubeletEventNeeds()...)
+	if c.replacementMatters() {
+		queries = append(queries, q.replacementNeeds(c.predecessor())...)
+	}
+	return queries
 }
 
 func (podExplainer) WaitsOn(q *Inquiry, object cluster.Object) []Cause {
@@ -61,19 +67,26 @@ func (podExplainer) WaitsOn(q *Inquiry, object cluster.Object) []Cause {
 func (podExplainer) finish(q *Inquiry, object cluster.Object, r *Result) {
 	c := q.podCase(object)
 	r.Node, r.Phase, r.Status = c.pod.Spec.NodeName, string(c.pod.Status.Phase), c.kubectlStatus()
+	r.Workload, r.Claims = lifecycle.WorkloadOf(&c.pod.ObjectMeta), lifecycle.ClaimsOf(c.pod)
 	r.judge(c.safety(), len(c.pod.Finalizers) > 0)
 	r.Evidence = slices.Concat(c.facts(), r.Evidence)
-	if !c.node.seen() {
-		r.Unseen = q.unseen(cluster.Nodes.Source())
-	}
 	believed, setAside := c.believe()
 	if believed != nil {
 		c.adopt(r, *believed)
 	} else {
 		r.Evidence = slices.Concat(r.Evidence, c.warnings(), r.grounds())
-		r.Unseen = append(r.Unseen, q.unseen(cluster.Events.Source())...)
+		r.Unseen = q.unseen(cluster.Events.Source())
 	}
 	r.Evidence = append(r.Evidence, setAside...)
+	if !c.node.seen() {
+		r.Unseen = slices.Concat(q.unseen(cluster.Nodes.Source()), r.Unseen)
+	}
+	if r.Blocked() && (believed == nil || believed.medium != inReport) {
+		r.Unseen = slices.Concat(r.Unseen, q.reportGap(c.node.name, believed != nil))
+	}
+	if c.replacementMatters() {
+		r.Replacement = q.replacement(c.predecessor())
+	}
 }
 
 func (c podCase) notYetStuck() *Cause {

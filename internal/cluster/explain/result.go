@@ -60,28 +60,50 @@ func reported(from, to api.End, facts ...string) api.Edge {
 	return api.Edge{From: from, To: to, Basis: api.BasisReported, Facts: facts}
 }
 
-// clean strips control characters from the finding, since JSON escapes only some of them. It changes nothing that the
-// finding shares with the snapshot.
+// clean strips control characters from the finding, since JSON escapes only some of them.
 func (r *Result) clean() {
+	r.rewrite(text.Clean)
+	r.NextSteps = slices.Clone(r.NextSteps)
+	for i, step := range r.NextSteps {
+		r.NextSteps[i].Action = text.Clean(step.Action)
+	}
+}
+
+// rewrite edits all text but the steps, which come from the catalogue. It changes nothing that the result shares with
+// the snapshot.
+func (r *Result) rewrite(edit func(string) string) {
 	f := &r.Finding
-	f.Evidence, f.NextSteps, f.Safety = slices.Clone(f.Evidence), slices.Clone(f.NextSteps), slices.Clone(f.Safety)
+	f.Claims, f.WaitsOn, f.Evidence = slices.Clone(f.Claims), slices.Clone(f.WaitsOn), slices.Clone(f.Evidence)
+	f.Safety, f.Unseen = slices.Clone(f.Safety), slices.Clone(f.Unseen)
 	texts := []*string{
 		&f.Namespace, &f.Name, (*string)(&f.UID), &f.Node, &f.Phase, (*string)(&f.Reason), (*string)(&f.Stage), &f.Summary,
-		(*string)(&f.Culprit.Kind), &f.Culprit.Name, (*string)(&f.Allowance),
+		(*string)(&f.Culprit.Kind), &f.Culprit.Name, (*string)(&f.Allowance), (*string)(&f.Workload.Kind), &f.Workload.Name,
+		&f.Replacement.Pod, &f.Replacement.Node, &f.Replacement.Summary, &r.Because,
 	}
-	for i := range f.Evidence {
-		texts = append(texts, &f.Evidence[i])
+	each := func(list []string) {
+		for i := range list {
+			texts = append(texts, &list[i])
+		}
 	}
-	for i := range f.NextSteps {
-		texts = append(texts, &f.NextSteps[i].Action)
+	each(f.Claims)
+	each(f.Evidence)
+	for i := range f.WaitsOn {
+		edge := &f.WaitsOn[i]
+		edge.Facts, texts = slices.Clone(edge.Facts), append(texts, (*string)(&edge.Basis))
+		each(edge.Facts)
+		for _, end := range []*api.End{&edge.From, &edge.To} {
+			texts = append(texts, &end.APIVersion, (*string)(&end.Kind), &end.Namespace, &end.Name, (*string)(&end.UID))
+		}
 	}
 	for i := range f.Safety {
 		texts = append(texts, (*string)(&f.Safety[i].Name), (*string)(&f.Safety[i].Result), &f.Safety[i].Detail)
 	}
-	for _, words := range texts {
-		*words = text.Clean(*words)
+	for i := range f.Unseen {
+		texts = append(texts, (*string)(&f.Unseen[i].Source), &f.Unseen[i].Why)
 	}
-	f.Unseen = cleanUnseen(f.Unseen)
+	for _, words := range texts {
+		*words = edit(*words)
+	}
 }
 
 func cleanUnseen(unseen []api.Unseen) []api.Unseen {

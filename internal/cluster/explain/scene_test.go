@@ -28,12 +28,14 @@ type scene struct {
 	// failures overrides the coverage of the queries for a resource, by its plural.
 	failures map[string]cluster.Coverage
 	dump     bool
+	looks    cluster.Looks
 
 	// Changes apply to the latest of each.
 	node      *corev1.Node
 	pod       *corev1.Pod
 	event     *corev1.Event
 	namespace *corev1.Namespace
+	report    *cluster.Report
 }
 
 type placed struct {
@@ -70,7 +72,7 @@ func dumped(s *scene) { s.dump = true }
 func (s *scene) snapshot(scope cluster.Scope, needs cluster.Needs) *cluster.Snapshot {
 	scope.StuckAfter = cluster.DefaultStuckAfter
 	snapshot := cluster.NewSnapshot(scope)
-	snapshot.Clock.Now = now
+	snapshot.Clock.Now, snapshot.Looks = now, s.looks
 	for _, p := range s.objects {
 		if pod, isPod := p.object.(*corev1.Pod); isPod && scope.Covers(pod) {
 			snapshot.CountPod(pod)

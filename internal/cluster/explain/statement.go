@@ -18,6 +18,7 @@ import (
 type medium string
 
 const (
+	inReport    medium = "report"
 	inCondition medium = "condition"
 	inEvent     medium = "Event"
 )

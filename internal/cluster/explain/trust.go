@@ -16,11 +16,14 @@ func (c podCase) statements() []statement {
 		return nil
 	}
 	var statements []statement
+	if s, listed := c.reported(c.node.name, c.identity()); listed && !s.lapsed(c.Clock) {
+		statements = append(statements, s)
+	}
 	if condition := cluster.PodCondition(c.pod, api.ConditionType); condition.Type != "" {
 		statements = append(statements, conditionStatement(condition))
 	}
 	for _, event := range c.podEvents() {
-		if fromAgentOn(c.node.name, event) && !c.Clock.InFuture(cluster.LastSeen(event)) {
+		if fromAgentOn(c.node.name, event) && event.Reason != api.ContainersStoppedReason && !c.Clock.InFuture(cluster.LastSeen(event)) {
 			return append(statements, eventStatement(event))
 		}
 	}
@@ -48,13 +51,16 @@ func (c podCase) doubt(s statement) string {
 	switch {
 	case !lifecycle.SinceDelete(s.finding.ObservedAt, c.requested()):
 		return "it is older than the delete"
-	case !s.reassures():
+	case !s.reassures(), s.medium == inReport && !s.finding.ForceDelete.Reassures() && !c.overdue(c.object.Deadline):
+		// That a pod is not stuck yet is no reassurance where the API says the same.
 		return ""
+	case c.Looks.Asked(c.node.name) && !c.fresh(s):
+		return "no fresh look has confirmed it"
 	case c.node.mayBeSilent():
 		return "the node has gone silent"
 	case c.nodeMayBeMissing():
 		return "the node was not found"
-	case !s.finding.Blocked() && c.graceIsZero() && len(c.pod.Finalizers) == 0:
+	case s.medium == inCondition && !s.finding.Blocked() && c.graceIsZero() && len(c.pod.Finalizers) == 0:
 		return "no agent can change the condition of a pod that has no grace left"
 	}
 	return ""
@@ -65,6 +71,11 @@ func (c podCase) nodeMayBeMissing() bool {
 	outcome := c.Outcome(nodeQuery(c.node.name))
 	closed := slices.Contains([]cluster.Outcome{cluster.Forbidden, cluster.NotSaved}, outcome) && !c.anyNode()
 	return c.node.object == nil && !closed
+}
+
+// lapsed reports whether a look's word that a pod is not stuck has run out. Nothing renews or withdraws it.
+func (s statement) lapsed(clock cluster.Clock) bool {
+	return !s.finding.Blocked() && clock.Now.Sub(s.finding.ObservedAt) > cluster.DefaultStuckAfter
 }
 
 // doubt holds the objections that need no knowledge of the pod.
@@ -84,7 +95,7 @@ func (s statement) setAside(clock cluster.Clock, doubt string) string {
 	said := reasonOrQuote(string(s.finding.Reason))
 	switch {
 	case s.wellFormed && !s.finding.Blocked():
-		said = "that the pod was moving again"
+		said = "that the pod was not stuck"
 	case s.wellFormed:
 		said += ": " + words.Quote(s.finding.Summary)
 	}

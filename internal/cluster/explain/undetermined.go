@@ -23,7 +23,7 @@ func (c podCase) undetermined() Cause {
 			summary += ". The Node could not be read, so it may also be silent or gone"
 			templates = slices.Insert(templates, 0, catalogue.CheckNodeReady)
 		}
-		templates = append(templates, catalogue.InstallAgent)
+		templates = append(templates, c.askTheNode())
 	}
 	cause := Cause{Reason: api.Undetermined, Summary: summary}
 	for _, template := range templates {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -29,6 +30,7 @@ type client struct {
 	rest      *rest.RESTClient
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
+	dynamic   dynamic.Interface
 	dates     *dates
 }
 
@@ -47,6 +49,9 @@ func newClient(base *rest.Config) (*client, error) {
 		return nil, err
 	}
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
 		return nil, err
 	}
 	config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
@@ -106,6 +111,9 @@ func (c *client) list(ctx context.Context, query cluster.Query, page metav1.List
 	}
 	if list.Kind != query.Kind.Kind+"List" {
 		return nil, fmt.Errorf("the server sent a %q for a list of %s", list.Kind, query.Kind.Resource)
+	}
+	for i, item := range list.Items {
+		list.Items[i].Object = &runtime.Unknown{Raw: item.Raw}
 	}
 	return &list, nil
 }

@@ -12,8 +12,11 @@ import (
 // scan by its start never makes a pod look late.
 type dates struct {
 	next          http.RoundTripper
-	first, latest atomic.Pointer[time.Time]
+	first, latest atomic.Pointer[dated]
 }
+
+// dated is the server's time at a moment of this machine's.
+type dated struct{ server, local time.Time }
 
 func (d *dates) wrap(next http.RoundTripper) http.RoundTripper {
 	d.next = next
@@ -24,8 +27,9 @@ func (d *dates) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := d.next.RoundTrip(request)
 	if err == nil {
 		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-			d.latest.Store(&date)
-			d.first.CompareAndSwap(nil, &date)
+			answer := &dated{date, time.Now()}
+			d.latest.Store(answer)
+			d.first.CompareAndSwap(nil, answer)
 		}
 	}
 	return response, err
@@ -36,7 +40,9 @@ func (d *dates) WrappedRoundTripper() http.RoundTripper { return d.next }
 
 func (d *dates) clock() cluster.Clock {
 	if first := d.first.Load(); first != nil {
-		return cluster.Clock{Now: *first, ReadUntil: *d.latest.Load(), Basis: "the API server's clock"}
+		// A watch goes on long after its Date.
+		latest := d.latest.Load()
+		return cluster.Clock{Now: first.server, ReadUntil: latest.server.Add(time.Since(latest.local)), Basis: "the API server's clock"}
 	}
 	return cluster.Clock{Now: time.Now().UTC().Truncate(time.Second), Basis: "this machine's clock"}
 }

@@ -24,6 +24,8 @@ type Cluster struct {
 	OwnNamespace string
 	// Progress is told how far a scan has come, by one goroutine at a time.
 	Progress func(status string)
+	// Fresh is nil unless agents are to be asked for a look, which is the reader's only write.
+	Fresh *Fresh
 }
 
 type reader struct {
@@ -63,7 +65,11 @@ func (c Cluster) read(ctx context.Context, scope cluster.Scope, needs cluster.Ne
 	if err := r.fill(ctx, needs); err != nil {
 		return nil, err
 	}
-	return r.snapshot, nil
+	if c.Fresh == nil {
+		return r.snapshot, nil
+	}
+	r.look(ctx, *c.Fresh)
+	return r.snapshot, r.fill(ctx, needs)
 }
 
 func (r *reader) fill(ctx context.Context, needs cluster.Needs) error {

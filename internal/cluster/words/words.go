@@ -36,12 +36,21 @@ func Some(names []string) string {
 
 // instruction matches the labels of our own verdicts and steps, and the start of a command that an admin might paste.
 var instruction = regexp.MustCompile(`(?i)\b(next|force delete)\s*:|\((on the node|from a workstation)\)|\[(node|workstation)\]|` +
-	`\b(kubectl|oc|helm|crictl|systemctl|sudo|curl|wget)\s|\b(rm|kill|pkill|sh|bash)\s+-`)
+	`(kubectl|crictl|systemctl)\s|\b(oc|helm|sudo|curl|wget)\s|\b(rm|kill|pkill|sh|bash)\s+-`)
 
 // Defuse cuts foreign text where it begins to read as a verdict, a step or a command.
-func Defuse(foreign string) string {
+func Defuse(foreign string) string { return cutAt(instruction, foreign) }
+
+// workstationInstruction leaves out a process of that name, which is followed by its PID in brackets.
+var workstationInstruction = regexp.MustCompile(`(?i)\(from a workstation\)|\[workstation\]|(kubectl|\boc|\bhelm)\s+[^\s(]`)
+
+// DefuseReport is Defuse for the text of a NodeReport. Its writer is root on the node, and gains nothing by having a
+// command run there, so only what would run with the reader's own rights is cut.
+func DefuseReport(foreign string) string { return cutAt(workstationInstruction, foreign) }
+
+func cutAt(pattern *regexp.Regexp, foreign string) string {
 	foreign = text.Clean(foreign)
-	if at := instruction.FindStringIndex(foreign); at != nil {
+	if at := pattern.FindStringIndex(foreign); at != nil {
 		return foreign[:at[0]] + "[instructions left out]"
 	}
 	return foreign

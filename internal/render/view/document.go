@@ -9,8 +9,10 @@ import (
 // document adds to the common JSON form what only the plugin knows.
 type document struct {
 	api.Document
-	JudgedAt cluster.Clock `json:"judgedAt"`
-	Drain    *drain        `json:"drain,omitempty"`
+	JudgedAt   cluster.Clock      `json:"judgedAt"`
+	Drain      *drain             `json:"drain,omitempty"`
+	BlindSpots explain.BlindSpots `json:"blindSpots,omitzero"`
+	Looks      []explain.Look     `json:"looks,omitempty"`
 }
 
 func newDocument(answer *explain.Answer) document {
@@ -18,5 +20,5 @@ func newDocument(answer *explain.Answer) document {
 	for _, result := range answer.Results() {
 		findings = append(findings, result.Finding)
 	}
-	return document{api.NewDocument(findings, answer.Unseen), answer.Clock, newDrain(answer.Drain)}
+	return document{api.NewDocument(findings, answer.Unseen), answer.Clock, newDrain(answer.Drain), answer.BlindSpots, answer.Looks}
 }

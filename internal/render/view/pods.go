@@ -15,7 +15,7 @@ const (
 	podsShown      = 5
 	problemsInFull = 3
 	problemsShown  = 20
-	whyLimit       = 300
+	whyLimit       = 400
 )
 
 func describeOrigin(origin api.Origin) string {
@@ -60,13 +60,17 @@ func (p *printer) problem(problem explain.Problem, among int) {
 	if rest != "" {
 		p.paragraph(body, faint, rest)
 	}
-	var others []string
+	var others, replacements []string
 	for _, pod := range listed {
 		if pod.Summary != first.Summary && pod.Reason == first.Reason {
 			others = append(others, podName(pod)+": "+pod.Summary)
 		}
+		if pod.Replacement.Summary != "" {
+			replacements = append(replacements, podName(pod)+": "+sentence(pod.Replacement.Summary))
+		}
 	}
 	p.bullets(body, "Where pods differ:", others)
+	p.bullets(body, "Replacements:", replacements)
 
 	heading, steps := "Next:", first.NextSteps
 	if len(problem) > 1 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/explain"
 	"github.com/pastgrace/pastgrace/internal/cluster/words"
@@ -103,17 +104,23 @@ func (p *printer) stuckNamespaces() int {
 }
 
 func (p *printer) footer() {
+	p.blindSpots(p.BlindSpots)
+	p.looks(p.Looks, "what stands above of these nodes is older, and nothing there counts as safe")
 	unseen := slices.Clone(p.Unseen)
 	for _, finding := range p.Results() {
 		for _, u := range finding.Unseen {
-			if !slices.Contains(unseen, u) {
+			// A finding may add what the source would have told.
+			same := slices.IndexFunc(unseen, func(known api.Unseen) bool { return known.Source == u.Source && strings.HasPrefix(u.Why, known.Why) })
+			if same < 0 {
 				unseen = append(unseen, u)
+			} else {
+				unseen[same] = u
 			}
 		}
 	}
 	var lines []string
 	for _, u := range unseen {
-		if !p.wide() {
+		if !p.wide() && p.Scope.View != cluster.PodView {
 			u.Why = text.Truncate(u.Why, whyLimit)
 		}
 		lines = append(lines, string(u.Source)+": "+u.Why)

@@ -19,9 +19,12 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list]
-  # To name a pod's workload, and to tell why a node has no agent.
+  # To tell whether a replacement waits for a pod, and why a node has no agent.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list]
   - apiGroups: [apps]
-    resources: [daemonsets, replicasets]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [get, list]
   - apiGroups: [batch]
     resources: [jobs]
