@@ -70,6 +70,9 @@ type Layout struct {
 	KubeletUnit     string `json:"kubeletUnit,omitempty"`
 	RuntimeUnit     string `json:"runtimeUnit,omitempty"`
 	KubeletRoot     string `json:"kubeletRoot,omitempty"`
+	// KubeletLog and RuntimeLog are set for a daemon that logs to a file, and not to the journal.
+	KubeletLog string `json:"kubeletLog,omitempty"`
+	RuntimeLog string `json:"runtimeLog,omitempty"`
 }
 
 // Source is somewhere that evidence comes from.

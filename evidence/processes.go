@@ -95,6 +95,8 @@ type Helpers struct {
 	Forgotten map[ContainerID]string `json:"forgotten,omitempty"`
 	// Stragglers keep a container's first process from leaving its PID namespace.
 	Stragglers []Straggler `json:"stragglers,omitempty"`
+	// Kills are the calls to the OCI runtime with which the runtime's own daemon signals the pod's containers, as CRI-O does.
+	Kills []Thread `json:"kills,omitempty"`
 	// Incomplete is the first read that failed. What was found stands, but nothing was seen to be absent.
 	Incomplete string `json:"incomplete,omitempty"`
 }

@@ -62,6 +62,11 @@ func (e Entry) Templates() []Template { return slices.Concat(e.Remedy, e.Confirm
 func (e Entry) Steps(params api.StepParams) []api.Step {
 	var steps []api.Step
 	for _, template := range e.Templates() {
+		if template.Instead != nil {
+			if _, applies := template.Instead.Fill(params); applies {
+				template = *template.Instead
+			}
+		}
 		if step, applies := template.Fill(params); applies {
 			steps = append(steps, step)
 		}

@@ -104,6 +104,12 @@ var paramTypes = map[api.StepParam]paramType{
 	LimitFile: {pattern: regexp.MustCompile(
 		`^(?:/sys/fs/cgroup(?:` + pathElement + `)+/pids\.max|/proc/sys/(?:kernel/(?:threads-max|pid_max)|fs/file-max))$`)},
 
+	KubeletLog:    {pattern: absolutePath},
+	RuntimeLog:    {pattern: absolutePath},
+	KubeletServer: {pattern: unitName},
+	RuntimeServer: {pattern: unitName},
+	Supervisor:    {pattern: unitName},
+
 	StartOf(Survivor):     startTime,
 	StartOf(PID):          startTime,
 	StartOf(StoppedPID):   startTime,

@@ -88,7 +88,7 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.RuntimeShimUnresponsive, Blocker: api.BlockerRuntime, Vague: true,
-		Meaning: "The runtime's daemon answers, but this pod's shim or conmon does not, so its containers are neither signalled " +
+		Meaning: "The runtime's daemon answers, but this pod's shim does not, so its containers are neither signalled " +
 			"nor reaped.",
 		Confirm: []Template{showProcess, listContainers, listPodProcesses},
 		Remedy:  []Template{resumeProcess, endOCIRuntime, killShim},

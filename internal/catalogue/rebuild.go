@@ -15,7 +15,7 @@ import (
 //
 // The values in own, which name the finding's object, win. Any other must pass its type, or the step loses its command.
 func (e Entry) Rebuild(claimed api.Step, own api.StepParams) (api.Step, bool) {
-	template := values.Find(slices.Concat(e.Templates(), rootRemedies()), func(t Template) bool {
+	template := values.Find(withAlternatives(slices.Concat(e.Templates(), rootRemedies())), func(t Template) bool {
 		return t.ID == claimed.ID || (claimed.ID == "" && t.Action == claimed.Action)
 	})
 	if template == nil {

@@ -2,6 +2,7 @@ package catalogue
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +24,12 @@ var sound = api.StepParams{
 	StartOf(PID): "4711", StartOf(StoppedPID): "4712", StartOf(HolderPID): "4713", StartOf(ContainerPID): "4714",
 }
 
+// onOddPlatform holds the values with which other steps take the place of the usual ones.
+var onOddPlatform = api.StepParams{
+	KubeletLog: "/var/log/kubelet.log", RuntimeLog: "/var/log/containerd.log",
+	KubeletServer: "k3s.service", RuntimeServer: "k3s.service", Supervisor: "rke2-agent.service",
+}
+
 func merged(sets ...api.StepParams) api.StepParams {
 	all := api.StepParams{}
 	for _, set := range sets {
@@ -38,7 +45,7 @@ func TestAnAgentsStepsAreRebuiltUnchanged(t *testing.T) {
 		if entry.PluginOnly {
 			continue
 		}
-		for _, step := range entry.Steps(merged(sound, ownObject)) {
+		for _, step := range slices.Concat(entry.Steps(merged(sound, ownObject)), entry.Steps(merged(sound, onOddPlatform, ownObject))) {
 			fromMessage := api.Step{Where: step.Where, Action: step.Action, Command: step.Command}
 			for _, claimed := range []api.Step{step, fromMessage} {
 				got, known := entry.Rebuild(claimed, ownObject)

@@ -56,7 +56,7 @@ func writeSteps(page *strings.Builder, title string, steps []Template) {
 	if len(steps) > 0 {
 		fmt.Fprintf(page, "\n**%s**\n\n", title)
 	}
-	for _, step := range steps {
+	for _, step := range withAlternatives(steps) {
 		fmt.Fprintf(page, "- %s", api.Step{Where: step.Where, Action: step.Action})
 		if step.Command != "" {
 			fmt.Fprintf(page, ":\n  `%s`", step.Command)
@@ -80,7 +80,7 @@ func TestRunbookIsFresh(t *testing.T) {
 
 func TestNoStepGoesThroughTheKubelet(t *testing.T) {
 	for _, entry := range Entries() {
-		for _, step := range entry.Templates() {
+		for _, step := range withAlternatives(entry.Templates()) {
 			for _, verb := range []string{" exec ", " logs ", " debug "} {
 				if strings.HasPrefix(step.Command, "kubectl") && strings.Contains(step.Command, verb) {
 					t.Errorf("%s: %s", entry.Reason, step.Command)

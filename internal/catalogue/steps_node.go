@@ -16,13 +16,13 @@ func signal(name string, pid api.StepParam) string {
 var (
 	readKubeletLog = onNode("read-kubelet-log",
 		"Read the kubelet's log",
-		"journalctl -u <kubelet-unit> -n 100 --no-pager")
+		"journalctl -u <kubelet-unit> -n 100 --no-pager").or(readKubeletFile)
 	readRuntimeLog = onNode("read-runtime-log",
 		"Read the runtime's log",
-		"journalctl -u <runtime-unit> -n 100 --no-pager")
+		"journalctl -u <runtime-unit> -n 100 --no-pager").or(readRuntimeFile)
 	readPodLog = onNode("read-pod-log",
 		"Read what the kubelet logged about the pod",
-		"journalctl -u <kubelet-unit> --since -15min --no-pager | grep -F -e <uid> -e <pod>")
+		"journalctl -u <kubelet-unit> --since -15min --no-pager | grep -F -e <uid> -e <pod>").or(searchKubeletFile)
 	showProcess = onNode("show-process",
 		"See the process's threads and where they wait",
 		"ps -L -o pid,tid,stat,wchan:32,comm -p <pid>")
@@ -31,10 +31,10 @@ var (
 		"crictl -r <cri-endpoint> ps -a --label io.kubernetes.pod.uid=<uid>")
 	restartKubelet = onNode("restart-kubelet",
 		"Restart the kubelet; containers keep running",
-		"systemctl restart <kubelet-unit>")
+		"systemctl restart <kubelet-unit>").or(restartServer("kubelet", KubeletServer))
 	restartRuntime = onNode("restart-runtime",
 		"Restart the runtime; containers keep running",
-		"systemctl restart <runtime-unit>")
+		"systemctl restart <runtime-unit>").or(restartServer("runtime", RuntimeServer))
 	resumeProcess = onNode("resume-process", "Resume the stopped process", signal("CONT", StoppedPID))
 	endHolder     = onNode("end-holder",
 		"End the process that holds it, or make it let go",
@@ -49,7 +49,7 @@ var (
 		"Find out why the OCI runtime hangs; ending the call makes the kubelet try again",
 		signal("KILL", HolderPID))
 	showKubeletUnit     = onNode("show-kubelet-unit", "See the unit's state", "systemctl status <kubelet-unit>")
-	startKubelet        = onNode("start-kubelet", "Start the kubelet", "systemctl start <kubelet-unit>")
+	startKubelet        = onNode("start-kubelet", "Start the kubelet", "systemctl start <kubelet-unit>").or(restartSupervisor)
 	showKubeletRestarts = onNode("show-kubelet-restarts",
 		"Watch the restarts climb",
 		"systemctl show -p NRestarts -p SubState <kubelet-unit>")
@@ -61,13 +61,13 @@ var (
 		"systemctl show -p CPUQuotaPerSecUSec -p MemoryHigh -p FreezerState <kubelet-unit>")
 	mendKubeletConnection = onNode("mend-kubelet-connection",
 		"Find the kubelet's connection error, and mend its route, firewall rule or certificate",
-		readKubeletLog.Command)
+		readKubeletLog.Command).or(mendConnectionFromFile)
 	stopHookContainer = onNode("stop-hook-container",
 		"Stop the container whose hook hangs",
 		"crictl -r <cri-endpoint> stop <container-id>")
 	abandonStart = onNode("abandon-start",
 		"Wait for the start to end, or restart the kubelet to abandon it",
-		restartKubelet.Command)
+		restartKubelet.Command).or(abandonStartOnServer)
 	cutGraceShort = onNode("cut-grace-short",
 		"Wait for the first grace period to end, or kill the container now",
 		"crictl -r <cri-endpoint> stop --timeout 0 <container-id>")

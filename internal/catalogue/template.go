@@ -15,6 +15,8 @@ type Template struct {
 	Command string
 	// Given is a value without which the step does not apply, although its command has no use for it.
 	Given api.StepParam
+	// Instead takes the step's place wherever it applies.
+	Instead *Template
 }
 
 func onNode(id api.StepID, action, command string) Template {
@@ -28,6 +30,21 @@ func withKubectl(id api.StepID, action, command string) Template {
 func (t Template) given(param api.StepParam) Template {
 	t.Given = param
 	return t
+}
+
+func (t Template) or(instead Template) Template {
+	t.Instead = &instead
+	return t
+}
+
+// withAlternatives lists each template, followed by the one that may take its place.
+func withAlternatives(templates []Template) (all []Template) {
+	for _, template := range templates {
+		if all = append(all, template); template.Instead != nil {
+			all = append(all, *template.Instead)
+		}
+	}
+	return all
 }
 
 var placeholder = regexp.MustCompile(`<[a-z-]+>`)

@@ -50,13 +50,26 @@ func ShellQuote(text string) string {
 
 var credential = regexp.MustCompile(`(?i)(bearer\s+|(?:token|password|passwd|secret|key)(?:=|"\s*:\s*)"?)[^\s",&]+|(://[^/\s:@]+:)[^/\s@]+(@)|eyJ[\w-]{8,}\.[\w.-]+`)
 
+const excerptLimit = 512
+
+func redact(text string) string {
+	return credential.ReplaceAllString(strings.TrimSpace(Clean(text)), "${1}${2}[redacted]${3}")
+}
+
 // Excerpt prepares foreign text for keeping as evidence: clean, short, and
 // with anything that is shaped like a credential blanked out.
 func Excerpt(text string) string {
-	const limit = 512
-	text = strings.TrimSpace(Clean(Truncate(text, 4*limit)))
 	// Clone, or a short excerpt would keep a huge line alive.
-	return strings.Clone(Truncate(credential.ReplaceAllString(text, "${1}${2}[redacted]${3}"), limit))
+	return strings.Clone(Truncate(redact(Truncate(text, 4*excerptLimit)), excerptLimit))
+}
+
+// ExcerptEnds is Excerpt for an error, whose cause comes last. It cuts from the middle.
+func ExcerptEnds(text string) string {
+	const head = excerptLimit / 4
+	if text = redact(text); len(text) <= excerptLimit {
+		return strings.Clone(text)
+	}
+	return Truncate(text, head) + strings.ToValidUTF8(text[len(text)-(excerptLimit-head):], "")
 }
 
 // List words the first few items.

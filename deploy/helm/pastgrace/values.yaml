@@ -65,6 +65,10 @@ securityContext: {}
 openshift:
   # Create SecurityContextConstraints that admit this pod, for its ServiceAccount alone.
   createSCC: false
+gke:
+  # Create the ResourceQuota without which GKE refuses a system priority class outside kube-system. Helm does so by
+  # itself when it talks to a GKE cluster; set this for `helm template`.
+  createQuota: false
 
 resources:
   requests:

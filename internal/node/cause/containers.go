@@ -32,9 +32,12 @@ func runtimeBlocked(p Pod) *Cause {
 	}
 }
 
-// containerd's stopContainer signals a container through its shim, and learns of its exit from it. Under CRI-O, conmon
-// reports the exit.
+// containerd's stopContainer signals a container through its shim, and learns of its exit from it. CRI-O does both
+// without conmon, whose end would only lose the container's logs.
 func shimSuspended(p Pod) *Cause {
+	if p.onCRIO() {
+		return nil
+	}
 	shim := values.Find(p.Helpers.Shims, func(s evidence.Shim) bool { return suspension(s.Thread) != "" })
 	// A tracer stops only the threads that try to work, and the first may be asleep.
 	shim = cmp.Or(shim, values.Find(p.Helpers.Shims, func(s evidence.Shim) bool {

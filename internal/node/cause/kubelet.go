@@ -6,6 +6,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
 	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
@@ -27,6 +28,29 @@ func kubeletCrashLooping(n *teardown.Node) *Fault {
 		},
 	}
 }
+
+// RKE2 and k0s start a kubelet that has exited again themselves, after 5 s, and their unit stays active. So only the
+// log shows the loop.
+func kubeletRespawned(n *teardown.Node) *Fault {
+	// recent leaves room for a run that lasts a while, and for a log that is read once a minute.
+	const recent, justStarted = 90 * time.Second, 15 * time.Second
+	unit, exit := n.Units.Kubelet, n.Journal.KubeletExit
+	keepsExiting := n.Now.Sub(exit.At) < recent && exit.At.Sub(n.Journal.KubeletExitBefore) < recent
+	notUp := n.Current.Daemons != nil && (n.Daemons.Kubelet == nil || n.Now.Sub(n.KubeletStarted()) < justStarted)
+	if !supervises(unit) || !keepsExiting || !notUp || !unit.Since.Before(n.Journal.KubeletExitBefore) || n.LeaseFresh() {
+		return nil
+	}
+	return &Fault{
+		Onset: teardown.Onset{Kind: evidence.FaultKubeletStopped, Since: n.LeaseLapsedAt(), Excuse: teardown.RuntimeWasAway},
+		Cause: Cause{
+			Reason:  api.KubeletCrashLooping,
+			Culprit: api.Culprit{Kind: api.CulpritUnit, Name: unit.Name},
+			Summary: text.WithError(fmt.Sprintf("The kubelet keeps exiting, and %s keeps starting it again", unit.Name), exit.Error),
+		},
+	}
+}
+
+func supervises(unit *evidence.Unit) bool { return unit != nil && unit.State == "active" }
 
 // crashLooping catches a loop also in the moments when its unit reads active.
 func crashLooping(n *teardown.Node, unit *evidence.Unit) bool {
@@ -63,6 +87,9 @@ func kubeletDown(n *teardown.Node) *Fault {
 	case n.Current.Daemons != nil && !n.LeaseFresh():
 		found.Since, found.NotBefore = n.LeaseLapsedAt(), unitChanged // it may be in the middle of a restart
 		found.Summary = fmt.Sprintf("The kubelet (%s) has no process", found.Culprit.Name)
+		if supervises(unit) { // to start it would do nothing
+			found.Params = api.StepParams{catalogue.Supervisor: unit.Name}
+		}
 	default:
 		return nil
 	}

@@ -64,7 +64,7 @@ func (p Pod) networkError() *evidence.Message {
 	stateTells := values.Find(p.OpenSandboxes(), p.KeepsIP) != nil
 	return p.LatestMessage(evidence.TopicStopSandbox, func(m evidence.Message) bool {
 		byState := stateTells && !teardown.TimedOut(m)
-		return p.StillHolds(m) && (byState || aboutNetwork.MatchString(m.Error))
+		return p.StillHolds(m) && !networkGivenUp(m) && (byState || aboutNetwork.MatchString(m.Error))
 	})
 }
 
@@ -85,9 +85,10 @@ func networkTeardownFails(p Pod) *Cause {
 	}
 }
 
-// The first attempt may not have ended yet, so the sandbox's state alone is not conclusive.
+// The first attempt may not have ended yet, so the sandbox's state alone is not conclusive. That state tells only on
+// containerd, whose StopPodSandbox takes the network down last.
 func networkRemains(p Pod) *Cause {
-	if !p.Acknowledged() || !p.kubeletHealthy() || values.Find(p.OpenSandboxes(), p.inNetworkTeardown) == nil {
+	if !p.Acknowledged() || !p.kubeletHealthy() || values.Find(p.OpenSandboxes(), p.KeepsIP) == nil {
 		return nil
 	}
 	return &Cause{
@@ -95,10 +96,4 @@ func networkRemains(p Pod) *Cause {
 		Culprit: api.Culprit{Kind: api.CulpritCNIPlugin, Name: "CNI"},
 		Summary: "The pod's containers have exited, but its sandbox keeps its network; CNI has given no error yet",
 	}
-}
-
-// containerd's StopPodSandbox stops the sandbox and then its network. CRI-O's stopPodSandbox does the reverse.
-func (p Pod) inNetworkTeardown(s evidence.Sandbox) bool {
-	stillReadyOnCRIO := p.Current.Runtime.Name == evidence.CRIO && !p.Object.HostNetwork && s.Ready
-	return p.KeepsIP(s) || stillReadyOnCRIO
 }

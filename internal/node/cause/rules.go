@@ -16,6 +16,7 @@ var nodeRules = []func(*teardown.Node) *Fault{
 	runtimeDown,
 	runtimeUnresponsive,
 	kubeletCrashLooping,
+	kubeletRespawned,
 	kubeletDown,
 	kubeletSuspended,
 	apiServerUnreachable,
@@ -45,6 +46,7 @@ var podRules = []Rule{
 	{Stages: untilStopped, Find: namespaceNotEmpty},
 	{Stages: untilStopped, Find: shimSuspended},
 	{Stages: untilStopped, Find: ociRuntimeHangs, Needs: sources(api.SourceCgroups)},
+	{Stages: untilStopped, Find: crioKillHangs},
 	{Stages: untilStopped, Find: ociRuntimeForgot},
 	{Stages: untilStopped, Find: killRefused, Needs: sources(api.SourceCgroups, api.SourceCRI)},
 	{Stages: untilStopped, Find: rootfsBusy},
@@ -58,6 +60,7 @@ var podRules = []Rule{
 	{Stages: only(api.StageSandbox), Find: networkTeardownFails},
 	{Stages: only(api.StageSandbox), Find: runtimeBlocked},
 	{Stages: only(api.StageSandbox), Find: networkRemains},
+	{Stages: only(api.StageSandbox), Find: sandboxStopFails},
 
 	// Drivers release the pod's devices, and the status manager says that it has ended.
 	{Stages: only(api.StageDevices), Find: devicesNotReleased},

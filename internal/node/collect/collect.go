@@ -158,7 +158,7 @@ func (c *Collector) Probes() []evidence.Probe {
 		probe := evidence.Probe{Source: name, Duration: result.took}
 		if result.err != nil {
 			probe.Failure = text.Excerpt(result.err.Error())
-			probe.Absent = errors.Is(result.err, systemd.ErrAbsent) || errors.Is(result.err, errLogsToFile)
+			probe.Absent = errors.Is(result.err, systemd.ErrAbsent)
 		}
 		probes = append(probes, probe)
 	}

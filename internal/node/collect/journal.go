@@ -1,14 +1,16 @@
 package collect
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/evidence"
-	"github.com/pastgrace/pastgrace/internal/node/systemd"
+	"github.com/pastgrace/pastgrace/internal/node/logparse"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // journalMemory lets each pass read only the lines that are new.
@@ -20,32 +22,36 @@ type journalMemory struct {
 	cutAt time.Time
 }
 
-var errLogsToFile = errors.New("this distribution's kubelet logs to a file, not to the journal")
-
-// journalReadable runs nothing, so that an idle agent can still tell whether it would get the journal.
-func (r *readers) journalReadable(_ context.Context, s State) (Apply, error) {
-	if s.Discovery.LogsToFile {
-		return nil, errLogsToFile
+// journalReadable runs nothing, so that an idle agent can still tell whether it would get the kubelet's log.
+func (r *readers) journalReadable(ctx context.Context, s State) (Apply, error) {
+	if file := s.Discovery.KubeletLog; file != "" {
+		_, err := r.host.ReadLog(ctx, file, 0)
+		return nil, err
 	}
 	return nil, r.systemd.JournalReadable()
 }
 
+// journal reads the daemons' logs, from the journal or from their files.
 func (r *readers) journal(ctx context.Context, s State) (Apply, error) {
 	// longestRetry is the time within which the kubelet repeats any error that still holds.
 	const longestRetry = 3 * time.Minute
-	if s.Discovery.LogsToFile {
-		return nil, errLogsToFile
-	}
-	query, memory := journalQuery(s), s.journalMemory
-	journal, err := r.systemd.Journal(ctx, query)
+	query, memory := logQuery(s), s.journalMemory
+	journal, err := r.readLogs(ctx, s, query)
 	switch {
 	case journal != nil:
 		// Going back for what a flood has buried would cost as much every pass.
-		if journal.Partial {
+		cut := journal.Partial
+		if cut {
 			memory.cutAt = s.Time
 		}
 		journal.Partial = s.Time.Sub(memory.cutAt) < longestRetry
 		memory.Journal, memory.readAt, memory.withRuntime = *journal, s.Time, needsRuntimeLog(s)
+		// The silence of a log says nothing of a kubelet that was not seen to write to it.
+		if s.Discovery.Kubelet != 0 && !cut && !journal.HeardSince(query.KubeletStarted) {
+			journal.Partial = true
+			where := cmp.Or(s.Discovery.KubeletLog, "the journal")
+			err = cmp.Or(err, fmt.Errorf("%s has no line of the running kubelet, which must log elsewhere", where))
+		}
 	case !memory.readAt.IsZero(): // what was read before still counts until it is too old
 		journal = new(memory.Journal)
 		journal.Partial = true
@@ -53,30 +59,64 @@ func (r *readers) journal(ctx context.Context, s State) (Apply, error) {
 	return func(s *State) { s.Journal, s.journalMemory = journal, memory }, err
 }
 
+// readLogs returns nil if the kubelet's log could not be read. A failure to read the runtime's costs only its lines.
+func (r *readers) readLogs(ctx context.Context, s State, query logparse.Query) (*evidence.Journal, error) {
+	layout := s.Discovery.Layout
+	query.Live = map[logparse.Daemon]evidence.PID{logparse.Kubelet: s.Discovery.Kubelet}
+	journal, err := r.readLog(ctx, logparse.Kubelet, layout.KubeletLog, layout.KubeletUnit, query)
+	ownLog := layout.RuntimeLog != "" || (layout.RuntimeUnit != "" && layout.RuntimeUnit != layout.KubeletUnit)
+	if journal == nil || !ownLog || !needsRuntimeLog(s) {
+		return journal, err
+	}
+	query.Live, query.Earlier = map[logparse.Daemon]evidence.PID{logparse.Runtime: s.RuntimePID}, *journal
+	both, runtimeErr := r.readLog(ctx, logparse.Runtime, layout.RuntimeLog, layout.RuntimeUnit, query)
+	if both == nil {
+		journal.Partial = true
+		return journal, cmp.Or(err, runtimeErr)
+	}
+	both.Partial = both.Partial || journal.Partial
+	return both, cmp.Or(err, runtimeErr)
+}
+
+func (r *readers) readLog(ctx context.Context, of logparse.Daemon, file, unit string, query logparse.Query) (*evidence.Journal, error) {
+	if file == "" {
+		return r.systemd.Journal(ctx, of, unit, query)
+	}
+	// Most passes need only the last few lines. The most that is read is about what the journal's limit on lines allows.
+	const least, most = 64 << 10, 4 << 20
+	for limit := int64(least); ; limit *= 8 {
+		tail, err := r.host.ReadLog(ctx, file, limit)
+		if err != nil {
+			return nil, err
+		}
+		if journal := logparse.DigestFile(tail, of, query); !journal.Partial || !tail.Cut || limit >= most {
+			return journal, nil
+		}
+	}
+}
+
+// CRI-O tells the kubelet nothing of a kill that fails, so its log is always needed.
 func needsRuntimeLog(s State) bool {
-	needed := s.Runtime.Failing()
+	needed := s.Runtime.Failing() || values.OrZero(s.Runtime).Name == evidence.CRIO
 	for _, inquiry := range s.Overdue {
 		needed = needed || inquiry.RuntimeLog
 	}
 	return needed
 }
 
-func journalQuery(s State) systemd.JournalQuery {
+func logQuery(s State) logparse.Query {
 	const (
 		// longestMemory covers the oldest line that a rule would still believe.
 		longestMemory = 6 * time.Minute
 		// overlap covers lines that journald had yet to write.
 		overlap = 5 * time.Second
 	)
-	memory, runtimeLog := s.journalMemory, needsRuntimeLog(s)
-	query := systemd.JournalQuery{
-		KubeletUnit: s.Discovery.KubeletUnit, Kubelet: s.Discovery.Kubelet, Runtime: s.RuntimePID,
-		Since: s.Time.Add(-longestMemory), Names: map[string]types.UID{}, Earlier: memory.Journal,
+	memory := s.journalMemory
+	query := logparse.Query{
+		KubeletStarted: values.OrZero(values.OrZero(s.Daemons).Kubelet).Started,
+		Since:          s.Time.Add(-longestMemory), Names: map[string]types.UID{}, Earlier: memory.Journal,
 	}
-	if runtimeLog && s.Discovery.RuntimeUnit != s.Discovery.KubeletUnit {
-		query.RuntimeUnit = s.Discovery.RuntimeUnit
-	}
-	covered := memory.readAt.After(query.Since) && (memory.withRuntime || !runtimeLog)
+	covered := memory.readAt.After(query.Since) && (memory.withRuntime || !needsRuntimeLog(s))
 	for _, pod := range s.Pods {
 		query.Names[string(pod.UID)], query.Names[pod.Namespace+"/"+pod.Name] = pod.UID, pod.UID
 		for _, id := range s.inRuntime(pod).IDs() {

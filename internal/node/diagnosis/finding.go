@@ -114,6 +114,14 @@ func stepParams(pod *teardown.Pod, checks api.Safety, node string) api.StepParam
 		catalogue.KubeletUnit: layout.KubeletUnit,
 		catalogue.RuntimeUnit: layout.RuntimeUnit,
 		catalogue.APIServer:   pod.API.Server,
+		catalogue.KubeletLog:  layout.KubeletLog,
+		catalogue.RuntimeLog:  layout.RuntimeLog,
+	}
+	if catalogue.RunsControlPlane(layout.KubeletUnit) {
+		params[catalogue.KubeletServer] = layout.KubeletUnit
+	}
+	if catalogue.RunsControlPlane(layout.RuntimeUnit) {
+		params[catalogue.RuntimeServer] = layout.RuntimeUnit
 	}
 	// No step needs a component that is broken. A rule that wants it called gives the endpoint itself.
 	if pod.Current.Runtime.Answers() {

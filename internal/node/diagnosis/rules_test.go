@@ -102,7 +102,7 @@ var ruleCases = []ruleCase{
 		conmon := evidence.Thread{PID: 4095, TID: 4095, Command: "conmon", State: evidence.StateStopped}
 		s.cgroup.Groups = []evidence.Group{{Container: appID, Monitor: true, Count: 1, Threads: []evidence.Thread{conmon}}}
 		s.helpers.Shims = []evidence.Shim{{Thread: conmon}}
-	}), api.RuntimeShimUnresponsive, api.Leaky, "conmon"},
+	}), api.Undetermined, api.Leaky, ""},
 	{"kill refused", logs(evidence.TopicStopContainer, "", "unable to signal init: permission denied"), api.RuntimeKillRefused, api.Unsafe, "app"},
 	{"a stop that only timed out", logs(evidence.TopicStopContainer, "", "rpc error: code = DeadlineExceeded desc = x"), api.Undetermined, api.Unsafe, ""},
 	{"runc hangs", func(s *scene) {

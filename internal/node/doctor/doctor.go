@@ -51,10 +51,12 @@ const (
 const seeHost = "Run as root in the host's PID namespace (hostPID: true), or point --host-root at the host's root"
 
 var remedies = map[api.Source]string{
-	api.SourceAPIServer:   "In a pod, check its service account and its path to the API server. On the host, pass --kubeconfig; the kubelet's own will do",
-	api.SourceCRI:         "Check that the runtime runs. If the endpoint above is not the kubelet's, set --cri-endpoint",
-	api.SourceSystemd:     "Check that systemd and D-Bus answer (systemctl status). Without them, the agent judges by processes and the Lease",
-	api.SourceJournal:     "The host needs journalctl, the agent SYS_CHROOT, and --kubelet-unit must be the unit that logs. Without the journal, refused writes stay Undetermined",
+	api.SourceAPIServer: "In a pod, check its service account and its path to the API server. On the host, pass --kubeconfig; the kubelet's own will do",
+	api.SourceCRI:       "Check that the runtime runs. If the endpoint above is not the kubelet's, set --cri-endpoint",
+	api.SourceSystemd: "Check that systemd and D-Bus answer (systemctl status). Bottlerocket needs seLinuxType=super_t. " +
+		"Without them, the agent judges by processes and the Lease",
+	api.SourceJournal: "The host needs journalctl, the agent SYS_CHROOT, and --kubelet-unit must be the unit that logs. " +
+		"A kubelet's standard error may also be a file. Without its log, refused writes stay Undetermined",
 	api.SourceProcesses:   seeHost,
 	api.SourceCgroups:     seeHost + ". The kubelet must run with cgroupsPerQOS, its default",
 	api.SourceMounts:      seeHost,
@@ -64,7 +66,8 @@ var remedies = map[api.Source]string{
 	api.SourceOpenFiles:   seeHost + ". Until every process can be read, no force delete is called safe",
 }
 
-const whenDenied = "Run as root with SYS_PTRACE, SYS_CHROOT and DAC_READ_SEARCH, the AppArmor profile Unconfined and, under SELinux, the type spc_t"
+const whenDenied = "Run as root with SYS_PTRACE, SYS_CHROOT and DAC_READ_SEARCH, the AppArmor profile Unconfined and, under SELinux, " +
+	"the type spc_t (super_t on Bottlerocket)"
 
 // Examine reads every source for real, the journal included.
 func Examine(ctx context.Context, node string, options collect.Options, cluster collect.Cluster) (Report, error) {
@@ -125,7 +128,11 @@ func (r Report) WriteText(w io.Writer, wide bool) error {
 		endpoint += " (a guess)"
 	}
 	fmt.Fprintf(table, "Node %s, as told by %s\n", r.Node, text.Clean(cmp.Or(r.DiscoveredFrom, "flags alone")))
-	for _, row := range [][2]string{{"CRI endpoint", endpoint}, {"Kubelet unit", r.Layout.KubeletUnit}, {"Runtime unit", r.Layout.RuntimeUnit}, {"Kubelet root", r.Layout.KubeletRoot}} {
+	for _, row := range [][2]string{
+		{"CRI endpoint", endpoint}, {"Kubelet unit", r.Layout.KubeletUnit}, {"Runtime unit", r.Layout.RuntimeUnit},
+		{"Kubelet root", r.Layout.KubeletRoot},
+		{"Kubelet log", cmp.Or(r.Layout.KubeletLog, "the journal")}, {"Runtime log", cmp.Or(r.Layout.RuntimeLog, "the journal")},
+	} {
 		fmt.Fprintf(table, "  %s\t%s\n", row[0], text.Clean(cmp.Or(row[1], "none found")))
 	}
 	writeChecks(table, "Sources", r.Sources, wide)

@@ -22,13 +22,13 @@ type Discovery struct {
 	Kubelet evidence.PID
 	// Basis words where the layout came from.
 	Basis string
-	// LogsToFile says that the kubelet's lines are not in the journal.
-	LogsToFile bool
 	// NoCrictl says that a root shell would not find crictl.
 	NoCrictl bool
 
 	// fromProcess marks a layout that a running kubelet has vouched for.
 	fromProcess bool
+	// settled marks one in which nothing is a guess, so that it holds for as long as that kubelet runs.
+	settled bool
 }
 
 // Discover finds the kubelet and its layout. Whatever overrides sets wins. It
@@ -38,15 +38,17 @@ type Discovery struct {
 // It fails if there is no sign of a kubelet at all. That is far more likely a
 // wrong view of the host than a node that has lost its kubelet.
 func (h *Host) Discover(ctx context.Context, overrides evidence.Layout, last Discovery) (Discovery, error) {
-	if process, err := h.readTask(last.Kubelet); err == nil && isKubeletCommand(process.Command) && !process.zombie() && !last.EndpointGuessed {
+	process, err := h.readTask(last.Kubelet)
+	if stillRuns := err == nil && isKubeletCommand(process.Command) && !process.zombie(); stillRuns && last.settled {
+		last.KubeletLog = cmp.Or(h.stderrFile(last.Kubelet), last.KubeletLog)
 		return last, nil
 	}
-	last.Kubelet = 0
+	last.Kubelet, last.settled = 0, false
 	if !last.fromProcess {
 		last.Layout = overrides
 	}
 	kubelet, err := h.findKubelet(ctx)
-	if err != nil || kubelet.PID == 0 && last.fromProcess {
+	if err != nil || (kubelet.PID == 0 && last.fromProcess) {
 		return last, err
 	}
 	found, err := guarded(ctx, h.files, "the kubelet's configuration", func() (Discovery, error) { return h.describe(kubelet, overrides) })
@@ -73,14 +75,39 @@ func (h *Host) findKubelet(ctx context.Context) (kubeletProcess, error) {
 		if !isKubeletCommand(process.Command) || process.nested || process.zombie() {
 			continue
 		}
+		// Without its command line it is still the kubelet, and describe takes its settings for unknown.
 		arguments, _ := readRisky(ctx, h, process.PID, "command line", procfs.Proc.CmdLine)
-		candidate := kubeletProcess{process, h.UnitOf(process.PID), strings.Join(arguments, " ")}
-		// One that a service runs beats one that somebody started in a shell.
-		if !passingCommand.MatchString(candidate.flags) && (found.PID == 0 || found.unit == "" && candidate.unit != "") {
+		candidate := kubeletProcess{process, h.unitOfKubelet(process), strings.Join(arguments, " ")}
+		if !passingCommand.MatchString(candidate.flags) && candidate.beats(found) {
 			found = candidate
 		}
 	}
 	return found, err
+}
+
+func (k kubeletProcess) beats(other kubeletProcess) bool {
+	// With --log, k3s runs itself again and stays behind only to copy the output.
+	if k3s := strings.HasPrefix(k.Command, "k3s"); k3s && k.parent == other.PID {
+		return true
+	}
+	// One that a service runs beats one that somebody started in a shell.
+	return other.PID == 0 || (other.unit == "" && k.unit != "")
+}
+
+// unitOfKubelet allows for kubeletCgroups, with which the kubelet moves itself out of its unit's cgroup. Under k0s it
+// moves into that of containerd.service. The result is "" if only the installed units can tell.
+func (h *Host) unitOfKubelet(process task) string {
+	own := h.UnitOf(process.PID)
+	if isKubeletUnit(own) {
+		return own
+	}
+	if supervisor := h.UnitOf(process.parent); isKubeletUnit(supervisor) {
+		return supervisor
+	}
+	if slices.ContainsFunc(runtimes, func(r knownRuntime) bool { return r.unit == own }) {
+		return ""
+	}
+	return own
 }
 
 // passingCommand matches runs of the same program that are not the kubelet.
@@ -108,40 +135,88 @@ func (h *Host) UnitOf(pid evidence.PID) string {
 }
 
 func (h *Host) describe(kubelet kubeletProcess, overrides evidence.Layout) (Discovery, error) {
-	d := Discovery{Kubelet: kubelet.PID, fromProcess: kubelet.flags != ""}
-	d.KubeletUnit = cmp.Or(overrides.KubeletUnit, kubelet.unit, h.installedUnit())
+	d := Discovery{Kubelet: kubelet.PID, fromProcess: kubelet.flags != "", NoCrictl: !h.hasProgram("crictl")}
+	d.KubeletUnit = cmp.Or(overrides.KubeletUnit, h.likeliestUnit(kubelet))
 	p := platformOf(d.KubeletUnit, kubelet.Command)
-	d.LogsToFile, d.NoCrictl = p.logsToFile, !h.hasProgram("crictl")
+	unitText, unitWhole := "", true
+	if d.KubeletUnit != "" {
+		unitText, unitWhole = h.unitText(d.KubeletUnit)
+	}
 
-	flags := kubelet.flags
+	flags, flagsWhole := kubelet.flags, d.fromProcess
 	d.Basis = fmt.Sprintf("the running kubelet, PID %d", kubelet.PID)
-	if d.KubeletUnit != "" && (flags == "" || p.bundled && kubelet.Command != "kubelet") { // k3s erases its own command line
-		flags = h.unitText(d.KubeletUnit) + "\n" + flags
+	if erasesItsFlags := p.bundled && kubelet.Command != "kubelet"; flags == "" || erasesItsFlags { // as k3s does
+		flags, flagsWhole = unitText+"\n"+flags, flagsWhole && unitWhole
 	}
 	if !d.fromProcess {
 		d.Basis = "the files of " + cmp.Or(d.KubeletUnit, "a kubelet that is not running")
 	}
-	s, complete := h.readSettings(p, flags)
+	s, settingsWhole := h.readSettings(p, flags)
 
 	d.KubeletRoot = cmp.Or(overrides.KubeletRoot, s.root, p.root)
 	if kubelet.PID == 0 && strings.TrimSpace(flags) == "" && !h.exists(filepath.Join(d.KubeletRoot, "pods")) {
 		return d, fmt.Errorf("found no kubelet process, unit or folder under %s", h.root)
 	}
-	d.CRIEndpoint = cmp.Or(overrides.CRIEndpoint, s.endpoint, p.socket)
-	switch {
-	case d.CRIEndpoint != "":
-	case complete && d.fromProcess:
-		d.CRIEndpoint = defaultSocket()
-	default:
-		d.CRIEndpoint, d.EndpointGuessed = h.guessSocket(), true
+	socket := strings.TrimPrefix(cmp.Or(overrides.CRIEndpoint, s.endpoint), "unix://")
+	if socket == "" {
+		socket, d.EndpointGuessed = h.unnamedSocket(p, s, kubelet.PID != 0, flagsWhole && settingsWhole)
 	}
-	socket := strings.TrimPrefix(d.CRIEndpoint, "unix://")
-	d.CRIEndpoint = "unix://" + socket
-	d.RuntimeUnit = overrides.RuntimeUnit
+	d.CRIEndpoint, d.RuntimeUnit = "unix://"+socket, overrides.RuntimeUnit
 	if d.KubeletUnit != "" {
 		d.RuntimeUnit = cmp.Or(d.RuntimeUnit, p.runtimeUnitFor(socket, d.KubeletUnit))
 	}
+	d.KubeletLog = h.kubeletLog(kubelet, cmp.Or(h.ifThere(p.kubeletLog), s.log, unitLog(unitText)))
+	d.RuntimeLog = h.runtimeLog(p, socket, d.Layout)
+	d.settled = d.fromProcess && !d.EndpointGuessed
 	return d, nil
+}
+
+// likeliestUnit takes a unit of an unknown name for the kubelet's unless its files show that it only lends its cgroup.
+func (h *Host) likeliestUnit(kubelet kubeletProcess) string {
+	if kubelet.unit == "" {
+		return h.installedUnit()
+	}
+	if text, _ := h.unitText(kubelet.unit); isKubeletUnit(kubelet.unit) || strings.Contains(text, kubelet.Command) {
+		return kubelet.unit
+	}
+	if installed := h.installedUnit(); installed != "" && !strings.Contains(kubelet.unit, "kube") {
+		return installed
+	}
+	return kubelet.unit
+}
+
+// unnamedSocket returns the socket of a kubelet that was not seen to be given one. whole says that all its settings were read.
+func (h *Host) unnamedSocket(p platform, s settings, runs, whole bool) (socket string, guessed bool) {
+	socket = p.socket
+	if s.docker && p.dockerSocket != "" {
+		socket = p.dockerSocket
+	}
+	switch {
+	case socket != "":
+		// A distribution that runs the runtime itself does not live without it, so it must have been told of another.
+		return socket, runs && (!whole || (p.bundled && !h.exists(socket)))
+	case whole:
+		return defaultSocket(), false
+	}
+	return h.guessSocket(), true
+}
+
+func (h *Host) runtimeLog(p platform, socket string, layout evidence.Layout) string {
+	if socket == p.socket && p.bundled {
+		return h.ifThere(p.runtimeLog)
+	}
+	if layout.RuntimeUnit == "" || layout.RuntimeUnit == layout.KubeletUnit {
+		return ""
+	}
+	text, _ := h.unitText(layout.RuntimeUnit)
+	return unitLog(text)
+}
+
+func (h *Host) ifThere(path string) string {
+	if path == "" || !h.exists(path) {
+		return ""
+	}
+	return path
 }
 
 func (h *Host) hasProgram(name string) bool {

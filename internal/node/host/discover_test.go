@@ -22,12 +22,17 @@ func guessed(l evidence.Layout) evidence.Layout {
 	return l
 }
 
+func loggingTo(kubelet, runtime string, l evidence.Layout) evidence.Layout {
+	l.KubeletLog, l.RuntimeLog = kubelet, runtime
+	return l
+}
+
 func installed(unit, text string) tree {
 	return tree{"/usr/lib/systemd/system/" + unit: "[Service]\n" + text, "/etc/systemd/system/multi-user.target.wants/" + unit: "-> /usr/lib/systemd/system/" + unit}
 }
 
 func TestDiscover(t *testing.T) {
-	const microk8s = "/var/snap/microk8s/common"
+	const microk8s, rke2Logs = "/var/snap/microk8s/common", "/var/lib/rancher/rke2/agent/"
 	var (
 		kubeadm = layout(containerdSocket, "kubelet.service", "containerd.service", defaultRoot)
 		crio    = layout("/var/run/crio/crio.sock", "kubelet.service", "crio.service", defaultRoot)
@@ -36,7 +41,11 @@ func TestDiscover(t *testing.T) {
 		k0s     = layout("/run/k0s/containerd.sock", "k0sworker.service", "k0sworker.service", "/var/lib/k0s/kubelet")
 		snap    = layout(microk8s+"/run/containerd.sock", "snap.microk8s.daemon-kubelite.service", "snap.microk8s.daemon-containerd.service", microk8s+"/var/lib/kubelet")
 		talos   = layout(containerdSocket, "", "", defaultRoot)
-		docker  = process(500, 1, "containerd", "/system.slice/containerd.service").with(tree{containerdSocket: ""}, installed("containerd.service", ""))
+		k3sUp   = process(900, 1, "k3s-server", "/system.slice/k3s.service").with(tree{k3sSocket: ""})
+		k3sArgs = func(arguments ...string) tree {
+			return installed("k3s.service", "ExecStart=/usr/local/bin/k3s \\\n    server \\\n\t'"+strings.Join(arguments, "' \\\n\t'")+"' \\\n")
+		}
+		docker = process(500, 1, "containerd", "/system.slice/containerd.service").with(tree{containerdSocket: ""}, installed("containerd.service", ""))
 	)
 	for name, c := range map[string]struct {
 		files tree
@@ -58,13 +67,43 @@ func TestDiscover(t *testing.T) {
 		"OpenShift":                      {kubelet("kubelet.service", "--container-runtime-endpoint=/var/run/crio/crio.sock"), crio},
 		"OpenShift, kubelet down":        {installed("kubelet.service", "ExecStart=/usr/local/bin/kubenswrapper \\\n /usr/bin/kubelet \\\n --container-runtime-endpoint=/var/run/crio/crio.sock \\\n"), crio},
 		"cri-dockerd":                    {kubelet("kubelet.service", "--container-runtime-endpoint=unix:///run/cri-dockerd.sock").with(docker), layout("/run/cri-dockerd.sock", "kubelet.service", "cri-docker.service", defaultRoot)},
-		"k3s beside Docker":              {process(900, 1, "k3s-server", "/system.slice/k3s.service").with(docker), k3s},
-		"k3s down, beside Docker":        {installed("k3s.service", "ExecStart=/usr/local/bin/k3s server").with(docker), k3s},
-		"k3s with its own root": {process(900, 1, "k3s-agent", "/system.slice/k3s-agent.service").with(tree{"/etc/rancher/k3s/config.yaml": "kubelet-arg:\n  - \"root-dir=/data/kubelet\"\n"}),
+		"k3s beside Docker":              {k3sUp.with(docker), k3s},
+		"k3s with --docker": {k3sUp.with(docker, k3sArgs("--docker"), tree{"/run/k3s/cri-dockerd/cri-dockerd.sock": ""}),
+			layout("/run/k3s/cri-dockerd/cri-dockerd.sock", "k3s.service", "k3s.service", defaultRoot)},
+		"k3s with an endpoint, as its installer writes it": {k3sUp.with(k3sArgs("--container-runtime-endpoint", "/run/crio/crio.sock")),
+			layout("/run/crio/crio.sock", "k3s.service", "crio.service", defaultRoot)},
+		"k3s without its own socket": {process(900, 1, "k3s-server", "/system.slice/k3s.service"), guessed(k3s)},
+		"k3s with --log, and its idle parent": {
+			process(899, 1, "k3s-server", "/system.slice/k3s.service").with(k3sArgs("--log", "/var/log/k3s.log"), tree{k3sSocket: ""},
+				process(900, 899, "k3s-server", "/system.slice/k3s.service")), loggingTo("/var/log/k3s.log", "", k3s)},
+		"k0s, whose kubelet moves to containerd's cgroup": {
+			process(800, 1, "k0s", "/system.slice/k0sworker.service").with(tree{"/run/k0s/containerd.sock": ""},
+				process(900, 800, "kubelet", "/system.slice/containerd.service")), k0s},
+		"kubeletCgroups without a supervisor": {kubelet("containerd.service").with(installed("kubelet.service", "")), kubeadm},
+		"standard error is a file": {kubelet("kubelet.service").with(tree{"/proc/900/fd/2": "-> /var/log/k.log"}),
+			loggingTo("/var/log/k.log", "", kubeadm)},
+		"standard error is a file that was deleted": {kubelet("kubelet.service").with(tree{"/proc/900/fd/2": "-> /k.log (deleted)"}),
+			loggingTo("/proc/900/fd/2", "", kubeadm)},
+		"a drop-in that is not in force yet": {
+			kubelet("kubelet.service").with(installed("kubelet.service", "StandardError=file:/k.log"), tree{"/proc/900/fd/2": "-> socket:[7]"}),
+			kubeadm},
+		"units that log to files, kubelet down": {
+			installed("kubelet.service", "ExecStart=kubelet --container-runtime-endpoint="+containerdSocket+"\nStandardOutput=append:/k.log").with(
+				installed("containerd.service", "StandardOutput=null\nStandardError=truncate:/c.log")), loggingTo("/k.log", "/c.log", kubeadm)},
+		"RKE2 with another data folder": {
+			process(800, 1, "rke2", "/system.slice/rke2-agent.service").with(process(900, 800, "kubelet", "/system.slice/rke2-agent.service"),
+				tree{k3sSocket: "", "/proc/900/fd/2": "-> pipe:[7]", "/proc/800/fd/9": "-> /data/agent/logs/kubelet.log"}),
+			loggingTo("/data/agent/logs/kubelet.log", "", rke2)},
+		"RKE2 between two runs of its kubelet": {
+			installed("rke2-agent.service", "ExecStart=rke2 agent").with(tree{rke2Logs + "logs/kubelet.log": "", rke2Logs + "containerd/containerd.log": ""}),
+			loggingTo(rke2Logs+"logs/kubelet.log", rke2Logs+"containerd/containerd.log", rke2)},
+		"a drop-in that cannot be read": {kubelet("kubelet.service", "--config-dir=/d").with(tree{"/d/10.conf/is-a-folder": ""}), guessed(kubeadm)},
+		"k3s down, beside Docker":       {installed("k3s.service", "ExecStart=/usr/local/bin/k3s server").with(docker), k3s},
+		"k3s with its own root": {process(900, 1, "k3s-agent", "/system.slice/k3s-agent.service").with(tree{k3sSocket: "", "/etc/rancher/k3s/config.yaml": "kubelet-arg:\n  - \"root-dir=/data/kubelet\"\n"}),
 			layout(k3sSocket, "k3s-agent.service", "k3s-agent.service", "/data/kubelet")},
 		"RKE2":                {kubelet("rke2-agent.service", "--container-runtime-endpoint=unix://"+k3sSocket), rke2},
 		"RKE2 down":           {installed("rke2-agent.service", "ExecStart=/usr/bin/rke2 agent").with(tree{"/usr/lib/systemd/system/rke2-server.service": "[Service]"}), rke2},
-		"k0s":                 {kubelet("k0sworker.service", "--root-dir=/var/lib/k0s/kubelet"), k0s},
+		"k0s":                 {kubelet("k0sworker.service", "--root-dir=/var/lib/k0s/kubelet").with(tree{"/run/k0s/containerd.sock": ""}), k0s},
 		"k0s down":            {installed("k0sworker.service", "ExecStart=/usr/local/bin/k0s worker"), k0s},
 		"MicroK8s":            {process(900, 1, "kubelite", "/system.slice/"+snap.KubeletUnit).with(tree{"/var/snap/microk8s/current/args/kubelet": "--root-dir=${SNAP_COMMON}/var/lib/kubelet\n"}), snap},
 		"MicroK8s down":       {installed(snap.KubeletUnit, "ExecStart=/usr/bin/snap run"), snap},

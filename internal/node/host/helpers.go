@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/procfs"
@@ -81,6 +81,8 @@ func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]ev
 			continue
 		case isShim(process):
 			s.addShim(ctx, process)
+		case query.Runtime != 0 && process.parent == query.Runtime && evidence.IsOCIRuntime(process.Command):
+			s.addKill(ctx, process)
 		case query.Runtime != 0 && process.parent == query.Runtime:
 			s.addCNICall(ctx, process)
 		}
@@ -108,26 +110,58 @@ func isShim(process task) bool {
 	return !process.nested && (strings.HasPrefix(process.Command, "containerd-shim") || strings.HasPrefix(process.Command, "conmon"))
 }
 
-// A shim's arguments name its sandbox, and conmon's its container.
-func (s *helperSearch) addShim(ctx context.Context, process task) {
-	arguments, err := readRisky(ctx, s.Host, process.PID, "command line", procfs.Proc.CmdLine)
-	s.noteOf(process, err)
-	for _, argument := range arguments {
-		helpers := s.found[s.owners[evidence.ContainerID(filepath.Base(argument))]]
-		if helpers == nil {
-			continue
-		}
-		shim := evidence.Shim{Thread: s.detailed(ctx, process.Thread)}
-		for _, child := range s.children[process.PID] {
-			first := s.detailed(ctx, child.Thread)
-			shim.Children = append(shim.Children, first)
-			if first.AwaitsNamespace() {
-				helpers.Stragglers = append(helpers.Stragglers, s.stragglers(ctx, child)...)
+// ownerIn returns the pod whose container or sandbox one of the words names, alone or as a folder.
+func (s *helperSearch) ownerIn(words ...string) types.UID {
+	for _, word := range words {
+		for element := range strings.SplitSeq(word, "/") {
+			if uid := s.owners[evidence.ContainerID(element)]; uid != "" {
+				return uid
 			}
 		}
-		helpers.Shims = append(helpers.Shims, shim)
-		s.addForgotten(ctx, s.owners[evidence.ContainerID(filepath.Base(argument))], process, arguments)
+	}
+	return ""
+}
+
+func (s *helperSearch) arguments(ctx context.Context, process task) []string {
+	arguments, err := readRisky(ctx, s.Host, process.PID, "command line", procfs.Proc.CmdLine)
+	s.noteOf(process, err)
+	return arguments
+}
+
+// A shim's arguments name its sandbox, conmon's its container, and conmon-rs's a folder of it. Older shims of gVisor
+// have no such argument, but every shim works in its bundle.
+func (s *helperSearch) addShim(ctx context.Context, process task) {
+	arguments := s.arguments(ctx, process)
+	uid := s.ownerIn(arguments...)
+	if uid == "" && !slices.Contains(arguments, "-id") {
+		bundle, err := os.Readlink(s.direct("proc", process.PID.String(), "cwd"))
+		s.noteOf(process, err)
+		uid = s.ownerIn(bundle)
+	}
+	helpers := s.found[uid]
+	if helpers == nil {
 		return
+	}
+	shim := evidence.Shim{Thread: s.detailed(ctx, process.Thread)}
+	for _, child := range s.children[process.PID] {
+		if child.Command == "runsc" && slices.Contains(s.arguments(ctx, child), "wait") {
+			continue // it lasts as long as its container, and is no call that hangs
+		}
+		first := s.detailed(ctx, child.Thread)
+		shim.Children = append(shim.Children, first)
+		if first.AwaitsNamespace() {
+			helpers.Stragglers = append(helpers.Stragglers, s.stragglers(ctx, child)...)
+		}
+	}
+	helpers.Shims = append(helpers.Shims, shim)
+	s.addForgotten(ctx, uid, process, arguments)
+}
+
+// addKill leaves out the daemon's other calls: an exec lasts for as long as its user likes.
+func (s *helperSearch) addKill(ctx context.Context, process task) {
+	arguments := s.arguments(ctx, process)
+	if helpers := s.found[s.ownerIn(arguments...)]; helpers != nil && slices.Contains(arguments, "kill") && !slices.Contains(arguments, "exec") {
+		helpers.Kills = append(helpers.Kills, s.detailed(ctx, process.Thread))
 	}
 }
 

@@ -20,8 +20,10 @@ type platform struct {
 	// bundled says that the kubelet's unit runs the runtime too.
 	bundled     bool
 	runtimeUnit string
-	// logsToFile says that the kubelet's output bypasses the journal.
-	logsToFile bool
+	// kubeletLog and runtimeLog are where a daemon logs whose output bypasses the journal.
+	kubeletLog, runtimeLog string
+	// dockerSocket takes the place of socket under --docker.
+	dockerSocket string
 }
 
 const (
@@ -34,12 +36,16 @@ const (
 var platforms = []platform{
 	{
 		units: []string{"k3s.service", "k3s-agent.service"}, commands: []string{"k3s", "k3s-server", "k3s-agent"},
-		socket: k3sSocket, root: defaultRoot, bundled: true,
-		settings: []string{"/var/lib/rancher/k3s/agent/etc/kubelet.conf.d/*.conf", "/etc/rancher/k3s/config.yaml", "/etc/rancher/k3s/config.yaml.d/*.yaml"},
+		socket: k3sSocket, dockerSocket: "/run/k3s/cri-dockerd/cri-dockerd.sock", root: defaultRoot, bundled: true,
+		runtimeLog: "/var/lib/rancher/k3s/agent/containerd/containerd.log",
+		settings: []string{
+			"/var/lib/rancher/k3s/agent/etc/kubelet.conf.d/*.conf", "/etc/rancher/k3s/config.yaml", "/etc/rancher/k3s/config.yaml.d/*.yaml",
+		},
 	},
 	{
 		units:  []string{"rke2-server.service", "rke2-agent.service"},
-		socket: k3sSocket, root: defaultRoot, bundled: true, logsToFile: true,
+		socket: k3sSocket, root: defaultRoot, bundled: true,
+		kubeletLog: "/var/lib/rancher/rke2/agent/logs/kubelet.log", runtimeLog: "/var/lib/rancher/rke2/agent/containerd/containerd.log",
 		settings: []string{"/var/lib/rancher/rke2/agent/etc/kubelet.conf.d/*.conf", "/etc/rancher/rke2/config.yaml"},
 	},
 	{
@@ -57,9 +63,11 @@ var platforms = []platform{
 
 func plainKubelet() platform { return platforms[len(platforms)-1] }
 
+type knownRuntime struct{ socket, unit string }
+
 // runtimes lists the runtimes that a plain kubelet may use. containerd is the
 // kubelet's own default, but is last here because Docker brings one along.
-var runtimes = []struct{ socket, unit string }{
+var runtimes = []knownRuntime{
 	{"/run/crio/crio.sock", "crio.service"},
 	{"/run/cri-dockerd.sock", "cri-docker.service"},
 	{"/run/containerd/containerd.sock", "containerd.service"},
@@ -76,6 +84,10 @@ func platformOf(unit, command string) platform {
 	return plainKubelet()
 }
 
+func isKubeletUnit(unit string) bool {
+	return slices.ContainsFunc(platforms, func(p platform) bool { return slices.Contains(p.units, unit) })
+}
+
 func isKubeletCommand(command string) bool {
 	return slices.ContainsFunc(platforms, func(p platform) bool { return slices.Contains(p.commands, command) })
 }
@@ -84,7 +96,7 @@ func isKubeletCommand(command string) bool {
 func (p platform) runtimeUnitFor(socket, kubeletUnit string) string {
 	socket = strings.Replace(filepath.Clean(socket), "/var/run/", "/run/", 1)
 	switch {
-	case socket == p.socket && p.bundled:
+	case p.bundled && (socket == p.socket || socket == p.dockerSocket):
 		return kubeletUnit
 	case socket == p.socket:
 		return p.runtimeUnit

@@ -1,4 +1,5 @@
-// Package logparse sorts what the kubelet and the runtime say, in the journal or in an Event, by the step that failed.
+// Package logparse sorts what the kubelet and the runtime say, in the journal, a file or an Event, by the step that
+// failed. It does no I/O.
 package logparse
 
 import (
@@ -13,23 +14,28 @@ import (
 
 // failurePhrases maps the daemons' wording, in lower case, to the step that
 // failed. A phrase only sorts a line; whether that step is the one that waits
-// is decided from state.
+// is decided from state. An ellipsis stands for any text.
 var failurePhrases = []struct {
 	topic   evidence.Topic
 	phrases []string
 }{
-	{evidence.TopicStatus, []string{"failed to update status for pod"}},
+	// The status manager's syncPod gets the pod before each write, and gives up if that fails.
+	{evidence.TopicStatus, []string{"failed to update status for pod", "failed to get status for pod"}},
 	{evidence.TopicDelete, []string{"failed to delete status for pod", "failed deleting a mirror pod"}},
 	{evidence.TopicConnection, []string{
 		"failed to update lease", "failed to ensure lease", "error updating node status", "unable to register node",
 	}},
 	{evidence.TopicStopContainer, []string{
 		"killcontainererror", "stopcontainer from runtime service failed", "container termination failed",
+		"killing container … failed:", // CRI-O's own, which its StopContainer does not return
 	}},
 	{evidence.TopicStopSandbox, []string{"killpodsandboxerror", "stoppodsandbox from runtime service failed"}},
 	{evidence.TopicReap, []string{"failed to handle container taskexit event", "failed to handle sandbox taskexit event"}},
-	{evidence.TopicDevices, []string{"unprepare dynamic resources", "nodeunprepareresources"}},
-	{evidence.TopicVolume, []string{"unmountvolume.", "unmountvolume failed", "unmapvolume.", "error cleaning subpath mounts"}},
+	{evidence.TopicDevices, []string{"unprepare dynamic resources", "nodeunprepareresources", "get grpc client for dra driver"}},
+	// The same operations log their success, in all but the same words.
+	{evidence.TopicVolume, []string{
+		"unmountvolume… failed for volume", "unmountvolume failed", "unmapvolume… failed for volume", "error cleaning subpath mounts",
+	}},
 	{evidence.TopicCgroup, []string{"failed to delete cgroup paths", "failed to kill all the processes attached to the"}},
 }
 
@@ -55,7 +61,7 @@ var (
 func ParseFailure(at time.Time, message, cause string) (evidence.Message, bool) {
 	words := strings.ToLower(message + " " + cause)
 	for _, candidate := range failurePhrases {
-		if !slices.ContainsFunc(candidate.phrases, func(p string) bool { return strings.Contains(words, p) }) {
+		if !slices.ContainsFunc(candidate.phrases, func(p string) bool { return containsPhrase(words, p) }) {
 			continue
 		}
 		if cause == "" {
@@ -76,6 +82,16 @@ func ParseFailure(at time.Time, message, cause string) (evidence.Message, bool) 
 	return evidence.Message{}, false
 }
 
+func containsPhrase(words, phrase string) bool {
+	for part := range strings.SplitSeq(phrase, text.Ellipsis) {
+		var found bool
+		if _, words, found = strings.Cut(words, part); !found {
+			return false
+		}
+	}
+	return true
+}
+
 func unwrap(cause string) string {
 	words := wrapping.ReplaceAllString(laterFailure.ReplaceAllString(cause, `"`), "")
 	if strings.HasPrefix(words, "failed to patch status") {
@@ -85,7 +101,7 @@ func unwrap(cause string) string {
 		words = strings.TrimSuffix(strings.TrimSuffix(words, "]"), `"`)
 	}
 	// The cause comes last, so what stands before it must not use up the excerpt.
-	return text.Excerpt(longID.ReplaceAllString(escapedNewline.ReplaceAllString(words, " "), "$1"))
+	return text.ExcerptEnds(longID.ReplaceAllString(escapedNewline.ReplaceAllString(words, " "), "$1"))
 }
 
 // KeepLatest adds a message to a list that holds only the latest of each topic

@@ -3,6 +3,7 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -129,17 +130,21 @@ func readUnit(ctx context.Context, conn *sddbus.Conn, name string) (*evidence.Un
 	}
 	triggers, _ := properties["TriggeredBy"].([]string)
 	unit.SocketActivated = len(triggers) > 0
-	unit.Restarts = serviceNumber(ctx, conn, name, "NRestarts")
-	unit.MainPID = evidence.PID(serviceNumber(ctx, conn, name, "MainPID"))
-	return unit, ctx.Err()
+	restarts, restartsErr := serviceNumber(ctx, conn, name, "NRestarts")
+	mainPID, pidErr := serviceNumber(ctx, conn, name, "MainPID")
+	unit.Restarts, unit.MainPID = restarts, evidence.PID(mainPID)
+	return unit, cmp.Or(restartsErr, pidErr)
 }
 
 // serviceNumber is 0 for a property that this release of systemd lacks.
-func serviceNumber(ctx context.Context, conn *sddbus.Conn, unit, name string) uint32 {
+func serviceNumber(ctx context.Context, conn *sddbus.Conn, unit, name string) (uint32, error) {
 	property, err := conn.GetServicePropertyContext(ctx, unit, name)
+	if reply, answered := errors.AsType[dbus.Error](err); answered && reply.Name == "org.freedesktop.DBus.Error.UnknownProperty" {
+		return 0, nil
+	}
 	if err != nil {
-		return 0
+		return 0, err
 	}
 	number, _ := property.Value.Value().(uint32)
-	return number
+	return number, nil
 }

@@ -1,10 +1,12 @@
-package systemd
+package logparse
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/text"
@@ -14,16 +16,47 @@ import (
 type logLine struct{ message, err, pod string }
 
 var (
-	// k0s passes the kubelet's lines on inside its own, and k3s mixes in its own.
+	// k3s mixes its own lines in with the kubelet's.
 	messageStart = regexp.MustCompile(`^(?:[IWEF]\d{4} |\{"|time=")`)
 	wrappedLine  = regexp.MustCompile(`^time="[^"]*" level=\w+ msg=("(?:[^"\\]|\\.)*")(?: error=("(?:[^"\\]|\\.)*"))?`)
 	klogHeader   = regexp.MustCompile(`^[IWEF]\d{4} [^\]]*\] `)
+	klogStamp    = regexp.MustCompile(`^[IWEF](\d{4} \d\d:\d\d:\d\d\.\d{6}) +(\d+) `)
+	supervised   = regexp.MustCompile(`^time="[^"]*" level=\w+ msg=("(?:[^"\\]|\\.)*"|\S*) component=(kubelet|containerd)(?: stream=\w+)?$`)
 	// klog quotes a value, or sets it between < and > if it has several lines.
 	errValue = regexp.MustCompile(`(?s) err=(?:("(?:[^"\\]|\\.)*")|<\n(.*?)\n ?>)`)
 	podValue = regexp.MustCompile(` pod="([^"]+)"`)
 )
 
 func beginsMessage(line string) bool { return messageStart.MatchString(line) }
+
+// isKlog reports whether a line is in one of the kubelet's two formats.
+func isKlog(line string) bool { return klogHeader.MatchString(line) || jsonStamp.MatchString(line) }
+
+func klogPID(line string) evidence.PID {
+	match := klogStamp.FindStringSubmatch(line)
+	if match == nil {
+		return 0
+	}
+	pid, _ := strconv.ParseUint(match[2], 10, 31)
+	return evidence.PID(pid)
+}
+
+// unwrapSupervised undoes what k0s does to the output of its children: it logs each line by itself, inside one of its own.
+func unwrapSupervised(line Line) Line {
+	match := supervised.FindStringSubmatch(line.Text)
+	if match == nil {
+		if strings.HasPrefix(line.Text, `time="`) && strings.Contains(line.Text, " component=") {
+			line.PID = 0 // the supervisor's own, and of no run of the kubelet
+		}
+		return line
+	}
+	line.Text = unquote(match[1])
+	line.PID = klogPID(line.Text)
+	if match[2] == "containerd" {
+		line.From = Runtime
+	}
+	return line
+}
 
 // parseLogLine reads klog's text format, the kubelet's JSON format and containerd's logrus lines.
 func parseLogLine(content string) logLine {
@@ -60,35 +93,34 @@ func unquote(quoted string) string {
 	return quoted
 }
 
-// lastWords finds, reading backwards, why a daemon's latest finished run ended.
+// lastWords finds, reading backwards, why a daemon's latest finished run ended, and when the one before it did.
 type lastWords struct {
-	pid   evidence.PID
-	found evidence.Message
-	fatal bool
+	pid       evidence.PID
+	found     evidence.Message
+	fatal     bool
+	runBefore time.Time
 }
 
 var fatalLine = regexp.MustCompile(`^(?:F\d{4} |panic: |fatal error: |Error: |containerd: )|"command failed"|level=fatal|Failed at step `)
 
-func (w *lastWords) consider(e entry, live evidence.PID) {
-	if w.fatal || e.PID == live || w.pid != 0 && e.PID != w.pid {
+func (w *lastWords) consider(l Line, live evidence.PID) {
+	known := l.PID != 0
+	if known && l.PID == live {
+		return
+	}
+	if known && w.pid != 0 && l.PID != w.pid {
+		w.runBefore = cmp.Or(w.runBefore, l.At)
 		return
 	}
 	// An ordinary error counts only as the very last line, and never if it is one
 	// of those that print a container's specification.
-	final := w.pid == 0 && strings.HasPrefix(e.Message, "E") && beginsMessage(e.Message) && !strings.Contains(e.Message, "Container{")
-	w.pid, w.fatal = e.PID, fatalLine.MatchString(e.Message)
-	if !w.fatal && !final {
+	final := known && w.pid == 0 && strings.HasPrefix(l.Text, "E") && beginsMessage(l.Text) && !strings.Contains(l.Text, "Container{")
+	if w.pid = cmp.Or(w.pid, l.PID); w.fatal {
 		return
 	}
-	line := parseLogLine(e.Message)
-	if line.err != "" {
-		line.message += ": " + line.err
+	if w.fatal = fatalLine.MatchString(l.Text); !w.fatal && !final {
+		return
 	}
-	w.found = evidence.Message{At: e.time(), Topic: evidence.TopicExit, Error: text.Excerpt(line.message)}
-}
-
-func (w *lastWords) update(known *evidence.Message) {
-	if w.found.At.After(known.At) {
-		*known = w.found
-	}
+	line := parseLogLine(l.Text)
+	w.found = evidence.Message{At: l.At, Topic: evidence.TopicExit, Error: text.ExcerptEnds(text.WithError(line.message, line.err))}
 }
