@@ -96,7 +96,11 @@ func ociRuntimeForgot(p Pod) *Cause {
 		return nil
 	}
 	threads := p.threadsOf(container.ID)
-	if len(threads) == 0 || threads[0].Dying {
+	// The shims were read later than the cgroup, and so tell a container that has exited meanwhile.
+	stillRuns := slices.ContainsFunc(p.Helpers.Shims, func(s evidence.Shim) bool {
+		return slices.ContainsFunc(s.Children, func(child evidence.Thread) bool { return child.In(threads) != nil })
+	})
+	if !stillRuns || threads[0].Dying {
 		return nil
 	}
 	return &Cause{

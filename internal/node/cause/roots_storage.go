@@ -42,8 +42,11 @@ func hungUnmount(p Pod, c Cause) *root {
 		return nil
 	}
 	blockages, device := values.OrZero(p.Current.Blockages), c.Volume.Mount.Device
-	waits := values.Filter(blockages.Waits, func(w evidence.Wait) bool { return w.Storage.Device == device })
-	storage := blockages.Storage[device]
+	storage, remote := blockages.Storage[device]
+	// A local disk may be the node's own, for which others wait too.
+	waits := values.Filter(blockages.Waits, func(w evidence.Wait) bool {
+		return w.Storage.Device == device && (remote || w.For == values.OrZero(p.Daemons.Kubelet).PID)
+	})
 	refused := c.Error != "" && !teardown.TimedOut(evidence.Message{Error: c.Error})
 	if len(waits) > 0 {
 		storage = waits[0].Storage
@@ -121,6 +124,7 @@ func (r *root) describeDisk(s evidence.Storage, what string) {
 		state = "is " + s.Disk.State
 	}
 	r.summary = fmt.Sprintf("Device %s, which holds %s, %s", device, what, state)
+	r.slight = s.Disk.State == "" // it may only be slow
 	r.facts = []string{fmt.Sprintf("the device has %d requests in flight", s.Requests)}
 }
 

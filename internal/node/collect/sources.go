@@ -58,11 +58,10 @@ func (r *readers) register() map[Depth][]step {
 				{api.SourceProcesses, scanTimeout, r.helpers},
 				{api.SourceClaims, apiTimeout, r.claims},
 			},
-			{
-				{api.SourceOpenFiles, scanTimeout, r.survivors},
-				{api.SourceKernel, scanTimeout, r.blockages},
-				{api.SourceKernel, scanTimeout, r.resources},
-			},
+			// These read the same files of the same processes, and a second read of a file that is being read is refused.
+			{{api.SourceOpenFiles, scanTimeout, r.survivors}},
+			{{api.SourceKernel, fileTimeout, r.blockages}},
+			{{api.SourceKernel, fileTimeout, r.resources}},
 		},
 		ThroughShims: {
 			{{api.SourceCRI, scanTimeout, r.shims}},

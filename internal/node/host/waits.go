@@ -78,6 +78,8 @@ func (r *storageReader) awaitedBy(ctx context.Context, thread evidence.Thread) (
 	named := values.Filter(candidates, func(m Mount) bool { return m.ID == called })
 	if len(named) > 0 {
 		candidates = named
+	} else if (evidence.Wait{Thread: thread}).Frozen() {
+		return evidence.Storage{}, false // fork and exit wait in the same function, while a task changes its cgroup
 	}
 	all := map[evidence.Device]evidence.Storage{}
 	for _, mount := range candidates {
