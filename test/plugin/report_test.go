@@ -43,7 +43,7 @@ func TestThePluginShowsWhatTheAgentLogged(t *testing.T) {
 	awaitAsLogged(u, agent, held, api.APIServerFinalizerPending, "")
 
 	onCall := withRole(t, cluster, "on-call", "pastgrace-triage")
-	onCall.expect(about(blocked), 1, "Culprit", "WAITING  containers", "found    processes", "!Could not be read", "!pastgrace check")
+	onCall.expect(about(blocked), 1, "Culprit", "WAITING  containers", "persistentMounts", "!is forbidden", "!pastgrace check")
 
 	dump := filepath.Join(t.TempDir(), "dump.yaml")
 	simnode.Must(t, os.WriteFile(dump, []byte(u.kubectl("get", "nodes,nodereports,pods,leases", "-A", "-o", "yaml")), 0o600))
