@@ -40,4 +40,6 @@ const (
 	CulpritFilesystem CulpritKind = "filesystem"
 	CulpritDevice     CulpritKind = "device"
 	CulpritFile       CulpritKind = "file"
+	// CulpritObject is any other API object, named as kubectl takes it.
+	CulpritObject CulpritKind = "object"
 )

@@ -6,14 +6,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Finding says why one pod or namespace has not finished deleting.
+// Finding says why one object has not finished deleting.
 type Finding struct {
-	Kind      Kind      `json:"kind"`
-	Namespace string    `json:"namespace,omitempty"`
-	Name      string    `json:"name"`
-	UID       types.UID `json:"uid,omitempty"`
-	Node      string    `json:"node,omitempty"`
-	Phase     string    `json:"phase,omitempty"`
+	Kind Kind `json:"kind"`
+	// APIVersion is that of the kind. The kubectl plugin sets it.
+	APIVersion string    `json:"apiVersion,omitempty"`
+	Namespace  string    `json:"namespace,omitempty"`
+	Name       string    `json:"name"`
+	UID        types.UID `json:"uid,omitempty"`
+	Node       string    `json:"node,omitempty"`
+	Phase      string    `json:"phase,omitempty"`
 	// Workload is the pod's owner as a person knows it: a Deployment, and not its ReplicaSet.
 	Workload Workload `json:"workload,omitzero"`
 	// Claims names the pod's PersistentVolumeClaims.

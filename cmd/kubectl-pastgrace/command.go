@@ -20,23 +20,28 @@ func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	o.kube.CacheDir = nil // discovery is never cached
 
 	root := &cobra.Command{
-		Use:         "kubectl-pastgrace",
+		Use:         "kubectl-pastgrace [TYPE/NAME]",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl pastgrace"},
-		Short:       "Explain why pods and namespaces are stuck Terminating",
-		Long: `Explain why pods and namespaces are stuck Terminating, and whether a force delete is safe.
+		Short:       "Explain why a pod, or anything else, is stuck Terminating",
+		Long: `Explain why a pod, or anything else, is stuck Terminating, and whether a force delete is safe.
 
 It changes none of your objects, and works with or without the pastgrace agents, live or on a dump.
 It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`,
-		Example: `  kubectl pastgrace -A                  # everything that is stuck, grouped by cause
+		Example: `  kubectl pastgrace -A                  # the stuck pods and namespaces, grouped by root cause
+  kubectl pastgrace all -A              # the same for every kind
+  kubectl pastgrace pvc/data -w         # one object as a tree, until it goes
   kubectl pastgrace pod db-0 -n shop    # one pod in full
   kubectl pastgrace namespace shop      # what holds a namespace, as a tree
   kubectl pastgrace --node worker-1     # why a drain hangs
   kubectl pastgrace -f must-gather/     # the same from a dump`,
-		Args:          cobra.NoArgs,
-		SilenceUsage:  true,
-		SilenceErrors: true,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), cluster.Overview, "") },
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: o.completeObject,
+		Version:           version.String(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		RunE:              o.runRoot,
 	}
+	root.SetVersionTemplate("kubectl-pastgrace {{.Version}}\n")
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
@@ -60,6 +65,10 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 	shared.BoolVar(&o.fresh, "fresh", false, "Ask the agents concerned for a new look, also at pods within their grace, and wait for it")
 	shared.DurationVar(&o.freshTimeout, "fresh-timeout", 30*time.Second, "How long to wait for a fresh look")
 	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(render.FormatNames(), ", "))
+	shared.BoolVarP(&o.watching, "watch", "w", false, "Keep looking, and print each change, until nothing is stuck")
+	// kubectl's own flag takes any default but 0 for an override, which would turn off the in-cluster configuration.
+	o.kube.Timeout = nil
+	shared.StringVar(&o.requestTimeout, "request-timeout", "30s", "How long to wait for one request, such as 1s or 2m; 0 waits for ever")
 	o.kube.AddFlags(shared)
 
 	root.AddCommand(&cobra.Command{
@@ -83,6 +92,7 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 		},
 	})
 	root.AddCommand(newDoctorCommand(o))
+	root.AddCommand(newAllCommand(o))
 	o.completeFlags(root)
 	return root
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/dump"
@@ -31,16 +32,19 @@ type options struct {
 	streams genericiooptions.IOStreams
 	kube    *genericclioptions.ConfigFlags
 
-	allNamespaces bool
-	selector      string
-	node          string
-	moving        bool
-	dumps         []string
-	takenAt       string
-	stuckAfter    time.Duration
-	format        render.Format
-	fresh         bool
-	freshTimeout  time.Duration
+	allNamespaces  bool
+	selector       string
+	typeName       string
+	watching       bool
+	requestTimeout string
+	node           string
+	moving         bool
+	dumps          []string
+	takenAt        string
+	stuckAfter     time.Duration
+	format         render.Format
+	fresh          bool
+	freshTimeout   time.Duration
 }
 
 func (o *options) run(ctx context.Context, asked cluster.View, name string) error {
@@ -48,17 +52,29 @@ func (o *options) run(ctx context.Context, asked cluster.View, name string) erro
 	if err != nil {
 		return err
 	}
-	snapshot, err := o.read(ctx, question{scope, explain.Needs, explain.Concerned})
-	if err != nil {
-		return err
+	if o.watching {
+		return o.watch(ctx, scope)
 	}
-	answer, err := explain.Explain(snapshot)
+	answer, err := o.answer(ctx, scope)
 	if err != nil {
 		return err
 	}
 	if err := view.Write(o.streams.Out, answer, o.style()); err != nil {
 		return err
 	}
+	return outcome(answer)
+}
+
+func (o *options) answer(ctx context.Context, scope cluster.Scope) (*explain.Answer, error) {
+	snapshot, err := o.read(ctx, question{scope, explain.Needs, explain.Concerned})
+	if err != nil {
+		return nil, err
+	}
+	return explain.Explain(snapshot)
+}
+
+// outcome carries the exit code of an answer that has been printed.
+func outcome(answer *explain.Answer) error {
 	if answer.Blocked() {
 		return errBlocked
 	}
@@ -87,7 +103,11 @@ func (o *options) scope(asked cluster.View, name string) (scope cluster.Scope, e
 		// The current context says nothing of a dump, and a drain spans namespaces.
 		scope.Namespace, _, err = o.kube.ToRawKubeConfigLoader().Namespace()
 	}
-	scope.Pod = name
+	if asked == cluster.ObjectView {
+		scope.Type, scope.Name = o.typeName, name
+	} else {
+		scope.Pod = name
+	}
 	return scope, err
 }
 
@@ -148,6 +168,9 @@ func (o *options) readCluster(ctx context.Context, asked question, progress *vie
 func (o *options) connect() (target live.Cluster, err error) {
 	if target.Config, err = o.kube.ToRESTConfig(); err != nil {
 		return target, err
+	}
+	if target.Config.Timeout, err = clientcmd.ParseTimeout(o.requestTimeout); err != nil || target.Config.Timeout < 0 {
+		return target, fmt.Errorf("invalid --request-timeout %q: want 0, a number of seconds, or a duration such as 2m", o.requestTimeout)
 	}
 	target.Config.UserAgent = "kubectl-pastgrace/" + version.Version()
 	target.OwnNamespace, _, err = o.kube.ToRawKubeConfigLoader().Namespace()

@@ -154,7 +154,8 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.APIServerFinalizerPending, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
-		Meaning: "Only finalizers hold the pod, or an object in the namespace. The controller that owns each has yet to remove it.",
+		Meaning: "Only finalizers hold the object, or one in the namespace. The controller that owns each has yet to remove it. " +
+			"The plugin says which workload that likely is, and whether it is gone, down, failing or waiting on purpose.",
 		Confirm: []Template{showPod},
 		Remedy:  []Template{endSurvivor, restoreFinalizerOwner, removeFinalizer},
 	},
@@ -177,6 +178,37 @@ var entries = []Entry{
 		Meaning: "Pods remain in the namespace. Each has a finding of its own, and the namespace takes their blocker.",
 		Confirm: []Template{listPods},
 		Remedy:  []Template{explainPods},
+	},
+	{
+		Reason: api.WaitingForDependents, Blocker: api.BlockerAPIServer, PluginOnly: true,
+		Meaning: "The object stays until others have gone: the dependents of a foreground deletion, the instances of a " +
+			"CustomResourceDefinition, or a Machine's Node. Its finalizer then goes by itself.",
+		Confirm: []Template{ExplainObject},
+		Remedy:  []Template{DeleteDependent},
+	},
+	{
+		Reason: api.WaitingForDrain, Blocker: api.BlockerAPIServer, PluginOnly: true,
+		Meaning: "A Node or a Machine stays until its pods have left and its hooks are done, and one of them has not.",
+		Confirm: []Template{ExplainObject},
+		Remedy:  []Template{AllowDisruption, SatisfyBudget, FinishHook},
+	},
+	{
+		Reason: api.VolumeInUse, Blocker: api.BlockerAPIServer, PluginOnly: true,
+		Meaning: "A claim stays while a scheduled pod names it, even one that has finished. A volume stays while it is bound or attached.",
+		Confirm: []Template{ExplainObject},
+		Remedy:  []Template{RetainVolume, DeleteFinishedPod, StopUsingClaim, DeleteClaim},
+	},
+	{
+		Reason: api.VolumeDetachFailed, Blocker: api.BlockerAPIServer, PluginOnly: true,
+		Meaning: "The CSI driver fails to detach a volume from a node, so the VolumeAttachment stays, and the volume behind it.",
+		Confirm: []Template{ExplainObject},
+		Remedy:  []Template{MendDetach, ForgetAttachment},
+	},
+	{
+		Reason: api.DeletionCycle, Blocker: api.BlockerAPIServer, PluginOnly: true,
+		Meaning: "Objects wait for one another, so none can go first.",
+		Confirm: []Template{ExplainObject},
+		Remedy:  []Template{UnblockOwner, BreakCycle},
 	},
 	{
 		Reason: api.ContainersOutlivePod, Blocker: api.BlockerKubelet,

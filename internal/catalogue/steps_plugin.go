@@ -25,6 +25,9 @@ func (t Template) Step(params api.StepParams) api.Step {
 // RemovesObject reports whether a step takes a pod out of the API, whatever is left on its node.
 func RemovesObject(id api.StepID) bool { return id == deleteAgain.ID || RemovesFinalizer(id) }
 
+// RestoresFinalizerOwner reports whether a step is the general advice, for which knowing the owner gives better.
+func RestoresFinalizerOwner(id api.StepID) bool { return id == restoreFinalizerOwner.ID }
+
 // RemovesFinalizer reports whether a step takes a finalizer off a pod.
 func RemovesFinalizer(id api.StepID) bool { return id == removeFinalizer.ID }
 
@@ -90,14 +93,9 @@ var (
 		"Check that kube-controller-manager has a leader, and search its log for the namespace's name",
 		showManager)
 
-	RestoreObjectOwner    = withKubectl("restore-object-owner", "Bring back the finalizer's owner, or see what it waits for", showObject)
-	FreeDependents        = withKubectl("free-dependents", "Free what the object waits for; the finalizer then goes by itself", showObject)
 	RemoveObjectFinalizer = withKubectl("remove-object-finalizer",
 		"Only if its owner is gone for good, remove the finalizer; whatever cleanup it guards is skipped",
 		"kubectl -n <namespace> patch <object> --type=json -p <finalizer-patch>")
-	RestoreNamespaceOwner = withKubectl("restore-namespace-owner",
-		RestoreObjectOwner.Action,
-		"kubectl get namespace <namespace> -o yaml --show-managed-fields")
 
 	AskDiscovery     = askDiscovery
 	ShowAPIService   = withKubectl("show-api-service", "See what serves the group", "kubectl get apiservice <api-service> -o yaml")
@@ -126,7 +124,7 @@ var (
 
 	ReachBackend = withKubectl("reach-backend", "Check that the API server can reach <backend> and trusts its certificate", "")
 	MoveBackend  = withKubectl("move-backend",
-		"Its backend, <backend>, is being deleted with this very namespace and cannot come back here: serve it from another one",
+		"Its backend, <backend>, is being deleted with its namespace and cannot come back there: serve it from another one",
 		"")
 	RestoreBackend = withKubectl("restore-backend",
 		"Bring back the pods behind <backend>",

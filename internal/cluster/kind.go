@@ -41,6 +41,8 @@ var (
 		admissionAPI, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations")
 	MutatingWebhooks = KindOf[admissionv1.MutatingWebhookConfiguration](
 		admissionAPI, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
+	// Endpoints stand in for EndpointSlices in a dump that has none.
+	Endpoints   = KindOf[corev1.Endpoints]("v1", "Endpoints", "endpoints") //nolint:staticcheck // older bundles have no others
 	APIServices = KindOf[APIService]("apiregistration.k8s.io/v1", "APIService", "apiservices")
 	Definitions = KindOf[Definition]("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
 	// Discovery is no resource. Listing it asks discovery, and gives an APIGroup for each group version.
@@ -54,6 +56,9 @@ func (k Kind) MetadataOnly() bool { return k.goType == nil }
 func (k Kind) Metadata() Kind {
 	return Kind{GroupVersionKind: k.GroupVersionKind, Resource: k.Resource}
 }
+
+// Generic returns the kind with the Go type that suits any.
+func (k Kind) Generic() Kind { return Kind{k.GroupVersionKind, k.Resource, reflect.TypeFor[Generic]()} }
 
 // Holds reports whether a pointer type can be an object of the kind.
 func (k Kind) Holds(pointer reflect.Type) bool { return k.MetadataOnly() || pointer.Elem() == k.goType }

@@ -20,6 +20,7 @@ type Object struct {
 	Namespace, Name string
 	UID             types.UID
 	Labels          map[string]string
+	Owners          []metav1.OwnerReference
 	// Deadline is the deletionTimestamp: zero until a delete has been accepted.
 	Deadline   time.Time
 	Finalizers []evidence.Finalizer
@@ -33,6 +34,7 @@ type Object struct {
 func NewObject(kind Kind, from metav1.Object) Object {
 	object := Object{
 		Kind: kind, Namespace: from.GetNamespace(), Name: from.GetName(), UID: from.GetUID(), Labels: from.GetLabels(),
+		Owners:     from.GetOwnerReferences(),
 		Deadline:   values.OrZero(from.GetDeletionTimestamp()).UTC(),
 		Finalizers: lifecycle.FinalizersOf(&metav1.ObjectMeta{Finalizers: from.GetFinalizers(), ManagedFields: from.GetManagedFields()}),
 	}
@@ -54,6 +56,14 @@ func (o Object) Deleting() bool { return !o.Deadline.IsZero() }
 // Reference names the object as kubectl takes it, such as deployment.apps/web.
 func (o Object) Reference() string {
 	return schema.GroupKind{Group: o.Kind.Group, Kind: strings.ToLower(o.Kind.Kind)}.String() + "/" + o.Name
+}
+
+// Located is Reference with the namespace, if there is one.
+func (o Object) Located() string {
+	if o.Namespace == "" {
+		return o.Reference()
+	}
+	return o.Reference() + " -n " + o.Namespace
 }
 
 // End returns the object as the end of an edge.

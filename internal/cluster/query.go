@@ -9,6 +9,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // Query asks for one object by its name, or else for a list.
@@ -31,18 +32,33 @@ const (
 	AboutPodsBeingDeleted
 	// WithClaims keeps the pods that use a PersistentVolumeClaim.
 	WithClaims
+	// AboutDeletions keeps the Events of any object in the snapshot that is being deleted.
+	AboutDeletions
+	// OwnedByDeletions keeps the dependents of such objects.
+	OwnedByDeletions
+	// InDeletedNamespaces keeps the content of such namespaces.
+	InDeletedNamespaces
 )
 
 // Keeps reports whether an object passes a query's filter.
-func (s *Snapshot) Keeps(query Query, object metav1.Object) bool {
-	if event, ok := object.(*corev1.Event); ok && query.Keep == AboutPodsBeingDeleted {
-		pod, _ := s.Object(Pods, event.InvolvedObject.Namespace, event.InvolvedObject.Name)
-		return pod.Deleting()
+func (s *Snapshot) Keeps(query Query, object Object) bool {
+	switch query.Keep {
+	case BeingDeleted:
+		return object.Deleting()
+	case AboutPodsBeingDeleted, AboutDeletions:
+		about := values.OrZero(As[corev1.Event](object)).InvolvedObject
+		pod, _ := s.Object(Pods, about.Namespace, about.Name)
+		return pod.Deleting() || (query.Keep == AboutDeletions && s.deleting[about.UID])
+	case WithClaims:
+		pod := As[corev1.Pod](object)
+		return pod != nil && len(lifecycle.ClaimsOf(pod)) > 0
+	case OwnedByDeletions:
+		return slices.ContainsFunc(object.Owners, func(owner metav1.OwnerReference) bool { return s.deleting[owner.UID] })
+	case InDeletedNamespaces:
+		namespace, _ := s.Object(Namespaces, "", object.Namespace)
+		return namespace.Deleting()
 	}
-	if pod, ok := object.(*corev1.Pod); ok && query.Keep == WithClaims {
-		return len(lifecycle.ClaimsOf(pod)) > 0
-	}
-	return query.Keep != BeingDeleted || object.GetDeletionTimestamp() != nil
+	return true
 }
 
 // Coverage says whether a query was seen whole, and if not, why.

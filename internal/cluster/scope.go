@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,9 @@ const (
 	Overview View = iota
 	PodView
 	NamespaceView
+	// AllView asks for the stuck objects of every kind, and ObjectView for one.
+	AllView
+	ObjectView
 )
 
 // Scope is what the user asked about. Empty fields select everything.
@@ -32,12 +36,26 @@ type Scope struct {
 	StuckAfter time.Duration
 	// Moving also asks for the deletions that are not stuck.
 	Moving bool
+	// Type and Name are ObjectView's object, as the user wrote them. A reader sets Kind with Resolve.
+	Type, Name string
+	Kind       Kind
 }
+
+// ErrNotFound says that the object that a scope names does not exist.
+var ErrNotFound = errors.New("not found")
+
+// AnyKind reports whether the scope goes beyond pods and namespaces.
+func (s Scope) AnyKind() bool { return s.View == AllView || s.View == ObjectView }
 
 // Subject is the query without which there is no answer.
 func (s Scope) Subject() Query {
-	if s.View == NamespaceView {
+	switch {
+	case s.View == NamespaceView, s.Kind.Is(Namespaces):
 		return s.Namespaces()
+	case s.View == AllView:
+		return Query{Kind: Discovery}
+	case s.View == ObjectView:
+		return Query{Kind: s.Kind.Metadata(), Namespace: s.Namespace, Name: s.Name}
 	}
 	return s.Pods(s.Namespace)
 }
@@ -86,10 +104,12 @@ func (s Scope) Includes(namespace string) bool { return selects(s.Namespace, nam
 // CoversNamespaces reports whether namespaces are in scope. A filter on pods leaves them out, since it would hide some
 // of what holds them.
 func (s Scope) CoversNamespaces() bool {
-	return s.View != PodView && s.Node == "" && s.Selector == nil
+	return s.View != PodView && !s.AnyKind() && s.Node == "" && s.Selector == nil
 }
 
 // ShowsMoving reports whether the answer lists the deletions that are not stuck.
-func (s Scope) ShowsMoving() bool { return s.Moving || s.Node != "" || s.View != Overview }
+func (s Scope) ShowsMoving() bool {
+	return s.Moving || s.Node != "" || (s.View != Overview && s.View != AllView)
+}
 
 func selects(wanted, value string) bool { return wanted == "" || wanted == value }

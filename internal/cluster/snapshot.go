@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
@@ -24,10 +25,13 @@ type Snapshot struct {
 	// Gap says why some of the scope could not be listed. A snapshot with a gap can show that something is stuck, never
 	// that nothing is.
 	Gap error
+	// Dump is set for what was saved earlier, which holds only some kinds and never proves a list whole.
+	Dump bool
 	// Unread names the files of a dump that were passed over. Unlike a gap, they leave an answer to give about the rest.
 	Unread []api.Unseen
 
 	objects  map[schema.GroupKind]map[string]namesakes
+	deleting map[types.UID]bool
 	coverage map[Query]Coverage
 	asked    []Query
 }
@@ -39,12 +43,15 @@ type namesakes map[string][]Object
 func NewSnapshot(scope Scope) *Snapshot {
 	return &Snapshot{
 		Scope: scope, PodsByNode: map[string]int{},
-		objects: map[schema.GroupKind]map[string]namesakes{}, coverage: map[Query]Coverage{},
+		objects: map[schema.GroupKind]map[string]namesakes{}, deleting: map[types.UID]bool{}, coverage: map[Query]Coverage{},
 	}
 }
 
 // Put stores an object. Of two copies it keeps the one that tells more, or else the later.
 func (s *Snapshot) Put(object Object) {
+	if object.Deleting() {
+		s.deleting[object.UID] = true
+	}
 	kind := object.Kind.GroupKind()
 	if s.objects[kind] == nil {
 		s.objects[kind] = map[string]namesakes{}
@@ -81,6 +88,29 @@ func (s *Snapshot) Objects(kind Kind, namespace string) []Object {
 		objects = append(objects, byNamespace[namespace].sorted()...)
 	}
 	return objects
+}
+
+// Kinds lists those of which an object is stored, in order of group and name, without their Go types.
+func (s *Snapshot) Kinds() []Kind {
+	var kinds []Kind
+	for _, byNamespace := range s.objects {
+		kinds = append(kinds, anyOf(anyOf(byNamespace))[0].Kind.Metadata())
+	}
+	slices.SortFunc(kinds, func(a, b Kind) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind)) })
+	return kinds
+}
+
+func anyOf[V any](values map[string]V) (value V) {
+	for _, value = range values {
+		break
+	}
+	return value
+}
+
+// Holds reports whether any object of a kind is stored, in one namespace or, for "", in any.
+func (s *Snapshot) Holds(kind Kind, namespace string) bool {
+	byNamespace := s.objects[kind.GroupKind()]
+	return len(byNamespace[namespace]) > 0 || (namespace == "" && len(byNamespace) > 0)
 }
 
 // Content lists a namespace's objects of every kind.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -24,23 +25,72 @@ type Definition struct {
 	Spec struct {
 		Group string `json:"group"`
 		Names struct {
-			Kind   string `json:"kind"`
-			Plural string `json:"plural"`
+			Kind       string   `json:"kind"`
+			Plural     string   `json:"plural"`
+			ShortNames []string `json:"shortNames"`
 		} `json:"names"`
+		Versions []struct {
+			Name    string `json:"name"`
+			Served  bool   `json:"served"`
+			Storage bool   `json:"storage"`
+		} `json:"versions"`
 		Conversion struct {
 			Webhook struct {
 				ClientConfig admissionv1.WebhookClientConfig `json:"clientConfig"`
 			} `json:"webhook"`
 		} `json:"conversion"`
 	} `json:"spec"`
+	Status struct {
+		Conditions []Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+// Generic holds what the rules read of a kind that has no Go type of its own: the fields on which most APIs agree.
+type Generic struct {
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		ProviderID string `json:"providerID"`
+		// DeletionPolicy says whether what the object stands for goes with it.
+		DeletionPolicy string `json:"deletionPolicy"`
+		// LifecycleHooks pause the deletion of an OpenShift Machine. They are listed by when they run.
+		LifecycleHooks map[string][]struct {
+			Name  string `json:"name"`
+			Owner string `json:"owner"`
+		} `json:"lifecycleHooks"`
+	} `json:"spec"`
+	Status struct {
+		Conditions     []Condition `json:"conditions"`
+		Message        string      `json:"message"`
+		FailureMessage string      `json:"failureMessage"`
+		ErrorMessage   string      `json:"errorMessage"`
+		Error          struct {
+			Message string `json:"message"`
+		} `json:"error"`
+
+		ProviderID string `json:"providerID"`
+		NodeName   string `json:"nodeName"`
+		NodeRef    struct {
+			Name string `json:"name"`
+		} `json:"nodeRef"`
+		LoadBalancer corev1.LoadBalancerStatus `json:"loadBalancer"`
+	} `json:"status"`
+}
+
+// Condition is a condition of any API.
+type Condition struct {
+	metav1.Condition
+
+	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime"`
+	LastUpdateTime    metav1.Time `json:"lastUpdateTime"`
 }
 
 // APIGroup is what discovery says of the group version after which it is named.
 type APIGroup struct {
 	metav1.ObjectMeta
 
-	// Kinds lists those that the namespace controller deletes, if this is the version that it uses.
-	Kinds []Kind
+	// Resources lists those that can be listed and deleted, if this is their preferred version.
+	Resources []Resource
 	// Err says why discovery of the group failed. Forbidden marks a failure that is the reader's, and not the group's.
 	Err       error
 	Forbidden bool

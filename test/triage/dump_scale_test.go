@@ -32,6 +32,7 @@ func BenchmarkDump(b *testing.B) {
 	}{
 		{"namespaces.json", "-A", "2000 namespaces", savedCluster(b, 2000, 5, 1)},
 		{"namespaces.yaml", "-A", "2000 namespaces", savedCluster(b, 2000, 5, 1)},
+		{"namespaces.json", "all", "12000 objects", savedCluster(b, 2000, 5, 1)},
 		{"pods.json", "-A", "500 pods", savedCluster(b, scaleNamespaces, scalePods/scaleNamespaces, scalePods/scaleStuck)},
 	} {
 		b.Run(test.file+" "+test.command, func(b *testing.B) {

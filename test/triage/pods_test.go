@@ -171,7 +171,7 @@ func testDumps(c cluster) {
 
 	c.expect("kubectl describe pod -n agents | "+pastgrace+"-f -", 2, "standard input", "`kubectl describe`")
 	c.expect("kubectl get pods -A | "+pastgrace+"-f -", 2, "standard input", "a table")
-	c.expect("kubectl cluster-info dump --namespaces agents | "+pastgrace+"-f -", 2, "--output-directory")
+	c.expect("kubectl cluster-info dump --namespaces agents | "+pastgrace+"-f -", 1, "RuntimeShimUnresponsive: 1 pod")
 }
 
 func testCompletion(c cluster) {

@@ -16,8 +16,12 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
@@ -27,21 +31,28 @@ import (
 const (
 	scalePods       = 50_000
 	scaleStuck      = 500
+	scaleKinds      = 200
 	scaleNodes      = 500
 	scaleNamespaces = 100
 )
 
 // BenchmarkOverview compares `kubectl pastgrace -A` with `kubectl get pods -A -o json`.
 // Each stuck pod is on a node of its own, which is the most requests they can cost.
-func BenchmarkOverview(b *testing.B) {
+func BenchmarkOverview(b *testing.B) { compareWithKubectl(b, 0, "-A") }
+
+// BenchmarkAll is the same for `all -A`, with custom kinds beside the pods.
+func BenchmarkAll(b *testing.B) { compareWithKubectl(b, scaleKinds, "all", "-A") }
+
+func compareWithKubectl(b *testing.B, kinds int, args ...string) {
 	plugin, kubectl := buildPlugin(b), kubectlPath(b)
 	plane := controlplane.StartForTest(b, controlplane.Options{})
 	loadCluster(b, plane)
+	defineKinds(b, plane, kinds)
 
 	var ours, theirs cost
 	for b.Loop() {
 		var report bytes.Buffer
-		ours.measure(b, &report, 1, plugin, "--kubeconfig", plane.Kubeconfig, "-A", "-o", "json")
+		ours.measure(b, &report, 1, plugin, append(args, "--kubeconfig", plane.Kubeconfig, "-o", "json")...)
 		theirs.measure(b, io.Discard, 0, kubectl, "--kubeconfig", plane.Kubeconfig, "--cache-dir", b.TempDir(), "get", "pods", "-A", "-o", "json")
 
 		var document api.Document
@@ -125,6 +136,33 @@ func loadCluster(b *testing.B, plane *controlplane.ControlPlane) {
 		_, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: "absent"})
 		return err
 	})
+}
+
+// defineKinds adds custom kinds with ten objects each.
+func defineKinds(b *testing.B, plane *controlplane.ControlPlane, kinds int) {
+	config := rest.CopyConfig(plane.Config)
+	config.QPS = -1
+	client := dynamic.NewForConfigOrDie(config)
+	create := func(resource schema.GroupVersionResource, namespace, manifest string) error {
+		var object unstructured.Unstructured
+		check(b, yaml.Unmarshal([]byte(manifest), &object))
+		_, err := client.Resource(resource).Namespace(namespace).Create(b.Context(), &object, metav1.CreateOptions{})
+		return err
+	}
+	group := func(i int) string { return fmt.Sprintf("g%d.example.com", i) }
+	for i := range kinds {
+		definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+		check(b, create(definitions, "", fmt.Sprintf(definition, group(i))))
+	}
+	// The first object of a kind waits for its definition to settle.
+	var all errgroup.Group
+	all.SetLimit(50)
+	for i := range kinds * 10 {
+		widgets := schema.GroupVersionResource{Group: group(i % kinds), Version: "v1", Resource: "widgets"}
+		manifest := fmt.Sprintf("{apiVersion: %s, kind: Widget, metadata: {name: w%d}}", widgets.GroupVersion(), i)
+		all.Go(func() error { return create(widgets, metav1.NamespaceDefault, manifest) })
+	}
+	check(b, all.Wait())
 }
 
 func modelPod(b *testing.B, client kubernetes.Interface) *corev1.Pod {

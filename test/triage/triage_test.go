@@ -26,15 +26,20 @@ func TestTriage(t *testing.T) {
 	var slow, quick sync.WaitGroup
 	slow.Go(func() { c.subtest("node goes silent", testNodeGoesSilent) })
 	for name, test := range map[string]func(cluster){
-		"agent conditions":              testAgentConditions,
-		"agent events":                  testAgentEvents,
-		"drain":                         testDrain,
-		"user of one namespace":         testRestrictedUser,
-		"namespace held by a pod":       testNamespaceHeldByPod,
-		"namespace held by a finalizer": testNamespaceHeldByFinalizer,
-		"webhook denies deletes":        testWebhookDenies,
-		"webhook is down":               testWebhookDown,
-		"policy denies deletes":         testPolicyDenies,
+		"agent conditions":                testAgentConditions,
+		"agent events":                    testAgentEvents,
+		"drain":                           testDrain,
+		"user of one namespace":           testRestrictedUser,
+		"namespace held by a pod":         testNamespaceHeldByPod,
+		"namespace held by a finalizer":   testNamespaceHeldByFinalizer,
+		"webhook denies deletes":          testWebhookDenies,
+		"webhook is down":                 testWebhookDown,
+		"claim in use":                    testClaimInUse,
+		"foreground deletion":             testForegroundDeletion,
+		"cycle":                           testCycle,
+		"definition with a dead operator": testDefinitionWithDeadOperator,
+		"all, as a restricted user":       testAllAsARestrictedUser,
+		"policy denies deletes":           testPolicyDenies,
 	} {
 		quick.Go(func() { c.subtest(name, test) })
 	}

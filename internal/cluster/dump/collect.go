@@ -34,8 +34,8 @@ type collector struct {
 	saved map[string]bool
 	// allNodes is set on proof that the dump holds every Node.
 	allNodes bool
-	// partialPods is set if a list of pods has further pages.
-	partialPods bool
+	// partialPods is set if a list of pods has further pages, and partialList if any list has.
+	partialPods, partialList bool
 }
 
 // identity tells an object from every other, and not from a second copy of itself.
@@ -62,6 +62,7 @@ func (c *collector) add(i item) error {
 		c.saved[strings.TrimSuffix(i.Kind, "List")] = true
 		c.allNodes = c.allNodes || (i.Kind == "NodeList" && i.count > 0 && !i.paged())
 		c.partialPods = c.partialPods || (i.Kind == "PodList" && i.paged())
+		c.partialList = c.partialList || i.paged()
 		return nil
 	}
 	c.saved[i.Kind] = true
@@ -73,13 +74,22 @@ func (c *collector) add(i item) error {
 
 func (c *collector) addObject(i item) error {
 	gvk := i.GroupVersionKind()
+	if gvk.GroupKind() == cluster.Project {
+		gvk = cluster.Namespaces.GroupVersionKind
+	}
 	kind, whole := c.whole[gvk.GroupKind()]
 	if !whole {
 		guess, _ := meta.UnsafeGuessKindToResource(gvk)
 		kind = cluster.Kind{GroupVersionKind: gvk, Resource: guess.Resource}
+		if i.Metadata.Deleted != "" {
+			kind = kind.Generic()
+		}
 	}
 	object, err := cluster.Decode(kind, i.raw)
-	if err := cmp.Or(err, object.Err); err != nil {
+	if whole {
+		err = cmp.Or(err, object.Err)
+	}
+	if err != nil {
 		return err
 	}
 	if i.deleted {
@@ -103,9 +113,7 @@ func (c *collector) addObject(i item) error {
 		object = cluster.NewObject(cluster.Events, coreEvent(typed))
 		c.times.note(object)
 	}
-	if whole || c.scope.Includes(object.Namespace) {
-		c.objects = append(c.objects, object)
-	}
+	c.objects = append(c.objects, object)
 	return nil
 }
 

@@ -75,12 +75,17 @@ func (c coverer) coverage(query cluster.Query) cluster.Coverage {
 		return cluster.Coverage{
 			Outcome: cluster.NotSaved, Source: cluster.SourceContent, Err: errors.New("a dump holds only the kinds that were saved"),
 		}
+	case query.Kind == cluster.Leases && query.Name != "" && !saved:
+		return cluster.Coverage{Outcome: cluster.NotSaved, At: c.leasesRead}
 	case query.Kind == cluster.Leases && saved:
 		return cluster.Coverage{Outcome: cluster.Seen, At: c.leasesRead}
 	case query.Kind == cluster.Nodes && query.Name != "" && !saved && c.allNodes:
 		return cluster.Coverage{Outcome: cluster.Absent}
 	case query.Name != "":
 		return seenIf(saved)
+	case query.Kind == cluster.Pods && query.Keep == cluster.Everything && query.Namespace != "" && c.podsIn[query.Namespace]:
+		// Whoever saved one pod of a namespace is taken to have saved them all.
+		return seenIf(!c.partialPods)
 	case query.Kind == cluster.Pods:
 		return seenIf(c.allPods && !c.partialPods)
 	case query.Kind == cluster.Budgets && !c.saved[query.Kind.Kind]:
@@ -101,6 +106,16 @@ func (c coverer) gap() error {
 	_, namespaceSaved := c.store.Object(cluster.Namespaces, "", scope.Namespace)
 	_, nodeSaved := c.store.Object(cluster.Nodes, "", scope.Node)
 	switch {
+	case scope.View == cluster.ObjectView:
+		return nil
+	case scope.View == cluster.AllView && c.partialList:
+		return errors.New("holds only one page of a list; save it again with kubectl get")
+	case scope.View == cluster.AllView && scope.Namespace != "" && !c.podsIn[scope.Namespace] && len(c.store.Content(scope.Namespace)) == 0:
+		return errors.New("holds nothing in namespace " + scope.Namespace)
+	case scope.View == cluster.AllView && len(c.resources()) == 0:
+		return errNoObjects
+	case scope.View == cluster.AllView:
+		return nil
 	case c.partialPods:
 		return errors.New("the dump holds only one page of a list of pods; save them with: " + saveCommand)
 	case scope.View == cluster.NamespaceView && scope.Namespace != "" && !namespaceSaved:
@@ -112,7 +127,7 @@ func (c coverer) gap() error {
 	case scope.Namespace != "" && !c.podsIn[scope.Namespace]:
 		return fmt.Errorf("holds no pods in namespace %s; save them with: %s", scope.Namespace, saveCommand)
 	case len(c.podsIn) == 0:
-		return errors.New("holds no pods; save them with: " + saveCommand)
+		return errors.New("holds no pods; `kubectl pastgrace all` looks at the other kinds, or save them with: " + saveCommand)
 	case scope.Node != "" && c.store.PodsSeen() == 0 && !nodeSaved:
 		return fmt.Errorf("holds neither node %s nor a pod on it", scope.Node)
 	}

@@ -57,7 +57,7 @@ func (p idlePods) load(store *cluster.Snapshot, query cluster.Query) error {
 			if err := pod.Unmarshal(idle.packed); err != nil {
 				return err
 			}
-			if object := cluster.NewObject(cluster.Pods, pod); byLabels.Matches(labels.Set(pod.Labels)) && store.Keeps(query, pod) {
+			if object := cluster.NewObject(cluster.Pods, pod); byLabels.Matches(labels.Set(pod.Labels)) && store.Keeps(query, object) {
 				store.Put(object)
 			}
 		}

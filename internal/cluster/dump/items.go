@@ -22,6 +22,7 @@ type item struct {
 	Metadata struct {
 		// Name is raw, since an anonymiser may have left a number there.
 		Name     json.RawMessage `json:"name"`
+		Deleted  string          `json:"deletionTimestamp"`
 		Continue string          `json:"continue"`
 	} `json:"metadata"`
 	// Type and Object make up an event of a watch.

@@ -43,10 +43,13 @@ func (d Dump) Read(scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot,
 		names = append(names, name)
 	}
 	snapshot := w.snapshot()
-	snapshot.Unread = w.unread()
+	snapshot.Dump, snapshot.Unread = true, w.unread()
 	beats := beatsOf(snapshot)
 	snapshot.Clock = w.times.clock(d.TakenAt, d.Now, beats)
 	coverer := newCoverer(w.collector, snapshot, beats.leasesRead())
+	if scope.View == cluster.ObjectView && !snapshot.Scope.Resolve(coverer.resources()) {
+		return nil, fmt.Errorf("%s: holds no object of type %q", words.Some(names), scope.Type)
+	}
 	snapshot.Gap = inFile(words.Some(names), coverer.gap())
 	return snapshot, snapshot.Fill(needs, coverer.answer)
 }

@@ -19,6 +19,11 @@ type Answer struct {
 	Pods, Namespaces []Result
 	Moving           int
 	PodsSeen         int
+	// Objects takes their place for a scope of any kind, and KindsSeen counts the kinds that `all` listed.
+	Objects   []Result
+	KindsSeen int
+	// Dump is set for an answer from a dump, and Gone for the last answer of a watch, whose object no longer exists.
+	Dump, Gone bool
 	// NamespacesListed is set when every namespace of the cluster was judged.
 	NamespacesListed bool
 	// Drain is set when the scope names a node. It is no deletion, and so no finding.
@@ -36,12 +41,15 @@ type Answer struct {
 // Explain works out what is stuck and why. It fails rather than say that nothing is stuck in what it could not see.
 func Explain(snapshot *cluster.Snapshot) (*Answer, error) {
 	q, scope := newInquiry(snapshot), snapshot.Scope
+	if scope.AnyKind() {
+		return q.answerAnyKind()
+	}
 	answer := &Answer{
 		Scope: scope, Clock: q.Clock, Pods: q.pods(), PodsSeen: q.PodsSeen(), NotDeleting: q.notDeleting(), Unseen: cleanUnseen(q.gaps()),
 		NamespacesListed: scope.Namespace == "" && q.Outcome(scope.Namespaces()) == cluster.Seen,
 	}
 	for _, namespace := range q.terminatingNamespaces() {
-		answer.Namespaces = append(answer.Namespaces, q.explain(namespace))
+		answer.Namespaces = append(answer.Namespaces, q.resultOf(namespace))
 	}
 	for _, node := range q.drainedNode() {
 		answer.Drain = new(q.explain(node))
@@ -77,8 +85,13 @@ func (a *Answer) narrow() {
 	}
 }
 
-// Results returns the flat list: namespaces, then pods.
-func (a *Answer) Results() []Result { return slices.Concat(a.Namespaces, a.Pods) }
+// Results returns the flat list: namespaces, then pods. One object is followed by all that it waits for.
+func (a *Answer) Results() []Result {
+	if a.Scope.View == cluster.ObjectView {
+		return withBeneath(a.Objects)
+	}
+	return slices.Concat(a.Namespaces, a.Pods, a.Objects)
+}
 
 // Lacks reports whether a kind could not be read.
 func (a *Answer) Lacks(kind cluster.Kind) bool {
@@ -86,7 +99,11 @@ func (a *Answer) Lacks(kind cluster.Kind) bool {
 }
 
 // Blocked reports whether anything is stuck.
-func (a *Answer) Blocked() bool { return slices.ContainsFunc(a.Results(), Result.Blocked) }
+func (a *Answer) Blocked() bool {
+	return slices.ContainsFunc([][]Result{a.Namespaces, a.Pods, a.Objects}, func(results []Result) bool {
+		return slices.ContainsFunc(results, Result.Blocked)
+	})
+}
 
 func (q *Inquiry) notDeleting() bool {
 	switch q.Scope.View {
@@ -105,9 +122,9 @@ func (q *Inquiry) notFound() error {
 	case q.PodsSeen() > 0:
 		return nil
 	case scope.View == cluster.PodView && scope.Namespace == "":
-		return fmt.Errorf("pod %q not found", scope.Pod)
+		return fmt.Errorf("pod %q %w", scope.Pod, cluster.ErrNotFound)
 	case scope.View == cluster.PodView:
-		return fmt.Errorf("pod %q not found in namespace %q", scope.Pod, scope.Namespace)
+		return fmt.Errorf("pod %q %w in namespace %q", scope.Pod, cluster.ErrNotFound, scope.Namespace)
 	case scope.Node != "" && q.node(scope.Node).gone:
 		return fmt.Errorf("node %q not found, and no pod is bound to it", scope.Node)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // backend is a server that the API server calls: a Service or a URL. It is zero where there is none, or none is known.
@@ -64,7 +65,11 @@ func (q *Inquiry) backendNeeds(b backend) []cluster.Query {
 // readyEndpoints counts the endpoints that take traffic, and reports whether they were seen.
 func (q *Inquiry) readyEndpoints(b backend) (ready int, known bool) {
 	if q.Outcome(b.endpointsQuery()) != cluster.Seen {
-		return 0, false
+		older := cluster.Get[corev1.Endpoints](q.Snapshot, cluster.Endpoints, b.service.Namespace, b.service.Name) //nolint:staticcheck // in dumps
+		for _, subset := range values.OrZero(older).Subsets {
+			ready += len(subset.Addresses)
+		}
+		return ready, older != nil
 	}
 	for _, slice := range cluster.List[discoveryv1.EndpointSlice](q.Snapshot, cluster.EndpointSlices, b.service.Namespace) {
 		for _, endpoint := range slice.Endpoints {
@@ -82,11 +87,18 @@ func (q *Inquiry) down(b backend) bool {
 	return q.Outcome(b.serviceQuery()) == cluster.Absent || (known && ready == 0)
 }
 
+// lacks reports whether a dump has Services, and not the backend's.
+func (q *Inquiry) lacks(b backend) bool {
+	return b.isService() && q.Outcome(b.serviceQuery()) == cluster.NotSaved && q.Holds(cluster.Services, "")
+}
+
 // describeBackend words a backend with what is known of its state.
 func (q *Inquiry) describeBackend(b backend) string {
 	switch ready, known := q.readyEndpoints(b); {
 	case q.Outcome(b.serviceQuery()) == cluster.Absent:
 		return b.String() + ", which does not exist"
+	case !known && q.lacks(b):
+		return b.String() + ", which is not among the Services in the dump"
 	case !known:
 		return b.String()
 	case ready == 0:
@@ -104,12 +116,12 @@ func (q *Inquiry) backendEdge(from api.End, b backend) api.Edge {
 	return seen(from, to, "Backend: "+q.describeBackend(b))
 }
 
-func (c namespaceCase) restoreBackend(b backend) api.Step {
+func (c objectCase) restoreBackend(b backend) api.Step {
 	params := api.StepParams{catalogue.Backend: b.String(), catalogue.BackendNamespace: b.service.Namespace}
 	switch {
 	case !b.isService():
 		return c.step(catalogue.ReachBackend, params)
-	case b.service.Namespace == c.namespace.Name:
+	case c.deletedNamespaces()[b.service.Namespace]:
 		return c.step(catalogue.MoveBackend, params)
 	}
 	return c.step(catalogue.RestoreBackend, params)

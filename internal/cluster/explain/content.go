@@ -8,6 +8,7 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 var discoveryQuery = cluster.Query{Kind: cluster.Discovery}
@@ -31,20 +32,39 @@ func (c content) whole() bool { return c.answered && !c.groupFails && len(c.fail
 // contentNeeds asks discovery, and then for the metadata of all that it knows. The namespace's conditions would be
 // cheaper, but they can report success while pods remain.
 func (q *Inquiry) contentNeeds(namespace string) []cluster.Query {
-	if q.Outcome(discoveryQuery) == cluster.NotSaved {
-		return []cluster.Query{{Kind: cluster.Pods.Metadata(), Namespace: namespace}}
+	if q.Dump {
+		return []cluster.Query{discoveryQuery, {Kind: cluster.Pods.Metadata(), Namespace: namespace}}
 	}
 	return append([]cluster.Query{discoveryQuery}, q.listings(namespace)...)
 }
 
 func (q *Inquiry) listings(namespace string) []cluster.Query {
 	var queries []cluster.Query
-	for _, group := range q.groups() {
-		for _, kind := range group.Kinds {
-			queries = append(queries, cluster.Query{Kind: kind, Namespace: namespace})
+	for _, resource := range q.resources() {
+		if resource.Namespaced && !q.Dump {
+			queries = append(queries, q.listing(resource.Kind, namespace))
 		}
 	}
 	return queries
+}
+
+// listing asks for a kind in a namespace. For many terminating namespaces one list serves them all, unless it fails.
+func (q *Inquiry) listing(kind cluster.Kind, namespace string) cluster.Query {
+	const worthOneList = 10
+	all := cluster.Query{Kind: kind, Keep: cluster.InDeletedNamespaces}
+	if outcome := q.Outcome(all); q.Scope.Namespace == "" && !q.Dump && q.deletedNamespaces()[namespace] &&
+		len(q.deletedNamespaces()) > worthOneList && outcome != cluster.Forbidden && outcome != cluster.Broken {
+		return all
+	}
+	return cluster.Query{Kind: kind, Namespace: namespace}
+}
+
+func (q *Inquiry) indexDeletedNamespaces() map[string]bool {
+	names := map[string]bool{}
+	for _, namespace := range values.Filter(q.Objects(cluster.Namespaces, ""), cluster.Object.Deleting) {
+		names[namespace.Name] = true
+	}
+	return names
 }
 
 func (q *Inquiry) discoveryAsked() bool { return q.Outcome(discoveryQuery) == cluster.Seen }
@@ -115,6 +135,9 @@ func inventory(objects []cluster.Object) string {
 	}
 	return strings.Join(kinds, ", ")
 }
+
+// objectsNamed is how many objects a cause follows one by one.
+const objectsNamed = 3
 
 // references names the first few objects.
 func references(objects []cluster.Object) string {

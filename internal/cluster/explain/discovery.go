@@ -134,7 +134,7 @@ func (c namespaceCase) apiFailure(gv schema.GroupVersion, summary string, edges 
 		cause.Summary += ": its APIService points at " + c.describeBackend(backend)
 		state := "APIService " + service.Name + availability(service)
 		cause.Edges = append(cause.Edges, seen(c.object.End(), end, state), c.backendEdge(end, backend))
-		cause.Steps = []api.Step{c.restoreBackend(backend), c.step(catalogue.DeleteAPIService, params)}
+		cause.Steps = []api.Step{c.objectCase(c.object).restoreBackend(backend), c.step(catalogue.DeleteAPIService, params)}
 	}
 	return cause
 }
@@ -171,7 +171,8 @@ func (c namespaceCase) failedLists() []Cause {
 				name = definition.Name
 			}
 		}
-		causes = append(causes, c.conversionFailure(name, c.conditionEdge(corev1.NamespaceDeletionContentFailure, definitionEnd(name))))
+		edge := c.conditionEdge(corev1.NamespaceDeletionContentFailure, definitionEnd(name))
+		causes = append(causes, c.objectCase(c.object).conversionFailure(name, edge))
 	}
 	return causes
 }
@@ -189,7 +190,7 @@ func (c namespaceCase) failedList(listing cluster.Query) *Cause {
 	conversion, service := c.convertedBy(name), c.apiServiceOf(gv)
 	switch {
 	case failingConversion.MatchString(coverage.Err.Error()) || c.down(conversion):
-		return new(c.conversionFailure(name, failure(definitionEnd(name))))
+		return new(c.objectCase(c.object).conversionFailure(name, failure(definitionEnd(name))))
 	case servedBy(service).isService():
 		return new(c.apiFailure(gv, name+" cannot be listed", failure(apiServiceEnd(service))))
 	case coverage.Outcome != cluster.Broken:
@@ -206,16 +207,20 @@ func (c namespaceCase) failedList(listing cluster.Query) *Cause {
 	return cause
 }
 
-func (c namespaceCase) conversionFailure(resource string, edge api.Edge) Cause {
+func (c objectCase) conversionFailure(resource string, edges ...api.Edge) Cause {
 	cause := Cause{
 		Reason: api.APIServerDiscoveryFailed, Culprit: api.Culprit{Kind: api.CulpritWebhook, Name: "conversion of " + resource},
 		Summary: resource + " cannot be listed: its conversion webhook fails",
-		Edges:   []api.Edge{edge}, Steps: []api.Step{c.step(catalogue.FindConversion, nil)},
+		Edges:   edges, Steps: []api.Step{c.step(catalogue.FindConversion, nil)},
 	}
 	if conversion, end := c.convertedBy(resource), definitionEnd(resource); conversion != (backend{}) {
 		cause.Summary += " at " + c.describeBackend(conversion)
-		cause.Edges = append(cause.Edges,
-			seen(c.object.End(), end, "CustomResourceDefinition "+resource+" converts by webhook"), c.backendEdge(end, conversion))
+		if c.object.Kind.Is(cluster.Definitions) {
+			end = c.object.End()
+		} else {
+			cause.Edges = append(cause.Edges, seen(c.object.End(), end, "CustomResourceDefinition "+resource+" converts by webhook"))
+		}
+		cause.Edges = append(cause.Edges, c.backendEdge(end, conversion))
 		cause.Steps = []api.Step{c.restoreBackend(conversion), c.step(catalogue.DropConversion, api.StepParams{catalogue.Resource: resource})}
 	}
 	return cause

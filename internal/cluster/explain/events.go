@@ -78,14 +78,14 @@ func (c podCase) identity() podIdentity { return podIdentity{c.pod.Namespace, c.
 
 func (c podCase) podEvents() []*corev1.Event { return c.events()[c.identity()] }
 
-// warnings quotes the latest Warning Events that do not claim to be an agent's.
+// warnings quotes the latest Warning Events since the delete that do not claim to be an agent's.
 func (c podCase) warnings() []string {
 	const shown = 2
 	var quoted []string
 	for _, event := range c.podEvents() {
-		if event.Type == corev1.EventTypeWarning && event.ReportingController != api.EventController && len(quoted) < shown {
+		if event.Type == corev1.EventTypeWarning && event.ReportingController != api.EventController && c.sinceDelete(event) && len(quoted) < shown {
 			when := c.Clock.Relative(cluster.LastSeen(event))
-			quoted = append(quoted, fmt.Sprintf("Event %s, %s: %s", reasonOrQuote(event.Reason), when, words.Quote(event.Message)))
+			quoted = append(quoted, fmt.Sprintf("Event %s, %s: %s", reasonOrQuote(event.Reason), when, words.Quote(innermost(event.Message))))
 		}
 	}
 	return quoted

@@ -1,8 +1,8 @@
 // Package explain says why deletions are stuck, from outside their nodes. It does no I/O and reads no clock: Needs tells
 // a reader what to put into a cluster.Snapshot, and Explain turns that into an Answer.
 //
-// Finalizers and admission can hold an object of any kind (finalizers.go, admission.go). What is particular to a kind
-// is in its Explainer.
+// Pods and namespaces have an Explainer each. Any other object waits only for its finalizers: object.go applies the
+// generic rules and then those of its kind, and chain.go follows one object to the next.
 package explain
 
 import (
@@ -41,7 +41,7 @@ func explainerOf(kind cluster.Kind) Explainer {
 
 // Kinds lists the kinds of which the rules read more than the metadata.
 func Kinds() []cluster.Kind {
-	var kinds []cluster.Kind
+	kinds := slices.Clone(typedKinds)
 	for _, explainer := range explainers {
 		kinds = append(kinds, explainer.Kinds()...)
 	}
@@ -61,23 +61,34 @@ func Needs(snapshot *cluster.Snapshot) []cluster.Query {
 	if scope.View == cluster.NamespaceView && q.Outcome(scope.Subject()) == cluster.Forbidden {
 		queries = append(queries, scope.Pods(scope.Namespace))
 	}
-	for _, object := range slices.Concat(q.terminatingPods(), q.terminatingNamespaces(), q.drainedNode()) {
+	queries = append(queries, chainNeeds(snapshot)...)
+	for _, object := range q.drainedNode() {
 		queries = append(queries, explainerOf(object.Kind).Needs(q, object)...)
 	}
-	if !slices.ContainsFunc(queries, func(query cluster.Query) bool { return q.Outcome(query) == cluster.NotAsked }) {
+	if !scope.AnyKind() && !slices.ContainsFunc(queries, func(query cluster.Query) bool { return q.Outcome(query) == cluster.NotAsked }) {
 		queries = slices.Concat(queries, q.blindSpotNeeds(), q.lookNeeds())
 	}
 	return queries
 }
 
-// explain gives the result for an object that has an explainer. The first cause gives it its reason.
+// explain gives the result for an object that has an explainer.
 func (q *Inquiry) explain(object cluster.Object) Result {
 	explainer := explainerOf(object.Kind)
+	result := resultFrom(object, explainer.WaitsOn(q, object))
+	if explainer, more := explainer.(finisher); more {
+		explainer.finish(q, object, &result)
+	}
+	result.clean()
+	return result
+}
+
+// resultFrom lets the first cause give the result its reason.
+func resultFrom(object cluster.Object, causes []Cause) Result {
 	result := Result{
 		Finding: api.Finding{
 			Kind: api.Kind(object.Kind.Kind), Namespace: object.Namespace, Name: object.Name, UID: object.UID, Origin: api.OriginAPI,
 		},
-		Causes: explainer.WaitsOn(q, object), Deadline: object.Deadline,
+		Causes: causes, Deadline: object.Deadline,
 	}
 	for i, cause := range result.Causes {
 		if i == 0 {
@@ -89,14 +100,14 @@ func (q *Inquiry) explain(object cluster.Object) Result {
 		for _, edge := range cause.Edges {
 			result.Evidence = append(result.Evidence, edge.Facts...)
 		}
-		result.NextSteps = append(result.NextSteps, cause.Steps...)
+		for _, step := range cause.Steps {
+			if !slices.ContainsFunc(result.NextSteps, func(s api.Step) bool { return s.Action == step.Action && s.Command == step.Command }) {
+				result.NextSteps = append(result.NextSteps, step)
+			}
+		}
 	}
 	if result.Blocked() {
 		result.Since = object.Deadline
 	}
-	if explainer, more := explainer.(finisher); more {
-		explainer.finish(q, object, &result)
-	}
-	result.clean()
 	return result
 }

@@ -16,6 +16,7 @@ import (
 // Inquiry is a snapshot with what several rules derive from it. Each part is worked out once, when it is first wanted.
 type Inquiry struct {
 	*cluster.Snapshot
+	chain
 
 	events          func() map[podIdentity][]*corev1.Event
 	webhooks        func() []webhook
@@ -24,13 +25,13 @@ type Inquiry struct {
 	gaps            func() []api.Unseen
 	apiBackendNeeds func() []cluster.Query
 	pods            func() []Result
-	podsByNamespace func() map[string][]Result
 	peers           func() map[workloadIn][]*corev1.Pod
 	fleet           func() fleet
 }
 
 func newInquiry(snapshot *cluster.Snapshot) *Inquiry {
 	q := &Inquiry{Snapshot: snapshot}
+	q.chain = newChain(q)
 	q.events = sync.OnceValue(q.indexEvents)
 	q.webhooks = sync.OnceValue(q.listWebhooks)
 	q.groups = sync.OnceValue(func() []*cluster.APIGroup { return cluster.List[cluster.APIGroup](snapshot, cluster.Discovery, "") })
@@ -39,13 +40,6 @@ func newInquiry(snapshot *cluster.Snapshot) *Inquiry {
 	q.gaps = sync.OnceValue(q.listUnseen)
 	q.peers, q.fleet = sync.OnceValue(q.indexPeers), sync.OnceValue(q.findFleet)
 	q.pods = sync.OnceValue(q.explainPods)
-	q.podsByNamespace = sync.OnceValue(func() map[string][]Result {
-		byNamespace := map[string][]Result{}
-		for _, pod := range q.pods() {
-			byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], pod)
-		}
-		return byNamespace
-	})
 	return q
 }
 
@@ -76,9 +70,9 @@ func (q *Inquiry) drainedNode() []cluster.Object {
 }
 
 func (q *Inquiry) explainPods() []Result {
-	results := q.outlivedPods()
+	results := q.outlivedResults()
 	for _, pod := range q.terminatingPods() {
-		results = append(results, q.explain(pod))
+		results = append(results, q.resultOf(pod))
 	}
 	slices.SortFunc(results, func(a, b Result) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))

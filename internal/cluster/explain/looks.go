@@ -22,7 +22,12 @@ type Look struct {
 // Concerned lists the nodes whose agents know most of what is in scope: those of its terminating pods, and the one that it names.
 func Concerned(snapshot *cluster.Snapshot) []string {
 	nodes := map[string]bool{snapshot.Scope.Node: true}
-	for _, pod := range newInquiry(snapshot).pods() {
+	q := newInquiry(snapshot)
+	results := q.pods
+	if q.Scope.AnyKind() {
+		results = func() []Result { return withBeneath(q.followSubjects()) }
+	}
+	for _, pod := range results() {
 		nodes[pod.Node] = true
 	}
 	delete(nodes, "")

@@ -29,8 +29,9 @@ type namespaceCase struct {
 }
 
 func (q *Inquiry) namespaceCase(object cluster.Object) namespaceCase {
-	// Containers that outlived their pod hold no namespace.
-	pods := values.Filter(q.podsByNamespace()[object.Name], func(pod Result) bool { return !pod.Deadline.IsZero() })
+	pods := q.follow(values.Filter(q.Objects(cluster.Pods, object.Name), func(pod cluster.Object) bool {
+		return pod.Deleting() && (pod.Whole != nil || q.Scope.View == cluster.AllView)
+	})...)
 	return namespaceCase{q, object, cluster.As[corev1.Namespace](object), q.contentOf(object.Name), pods}
 }
 
@@ -57,12 +58,14 @@ func (namespaceExplainer) Kinds() []cluster.Kind {
 }
 
 func (namespaceExplainer) Needs(q *Inquiry, namespace cluster.Object) []cluster.Query {
-	queries := []cluster.Query{q.podsQuery(namespace.Name)}
+	var queries []cluster.Query
+	if q.Scope.View != cluster.AllView || q.Dump {
+		queries = append(queries, q.podsQuery(namespace.Name))
+	}
 	if !q.overdue(namespace.Deadline) {
 		return queries
 	}
-	content := q.contentOf(namespace.Name)
-	return slices.Concat(queries, q.contentNeeds(namespace.Name), q.discoveryNeeds(content), q.webhookNeeds(), q.kindNeeds(content.objects))
+	return slices.Concat(queries, q.contentNeeds(namespace.Name), q.discoveryNeeds(q.contentOf(namespace.Name)), q.webhookNeeds())
 }
 
 func (namespaceExplainer) WaitsOn(q *Inquiry, namespace cluster.Object) []Cause {
@@ -100,7 +103,7 @@ func (namespaceExplainer) finish(q *Inquiry, namespace cluster.Object, r *Result
 
 // podsQuery is the query that covers a namespace's pods.
 func (q *Inquiry) podsQuery(namespace string) cluster.Query {
-	if q.Scope.View == cluster.NamespaceView {
+	if q.Scope.View == cluster.NamespaceView || q.Scope.AnyKind() {
 		return q.Scope.Pods(namespace)
 	}
 	return q.Scope.Subject()
@@ -138,11 +141,6 @@ func (c namespaceCase) stuckPods() []Cause {
 	}
 	if len(problems) > 1 {
 		cause.Steps = append(cause.Steps, c.step(catalogue.ExplainOtherPods, nil))
-	}
-	// A webhook can keep a pod's finalizer on, as it can any other object's.
-	held := values.Filter(c.content.objects, func(o cluster.Object) bool { return isPod(o) && o.Deleting() && len(o.Finalizers) > 0 })
-	for _, webhook := range c.webhooksOn(update, held) {
-		cause.Edges = append(cause.Edges, c.updateEdges(held[0].End(), webhook)...)
 	}
 	return []Cause{cause}
 }
@@ -190,6 +188,23 @@ func (c namespaceCase) undetermined() Cause {
 	if !c.content.answered {
 		cause.Steps = append(cause.Steps, c.step(catalogue.AskLiveCluster, nil))
 	}
-	cause.Steps = append(cause.Steps, c.step(catalogue.CheckNamespaceController, nil))
+	retry := c.objectCase(c.object).step(catalogue.Retry, nil)
+	switch leader, fact := c.managerLeader(); {
+	case leader == OwnerLeaderless:
+		cause.Summary, cause.Culprit = cause.Summary+". "+fact, controllerManager
+		cause.Steps = []api.Step{c.step(catalogue.RestoreControllerManager, nil)}
+	case c.content.whole() && len(undeleted) == 0 && c.complained():
+		cause.Summary = "The namespace is empty, and what its controller last reported has been mended. " +
+			"The controller is backing off, and its next try can be a minute or more away"
+		cause.Steps = []api.Step{retry}
+	case leader == OwnerBackingOff:
+		cause.Steps = append(cause.Steps, retry, c.step(catalogue.ReadManagerLog, nil))
+	default:
+		cause.Steps = append(cause.Steps, c.step(catalogue.CheckNamespaceController, nil))
+	}
 	return cause
+}
+
+func (c namespaceCase) complained() bool {
+	return slices.ContainsFunc(c.namespace.Status.Conditions, func(c corev1.NamespaceCondition) bool { return c.Status == corev1.ConditionTrue })
 }

@@ -69,7 +69,8 @@ func (c namespaceCase) reportedPods() []Cause {
 }
 
 func (c namespaceCase) podsListed() bool {
-	return c.Outcome(c.podsQuery(c.namespace.Name)) == cluster.Seen
+	swept := cluster.Query{Kind: cluster.Pods.Metadata(), Namespace: c.Scope.Namespace, Keep: cluster.BeingDeleted}
+	return c.Outcome(c.podsQuery(c.namespace.Name)) == cluster.Seen || c.Outcome(swept) == cluster.Seen
 }
 
 // reportedFinalizers names the finalizers that no object in sight accounts for.

@@ -32,7 +32,7 @@ func terminating(s *scene) {
 	s.add(cluster.Namespaces, s.namespace)
 	for _, kind := range []cluster.Kind{cluster.Pods.Metadata(), widgets} {
 		s.add(cluster.Discovery, &cluster.APIGroup{ObjectMeta: metav1.ObjectMeta{Name: kind.GroupVersion().String()},
-			Kinds: []cluster.Kind{kind}})
+			Resources: []cluster.Resource{{Kind: kind, Namespaced: true}}})
 	}
 	s.add(cluster.Services, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: service.Namespace, Name: service.Name}})
 	fails("endpointslices", cluster.Failed, "timeout")(s)
@@ -194,6 +194,7 @@ func TestNamespaceFindings(t *testing.T) {
 
 		"conditions are out of date": {[]change{reportedDiscovery, reportedDenial, reportedPods, reportedHold},
 			undetermined, nil},
+		"just mended":           {[]change{reportedDiscovery}, undetermined, []string{"backing off", "!leader"}},
 		"webhook since removed": {[]change{undeletedWidget, reportedDenial}, undetermined, nil},
 		"dump: discovery": {[]change{dumped, reportedDiscovery},
 			"APIServerDiscoveryFailed APIServer v1.example.com", nil},
@@ -215,7 +216,7 @@ func TestNamespaceFindings(t *testing.T) {
 		"finalizer, pods not saved":  {[]change{held, dumped}, byHold, []string{"!patch"}},
 
 		"name with shell syntax": {[]change{widget("$(id)\x1b", time.Hour, "f")},
-			"APIServerFinalizerPending APIServer f", []string{"describe 'widget.example.com/$(id)'", "!\x1b"}},
+			"APIServerFinalizerPending APIServer f", []string{"patch 'widget.example.com/$(id)'", "!\x1b"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(append([]change{terminating}, test.changes...)...)
@@ -231,10 +232,13 @@ func TestNamespaceFindings(t *testing.T) {
 func TestEdgesLeadToTheRoot(t *testing.T) {
 	s := newScene(terminating, heldWidget("example.com/hold", time.Hour), webhookOn(update), ready(0))
 	var got []string
-	for _, edge := range s.explain(t, cluster.Scope{}).Namespaces[0].Causes[0].Edges {
+	for _, edge := range s.explain(t, cluster.Scope{}).Namespaces[0].WaitsOn {
 		got = append(got, fmt.Sprintf("%s %s > %s %s, %s", edge.From.Kind, edge.From.Name, edge.To.Kind, edge.To.Name, edge.Basis))
 	}
-	want := []string{"Widget w > finalizer example.com/hold, seen", "Widget w > webhook guard, seen", "webhook guard > Service backend, seen"}
+	want := []string{
+		"Namespace ns > Widget w, seen", "Widget w > finalizer example.com/hold, seen", "Widget w > webhook guard, seen",
+		"webhook guard > Service backend, seen",
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("edges (-want +got):\n%s", diff)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
-	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -13,26 +12,14 @@ import (
 // one that an agent explained, if there is any, and the riskiest to force.
 type Problem []Result
 
-// repair is equal for the pods that one repair would free.
-type repair struct {
-	reason        api.Reason
-	node, culprit string
-}
-
-func repairOf(r Result) repair {
-	switch catalogue.Lookup(r.Reason).Reach {
-	case catalogue.WholeKubelet:
-		// One dead kubelet, whether or not its agent has got round to every pod.
-		return repair{node: r.Node}
-	case catalogue.SameCulprit:
-		return repair{reason: r.Reason, culprit: r.Culprit.Name}
-	case catalogue.WholeCluster:
-		return repair{reason: r.Reason}
+func repairOf(r Result) Repair {
+	if len(r.Roots) == 0 {
+		return r.podRepair()
 	}
-	return repair{reason: r.Reason, node: r.Node}
+	return r.Roots[0].Repair
 }
 
-// Problems groups the stuck pods by cause, largest group first.
+// Problems groups the stuck pods by root cause, largest group first.
 func Problems(pods []Result) []Problem {
 	var problems []Problem
 	for _, group := range groupBy(values.Filter(pods, Result.Blocked), repairOf) {

@@ -73,7 +73,8 @@ func looked(err error) change { return func(s *scene) { s.looks = cluster.Looks{
 func TestAReportsFindingComesWhole(t *testing.T) {
 	want := agentFinding("p", volumes, checks(api.CheckWriters))
 	s := newScene(pod("p"), reportOf("node", want), condition(volumes, api.Unsafe, time.Minute))
-	want.Origin = api.OriginAgent
+	want.APIVersion, want.Origin = "v1", api.OriginAgent
+	want.WaitsOn = []api.Edge{reported(cluster.NewObject(cluster.Pods, s.pod).End(), want.Culprit.End())}
 	if diff := cmp.Diff(want, s.explain(t, cluster.Scope{}).Pods[0].Finding); diff != "" {
 		t.Errorf("(-reported +shown):\n%s", diff)
 	}

@@ -13,7 +13,10 @@ import (
 // Result is a finding about an object of any kind, with the causes behind it and what the views show beside it.
 type Result struct {
 	api.Finding
+	Object cluster.Object
 	Causes []Cause
+	// Roots lists the root causes beneath the object, or of the object itself, one for each repair.
+	Roots []Root
 	// Status is what kubectl prints for the object, which need not be Terminating.
 	Status string
 	// Deadline is zero for an object that is gone, or not being deleted.
@@ -34,6 +37,13 @@ type Cause struct {
 	On cluster.Object
 	// Beneath holds the results of the objects that are waited for, where they have their own.
 	Beneath []Result
+	// Basis is how it is known that the object waits for those, if that was not seen.
+	Basis api.Basis
+	// Finalizer is the one that the cause keeps on the object, and Owner its controller where that is what matters.
+	Finalizer string
+	Owner     Owner
+	// Repair is set where the reason and the culprit do not tell which causes are the same.
+	Repair Repair
 	// Edges lead from the object down to the root, depth first.
 	Edges []api.Edge
 	Steps []api.Step

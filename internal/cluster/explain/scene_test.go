@@ -72,6 +72,7 @@ func dumped(s *scene) { s.dump = true }
 func (s *scene) snapshot(scope cluster.Scope, needs cluster.Needs) *cluster.Snapshot {
 	scope.StuckAfter = cluster.DefaultStuckAfter
 	snapshot := cluster.NewSnapshot(scope)
+	snapshot.Dump = s.dump
 	snapshot.Clock.Now, snapshot.Looks = now, s.looks
 	for _, p := range s.objects {
 		if pod, isPod := p.object.(*corev1.Pod); isPod && scope.Covers(pod) {
@@ -100,7 +101,7 @@ func (s *scene) read(snapshot *cluster.Snapshot, query cluster.Query) cluster.Co
 		named := query.Name == "" || query.Name == p.object.GetName()
 		inNamespace := query.Namespace == "" || query.Namespace == p.object.GetNamespace()
 		if p.kind.Is(query.Kind) && named && inNamespace && selector.Matches(labels.Set(p.object.GetLabels())) {
-			if found = true; snapshot.Keeps(query, p.object) {
+			if found = true; snapshot.Keeps(query, cluster.NewObject(query.Kind, p.object)) {
 				snapshot.Put(cluster.NewObject(query.Kind, p.object))
 			}
 		}

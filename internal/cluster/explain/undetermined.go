@@ -8,13 +8,16 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster/words"
-	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // undetermined is the last rule. Quite different faults look alike from the API, so it accuses nobody and says where to
 // look first.
 func (c podCase) undetermined() Cause {
 	summary, templates := c.lead()
+	cause := Cause{Reason: api.Undetermined}
+	if reported := c.reportedLead(); reported != nil {
+		cause, summary = *reported, reported.Summary
+	}
 	if c.node.awaitsPodGC() {
 		templates = slices.Insert(templates, 0, catalogue.CheckPodGC)
 	}
@@ -25,7 +28,7 @@ func (c podCase) undetermined() Cause {
 		}
 		templates = append(templates, c.askTheNode())
 	}
-	cause := Cause{Reason: api.Undetermined, Summary: summary}
+	cause.Summary = summary
 	for _, template := range templates {
 		cause.Steps = append(cause.Steps, c.step(template))
 	}
@@ -37,7 +40,7 @@ func (c podCase) lead() (string, []catalogue.Template) {
 	thenLog := func(first catalogue.Template) []catalogue.Template {
 		return []catalogue.Template{first, catalogue.ReadPodLog}
 	}
-	killFailed := values.Find(c.podEvents(), func(e *corev1.Event) bool { return e.Reason == "FailedKillPod" })
+	killFailed := c.killFailure()
 	switch {
 	case c.node.name == "":
 		return "The pod has no node, so no kubelet will finish its deletion", []catalogue.Template{catalogue.DeleteUnscheduled}
@@ -49,7 +52,7 @@ func (c podCase) lead() (string, []catalogue.Template) {
 			"or admission may refuse the delete", []catalogue.Template{catalogue.ReadPodLog, catalogue.ListMounts}
 	case killFailed != nil:
 		return "The kubelet has failed to stop the pod, and the API does not say behind whom: " +
-			words.Quote((*killFailed).Message), thenLog(catalogue.SeeWhatRuns)
+			words.Quote(innermost(killFailed.Message)), thenLog(catalogue.SeeWhatRuns)
 	case c.acknowledged():
 		return "The kubelet has seen the delete, and the pod has not stopped. An earlier, longer grace period may still be running, " +
 			"or a container, the network or a device may not let go", thenLog(catalogue.SeeWhatRuns)

@@ -23,7 +23,7 @@ type webhook struct {
 
 var webhookQueries = []cluster.Query{{Kind: cluster.ValidatingWebhooks}, {Kind: cluster.MutatingWebhooks}}
 
-func (q *Inquiry) webhookNeeds() []cluster.Query {
+func (q *Inquiry) listWebhookNeeds() []cluster.Query {
 	queries := slices.Clone(webhookQueries)
 	for _, webhook := range q.webhooks() {
 		queries = append(queries, q.backendNeeds(webhook.backend())...)
@@ -70,7 +70,12 @@ func (q *Inquiry) refusesAll(w webhook) bool {
 }
 
 // matches reports whether the rules and selectors cover an operation on an object. It mirrors ShouldCallHook in the API server.
+// namespace is the object's, or the object itself if it is one, and zero for any other that is cluster-scoped.
 func (w webhook) matches(operation admissionv1.OperationType, object, namespace cluster.Object) bool {
+	scope := admissionv1.NamespacedScope
+	if object.Namespace == "" {
+		scope = admissionv1.ClusterScope
+	}
 	anyVersion := ptr.Deref(w.MatchPolicy, admissionv1.Equivalent) == admissionv1.Equivalent
 	covers := func(rule admissionv1.RuleWithOperations) bool {
 		return lists(rule.Operations, operation) &&
@@ -80,10 +85,11 @@ func (w webhook) matches(operation admissionv1.OperationType, object, namespace 
 				resource := strings.TrimSuffix(pattern, "/*")
 				return resource == "*" || resource == object.Kind.Resource
 			}) &&
-			ptr.Deref(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope
+			lists([]admissionv1.ScopeType{ptr.Deref(rule.Scope, admissionv1.AllScopes)}, scope)
 	}
-	return slices.ContainsFunc(w.Rules, covers) &&
-		(w.NamespaceSelector == nil || selectorMatches(w.NamespaceSelector, namespace.Labels)) &&
+	// No webhook is called for the configuration of webhooks.
+	return slices.ContainsFunc(w.Rules, covers) && object.Kind.Group != admissionv1.GroupName &&
+		(w.NamespaceSelector == nil || namespace.Name == "" || selectorMatches(w.NamespaceSelector, namespace.Labels)) &&
 		(w.ObjectSelector == nil || selectorMatches(w.ObjectSelector, object.Labels))
 }
 

@@ -1,12 +1,10 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,16 +13,12 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
 
-const (
-	// maxInFlight is the only limit on the load; the API server's flow control does the rest.
-	maxInFlight    = 16
-	requestTimeout = 30 * time.Second
-)
+// maxInFlight is the only limit on the load; the API server's flow control does the rest.
+const maxInFlight = 16
 
 type client struct {
 	rest      *rest.RESTClient
@@ -38,7 +32,6 @@ func newClient(base *rest.Config) (*client, error) {
 	c := &client{dates: &dates{}}
 	config := rest.CopyConfig(base)
 	config.QPS = -1
-	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	config.Wrap(c.dates.wrap)
 	httpClient, err := rest.HTTPClientFor(config)
@@ -62,28 +55,24 @@ func newClient(base *rest.Config) (*client, error) {
 
 // read visits the objects that answer a query, a page at a time. An object points into its page: detach what you keep.
 func (c *client) read(ctx context.Context, query cluster.Query, visit func(cluster.Object)) error {
-	each := func(item runtime.Object) error {
-		object, err := objectOf(query.Kind, item)
-		if err == nil {
-			visit(object)
-		}
+	if query.Name == "" {
+		return c.eachPage(ctx, query, visit)
+	}
+	item, err := c.get(ctx, query)
+	if err != nil {
 		return err
 	}
-	if query.Name != "" {
-		item, err := c.get(ctx, query)
-		if err != nil {
-			return err
-		}
-		return each(item)
+	object, err := objectOf(query.Kind, item)
+	if err == nil {
+		visit(object)
 	}
-	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
-		return c.list(ctx, query, page)
-	})
-	pages.PageBufferSize = 0
-	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields}, each)
+	return err
 }
 
 func (c *client) get(ctx context.Context, query cluster.Query) (runtime.Object, error) {
+	if query.Kind.MetadataOnly() {
+		return c.metadataOf(query).Get(ctx, query.Name, metav1.GetOptions{})
+	}
 	request := at(c.rest.Get(), query).Name(query.Name)
 	if builtIn(query.Kind) {
 		return request.Do(ctx).Get()
@@ -93,8 +82,8 @@ func (c *client) get(ctx context.Context, query cluster.Query) (runtime.Object, 
 }
 
 func (c *client) list(ctx context.Context, query cluster.Query, page metav1.ListOptions) (runtime.Object, error) {
-	if kind := query.Kind; kind.MetadataOnly() {
-		return c.metadata.Resource(kind.GroupVersion().WithResource(kind.Resource)).Namespace(query.Namespace).List(ctx, page)
+	if query.Kind.MetadataOnly() {
+		return c.metadataOf(query).List(ctx, page)
 	}
 	request := at(c.rest.Get(), query).SpecificallyVersionedParams(&page, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	if builtIn(query.Kind) {
@@ -118,8 +107,14 @@ func (c *client) list(ctx context.Context, query cluster.Query, page metav1.List
 	return &list, nil
 }
 
-// builtIn reports whether client-go carries the kind's type, and so can read it in protobuf.
-func builtIn(kind cluster.Kind) bool { return scheme.Scheme.Recognizes(kind.GroupVersionKind) }
+func (c *client) metadataOf(query cluster.Query) metadata.ResourceInterface {
+	return c.metadata.Resource(query.Kind.GroupVersion().WithResource(query.Kind.Resource)).Namespace(query.Namespace)
+}
+
+// builtIn reports whether the kind is read into client-go's type, and so can come in protobuf.
+func builtIn(kind cluster.Kind) bool {
+	return scheme.Scheme.Recognizes(kind.GroupVersionKind) && kind != kind.Generic()
+}
 
 func at(request *rest.Request, query cluster.Query) *rest.Request {
 	root := "/apis"

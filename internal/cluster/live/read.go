@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -35,12 +36,15 @@ type reader struct {
 	mu       sync.Mutex
 	snapshot *cluster.Snapshot
 	podsSeen int
+	// inFlight holds when each open request began, and hanging the error of each sort of list that has timed out.
+	inFlight map[cluster.Query]time.Time
+	hanging  map[cluster.Query]error
 }
 
 // Read fails only if it cannot list what the scope asks about. Whatever else is missing shows in the snapshot's coverage.
 func (c Cluster) Read(ctx context.Context, scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot, error) {
 	snapshot, err := c.read(ctx, scope, needs)
-	if !apierrors.IsForbidden(err) || scope.Namespace != "" {
+	if !apierrors.IsForbidden(err) || scope.Namespace != "" || scope.AnyKind() {
 		return snapshot, err
 	}
 	refused := scope.Subject()
@@ -61,7 +65,16 @@ func (c Cluster) read(ctx context.Context, scope cluster.Scope, needs cluster.Ne
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", c.Config.Host, err)
 	}
-	r := &reader{client: client, progress: c.Progress, snapshot: cluster.NewSnapshot(scope)}
+	r := &reader{
+		client: client, progress: c.Progress, snapshot: cluster.NewSnapshot(scope),
+		inFlight: map[cluster.Query]time.Time{}, hanging: map[cluster.Query]error{},
+	}
+	defer r.reportWaits()()
+	if scope.View == cluster.ObjectView {
+		if err := r.resolve(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := r.fill(ctx, needs); err != nil {
 		return nil, err
 	}
@@ -74,7 +87,10 @@ func (c Cluster) read(ctx context.Context, scope cluster.Scope, needs cluster.Ne
 
 func (r *reader) fill(ctx context.Context, needs cluster.Needs) error {
 	return r.snapshot.Fill(needs, func(round []cluster.Query) error {
-		inParallel(r, "Reading", round, func(query cluster.Query) { r.answer(ctx, query) })
+		first, rest := inTurn(round)
+		for _, queries := range [][]cluster.Query{first, rest} {
+			inParallel(r, "Reading", queries, func(query cluster.Query) { r.answer(ctx, query) })
+		}
 		r.snapshot.Clock = r.client.dates.clock()
 		for _, query := range round {
 			if err := r.noteGap(query); err != nil {
@@ -86,12 +102,12 @@ func (r *reader) fill(ctx context.Context, needs cluster.Needs) error {
 }
 
 func (r *reader) answer(ctx context.Context, query cluster.Query) {
-	var err error
-	if query.Kind == cluster.Discovery {
-		err = r.discover(ctx)
-	} else {
-		err = r.client.read(ctx, query, func(object cluster.Object) { r.keep(query, object) })
-	}
+	err := r.ask(query, func() error {
+		if query.Kind == cluster.Discovery {
+			return r.discover(ctx)
+		}
+		return r.client.read(ctx, query, func(object cluster.Object) { r.keep(query, object) })
+	})
 	r.locked(func() { r.snapshot.Cover(query, cluster.Coverage{Outcome: outcomeOf(err, query.Name), Err: err}) })
 }
 
@@ -103,14 +119,14 @@ func (r *reader) keep(query cluster.Query, object cluster.Object) {
 				r.progress(fmt.Sprintf("Reading pods: %d so far", r.podsSeen))
 			}
 		}
-		if object.Whole == nil || r.snapshot.Keeps(query, object.Whole) {
+		if r.snapshot.Keeps(query, object) {
 			r.snapshot.Put(detach(object))
 		}
 	})
 }
 
 func (r *reader) asksForScope(query cluster.Query) bool {
-	return query == r.snapshot.Scope.Pods(query.Namespace)
+	return query == r.snapshot.Scope.Pods(query.Namespace) && !r.snapshot.Scope.AnyKind()
 }
 
 // noteGap records a failure to read what the scope asks about, and returns it if no answer is left to give.
@@ -121,6 +137,8 @@ func (r *reader) noteGap(query cluster.Query) error {
 	switch {
 	case coverage.Outcome == cluster.Seen:
 		return nil
+	case scope.AnyKind():
+		return subjectError(scope, query, coverage)
 	case r.asksForScope(query):
 		// One of several terminating namespaces may be closed to the user.
 		gap = fmt.Errorf("cannot list pods: %w", coverage.Err)
@@ -129,6 +147,8 @@ func (r *reader) noteGap(query cluster.Query) error {
 		return nil
 	case scope.View == cluster.NamespaceView && query.Name == "":
 		gap = fmt.Errorf("cannot list namespaces: %w", coverage.Err)
+	case scope.View == cluster.NamespaceView && coverage.Outcome == cluster.Absent:
+		gap = fmt.Errorf("namespace %q %w", query.Name, cluster.ErrNotFound)
 	case scope.View == cluster.NamespaceView:
 		// Its stuck pods are the best answer for a user who may not read the namespace.
 		gap, tolerable = fmt.Errorf("cannot read the namespace: %w", coverage.Err), coverage.Outcome == cluster.Forbidden
@@ -145,6 +165,17 @@ func (r *reader) noteGap(query cluster.Query) error {
 	}
 	r.snapshot.Gap = cmp.Or(r.snapshot.Gap, gap)
 	return nil
+}
+
+// subjectError leaves it to the answer that an object does not exist.
+func subjectError(scope cluster.Scope, query cluster.Query, coverage cluster.Coverage) error {
+	switch {
+	case query != scope.Subject(), coverage.Outcome == cluster.Absent:
+		return nil
+	case scope.View == cluster.AllView:
+		return fmt.Errorf("cannot ask which kinds there are: %w", coverage.Err)
+	}
+	return fmt.Errorf("cannot read %s/%s: %w", scope.Type, scope.Name, coverage.Err)
 }
 
 func (r *reader) locked(change func()) {

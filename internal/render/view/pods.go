@@ -128,10 +128,13 @@ func (p *printer) movingPods() {
 	p.blank()
 	p.paragraph(indent(0), bold, "Terminating and not stuck: "+words.Count(len(moving), "pod"))
 	rows := [][]string{{"POD", "STATE", "DEADLINE"}}
-	for _, pod := range moving {
+	listed, rest := firstOf(moving, p.limit(movingShown))
+	for _, pod := range listed {
 		rows = append(rows, []string{podName(pod), string(pod.Reason), p.deadline(pod)})
 	}
-	p.table(indent(1), rows)
+	if p.table(indent(1), rows); rest > 0 {
+		p.paragraph(indent(1), faint, more(rest))
+	}
 }
 
 func (p *printer) deadline(pod explain.Result) string {

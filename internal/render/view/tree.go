@@ -6,6 +6,7 @@ import api "github.com/pastgrace/pastgrace/api/v1alpha1"
 type branch struct {
 	text   string
 	behind []branch
+	tone   tone
 }
 
 // branchesOf nests edges that are listed depth first: those that start where one ends, and follow it, hang beneath it.
@@ -22,7 +23,7 @@ func branchesOf(edges []api.Edge) []branch {
 		}
 		behind, edges = append(behind, branchesOf(edges[1:end])...), edges[end:]
 		if len(edge.Facts) > 0 {
-			behind = []branch{{edge.Facts[0], behind[1:]}}
+			behind = []branch{{text: edge.Facts[0], behind: behind[1:]}}
 		}
 		branches = append(branches, behind...)
 	}
@@ -35,7 +36,7 @@ func (p *page) tree(trunk string, branches []branch) {
 		if i == len(branches)-1 {
 			m = margin{trunk + "└─ ", trunk + "   "}
 		}
-		p.paragraph(m, plain, b.text)
+		p.paragraph(m, b.tone, b.text)
 		p.tree(m.rest, b.behind)
 	}
 }

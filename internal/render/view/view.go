@@ -29,10 +29,16 @@ func Write(w io.Writer, answer *explain.Answer, options Options) error {
 		return render.Encode(w, options.Format, newDocument(answer))
 	}
 	p := &printer{page: page{Options: options}, Answer: answer}
-	switch answer.Scope.View {
-	case cluster.PodView:
+	switch view := answer.Scope.View; {
+	case answer.Gone:
+		p.paragraph(indent(0), green, "It is gone.")
+	case view == cluster.AllView:
+		p.allView()
+	case view == cluster.ObjectView:
+		p.objectView()
+	case view == cluster.PodView:
 		p.podView()
-	case cluster.NamespaceView:
+	case view == cluster.NamespaceView:
 		p.namespaceView()
 	default:
 		p.overview()
@@ -60,10 +66,8 @@ func (p *printer) overview() {
 			titles = append(titles, title(problem)+", force delete "+string(problem.Riskiest().ForceDelete))
 		}
 	}
-	p.bullets(indent(0), "Further problems, which -o wide explains:", titles)
-	for _, namespace := range p.Namespaces {
-		p.namespace(namespace, p.wide() || len(p.Namespaces)+len(problems) <= problemsInFull)
-	}
+	p.bullets(indent(0), "Further problems, which -o wide explains:", p.bounded(titles))
+	p.namespaces(p.wide() || len(p.Namespaces)+len(problems) <= problemsInFull)
 	p.movingPods()
 	p.drain()
 }
@@ -125,7 +129,7 @@ func (p *printer) footer() {
 		}
 		lines = append(lines, string(u.Source)+": "+u.Why)
 	}
-	p.bullets(indent(0), "Could not be read:", lines)
+	p.bullets(indent(0), "Could not be read:", p.bounded(lines))
 
 	p.blank()
 	if p.Moving > 0 {

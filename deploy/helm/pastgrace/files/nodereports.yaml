@@ -61,12 +61,15 @@ spec:
                 description: Findings holds the whole finding of each stuck pod. After
                   a look request it also has those that are terminating and not stuck.
                 items:
-                  description: Finding says why one pod or namespace has not finished
-                    deleting.
+                  description: Finding says why one object has not finished deleting.
                   properties:
                     allowance:
                       description: Allowance names what keeps a deletion that is not
                         blocked from counting as stuck.
+                      type: string
+                    apiVersion:
+                      description: APIVersion is that of the kind. The kubectl plugin
+                        sets it.
                       type: string
                     blocker:
                       description: 'Blocker is the component in whose step the deletion
@@ -85,7 +88,8 @@ spec:
                           description: 'CulpritKind says what sort of thing a culprit''s
                             name names. Known values: unit, process, container, cgroup,
                             hook, image, cniPlugin, volume, driver, policy, webhook,
-                            finalizer, component, node, pod, apiService.'
+                            finalizer, component, node, pod, apiService, server, filesystem,
+                            device, file, object.'
                           type: string
                         name:
                           description: Name stays the same across retries; PID need
@@ -165,8 +169,9 @@ spec:
                         RuntimeKillRefused, RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked,
                         APIServerUnreachable, APIServerRejectedStatus, APIServerRejectedDelete,
                         APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
-                        NamespaceWaitingForPods, ContainersOutlivePod, WithinGracePeriod,
-                        Progressing, Undetermined.'
+                        NamespaceWaitingForPods, WaitingForDependents, WaitingForDrain,
+                        VolumeInUse, VolumeDetachFailed, DeletionCycle, ContainersOutlivePod,
+                        WithinGracePeriod, Progressing, Undetermined.'
                       type: string
                     replacement:
                       description: Replacement is set by the kubectl plugin, where
@@ -233,7 +238,8 @@ spec:
                           source:
                             description: 'Source is somewhere that evidence comes
                               from. Known values: apiserver, cri, systemd, journal,
-                              processes, cgroups, mounts, kubelet-root.'
+                              processes, cgroups, mounts, kubelet-root, claims, kernel,
+                              open-files.'
                             type: string
                           why:
                             type: string
@@ -316,8 +322,9 @@ spec:
                   RuntimeKillRefused, RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked,
                   APIServerUnreachable, APIServerRejectedStatus, APIServerRejectedDelete,
                   APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
-                  NamespaceWaitingForPods, ContainersOutlivePod, WithinGracePeriod,
-                  Progressing, Undetermined.'
+                  NamespaceWaitingForPods, WaitingForDependents, WaitingForDrain,
+                  VolumeInUse, VolumeDetachFailed, DeletionCycle, ContainersOutlivePod,
+                  WithinGracePeriod, Progressing, Undetermined.'
                 type: string
               lookRequest:
                 description: LookRequest is the last spec.lookRequest that the agent
@@ -376,7 +383,7 @@ spec:
                     name:
                       description: 'Name is the source, such as cri or journal. Known
                         values: apiserver, cri, systemd, journal, processes, cgroups,
-                        mounts, kubelet-root.'
+                        mounts, kubelet-root, claims, kernel, open-files.'
                       type: string
                     state:
                       description: 'State says whether it answered. An absent source

@@ -50,4 +50,15 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [get, list]
+  # To follow a claim or a volume to its pods, its attachments and its driver.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get, list]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes, volumeattachments]
+    verbs: [get, list]
+  # To tell in what state a finalizer's owner is.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [get, list]
 {{- end }}

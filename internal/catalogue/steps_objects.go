@@ -1,0 +1,99 @@
+package catalogue
+
+import (
+	"strings"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+)
+
+// The placeholders of the steps for objects of any kind.
+const (
+	// Controller is a workload as kubectl takes it, and ControllerNamespace its namespace.
+	Controller          api.StepParam = "controller"
+	ControllerNamespace api.StepParam = "controller-namespace"
+	Selector            api.StepParam = "selector"
+	Lease               api.StepParam = "lease"
+	Volume              api.StepParam = "volume"
+	// Subject is whatever else a step's action names.
+	Subject api.StepParam = "subject"
+	Patch   api.StepParam = "patch"
+)
+
+// ClusterScoped returns the step for an object that has no namespace.
+func (t Template) ClusterScoped() Template {
+	t.Command = strings.Replace(t.Command, " -n <namespace>", "", 1)
+	return t
+}
+
+const (
+	patchFinalizer    = "kubectl -n <namespace> patch <object> --type=json -p <finalizer-patch>"
+	deleteObject      = "kubectl -n <namespace> delete <object> --wait=false"
+	readControllerLog = "kubectl -n <controller-namespace> logs <controller> --all-containers --tail=200"
+	listControllers   = "kubectl get deployments,statefulsets,daemonsets -A"
+)
+
+// The steps for a finalizer's owner.
+var (
+	ReinstallOwner = withKubectl("reinstall-owner",
+		"Install the controller for <subject> again, unless it is here under another name; it then finishes its cleanup", listControllers)
+	FindOwner    = withKubectl("find-owner", "Find the controller for <subject>: bring it back if it is gone, or read its log", listControllers)
+	ScaleOwnerUp = withKubectl("scale-owner-up",
+		"Scale <controller> up again; it then finishes its cleanup",
+		"kubectl -n <controller-namespace> scale <controller> --replicas=1")
+	ReadCrashLog  = withKubectl("read-crash-log", "See why <controller> crashes, and mend that", readControllerLog+" --previous")
+	MendOwnerPods = withKubectl("mend-owner-pods",
+		"See why <controller> has no ready pod, and mend that",
+		"kubectl -n <controller-namespace> describe pods -l <selector>")
+	MendLeaderElection = withKubectl("mend-leader-election",
+		"See in its log why <controller> does not take its Lease <lease>; restart it if it hangs", readControllerLog)
+	ReadOwnerLog   = withKubectl("read-owner-log", "See in its log what keeps <controller> from finishing, and mend that", readControllerLog)
+	MendOwnerError = withKubectl("mend-owner-error", "Mend what the quoted error names; the controller retries by itself", showObject)
+	DecideOnWait   = withKubectl("decide-on-wait",
+		"Decide whether this delete was meant. If so, remove or finish what the controller names, minding the data in it. If not, "+
+			"delete nothing more: a delete cannot be taken back, so follow the controller's own recovery guide. Leave the finalizer",
+		showObject)
+	Retry = withKubectl("retry",
+		"Wait for the controller's next try, or bring it on with a harmless change, and watch with -w",
+		`kubectl -n <namespace> annotate <object> --overwrite pastgrace.github.io/retry="$(date +%s)"`)
+	CheckBackend = withKubectl("check-backend",
+		"Check that <backend> exists and has ready pods: if not, webhook <webhook> keeps every finalizer on", RestoreBackend.Command)
+	RestoreControllerManager = withKubectl("restore-controller-manager", "Bring back kube-controller-manager", showManager)
+	ReadManagerLog           = withKubectl("read-manager-log", "If it stays, search kube-controller-manager's log for its name", "")
+	RemoveAfterCleanup       = withKubectl("remove-after-cleanup",
+		"Only once you have done its cleanup by hand, or seen that none is left to do, remove the finalizer", patchFinalizer)
+)
+
+// The steps for what an object waits for.
+var (
+	ExplainObject   = withKubectl("explain-object", "Follow it to its root cause", "kubectl pastgrace -n <namespace> <object>")
+	LookLive        = withKubectl("look-live", "Ask the live cluster, as someone who may list <subject>", ExplainObject.Command)
+	DeleteDependent = withKubectl("delete-dependent", "Delete <object> yourself: that frees it, or shows what refuses", deleteObject)
+	DeleteAgain     = withKubectl("delete-object-again", "Delete it again", deleteObject)
+	UnblockOwner    = withKubectl("unblock-owner",
+		"Break the cycle: let the owner go without waiting for <object>",
+		"kubectl -n <namespace> patch <object> --type=json -p <patch>")
+	BreakCycle = withKubectl("break-cycle", "Break the cycle: change one of the objects so that it no longer refers to the next", showObject)
+
+	RetainVolume = withKubectl("retain-volume",
+		"To keep the data, first set the volume's reclaim policy to Retain",
+		`kubectl patch pv <volume> -p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'`)
+	DeleteFinishedPod = withKubectl("delete-finished-pod", "Delete the finished pod, and with it its logs; the claim then goes", deleteObject)
+	StopUsingClaim    = withKubectl("stop-using-claim",
+		"If the claim is to go, stop <subject> or take the volume out of it. A new pod cannot start with a claim that is being deleted",
+		showObject)
+	DeleteClaim = withKubectl("delete-claim",
+		"Only if the volume is meant to go, delete its claim. Until then it goes on working", deleteObject)
+	MendDetach = withKubectl("mend-detach",
+		"See in the storage system whether volume <subject> exists and is attached to <node>, and mend what the error names", showObject)
+	ForgetAttachment = withKubectl("forget-attachment",
+		"Only if the storage system shows it detached or gone, remove the attachment's finalizer", patchFinalizer)
+	FindMount = withKubectl("find-mount",
+		"Find the pod that has the volume mounted on <node>; it is detached only once the kubelet has unmounted it",
+		"kubectl pastgrace --node <node>")
+
+	AllowDisruption = withKubectl("allow-disruption",
+		"Let the pod finish or, if it may be interrupted, take the annotation off",
+		"kubectl -n <namespace> annotate <object> <subject>")
+	SatisfyBudget = withKubectl("satisfy-budget", "Get more of the budget's pods ready elsewhere, or relax it", showObject)
+	FinishHook    = withKubectl("finish-hook", "See what <subject> waits for; it takes its hook off when it is done", showObject)
+)
