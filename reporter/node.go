@@ -167,7 +167,7 @@ func (r *Reporter) wantedStatus() api.NodeReportStatus {
 
 	status := n.status
 	status.LookRequest = cmp.Or(status.LookRequest, text.Truncate(values.OrZero(n.stored).Status.LookRequest, api.LookRequestLimit))
-	status.Stuck, status.Findings = len(stuck), append(stuck, slices.SortedFunc(maps.Values(n.moving), longestStuckFirst)...)
+	status.Stuck, status.Findings = len(stuck), slices.Concat(stuck, slices.SortedFunc(maps.Values(n.moving), longestStuckFirst))
 	if len(stuck) > 0 {
 		status.FirstReason = stuck[0].Reason
 	}

@@ -15,8 +15,9 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Show what was discovered, which sources and permissions work, and how to mend the rest",
-		Long:  "Show what was discovered, which sources and permissions work, and how to mend the rest.\n\nExits 1 if a source fails or a permission is missing.",
-		Args:  cobra.NoArgs,
+		Long: "Show what was discovered, which sources and permissions work, and how to mend the rest.\n\n" +
+			"Exits 1 if a source fails or a permission is missing.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cluster, err := node.connectOnce(cmd.Context())
 			if err != nil {

@@ -33,7 +33,8 @@ func (f *nodeFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the pod's service account)")
 	flags.DurationVar(&f.StuckAfter, "stuck-after", agent.DefaultStuckAfter, "how long a teardown may stand still before it counts as stuck")
 	flags.StringVar(&f.HostRoot, "host-root", agent.DefaultHostRoot, "where the host's root directory is; the paths below are inside it")
-	flags.StringVar(&f.Layout.CRIEndpoint, "cri-endpoint", "", "the runtime's socket, such as unix:///run/containerd/containerd.sock (default: discovered)")
+	flags.StringVar(&f.Layout.CRIEndpoint, "cri-endpoint", "",
+		"the runtime's socket, such as unix:///run/containerd/containerd.sock (default: discovered)")
 	flags.StringVar(&f.Layout.KubeletUnit, "kubelet-unit", "", "the kubelet's systemd unit (default: discovered)")
 	flags.StringVar(&f.Layout.RuntimeUnit, "runtime-unit", "", "the runtime's systemd unit (default: discovered)")
 	flags.StringVar(&f.Layout.KubeletRoot, "kubelet-root", "", "the kubelet's --root-dir (default: discovered)")

@@ -35,9 +35,10 @@ func main() {
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
-		Use:                "pastgrace",
-		Short:              "Explain why a pod is stuck Terminating",
-		Long:               "pastgrace asks the container runtime, systemd and the kernel why a pod is stuck Terminating,\nand whether a force delete is safe. It explains, and never repairs.",
+		Use:   "pastgrace",
+		Short: "Explain why a pod is stuck Terminating",
+		Long: "pastgrace asks the container runtime, systemd and the kernel why a pod is stuck Terminating,\n" +
+			"and whether a force delete is safe. It explains, and never repairs.",
 		Version:            version.String(),
 		SilenceUsage:       true,
 		SilenceErrors:      true,

@@ -48,7 +48,8 @@ func ShellQuote(text string) string {
 	return "'" + strings.ReplaceAll(Clean(text), "'", `'\''`) + "'"
 }
 
-var credential = regexp.MustCompile(`(?i)(bearer\s+|(?:token|password|passwd|secret|key)(?:=|"\s*:\s*)"?)[^\s",&]+|(://[^/\s:@]+:)[^/\s@]+(@)|eyJ[\w-]{8,}\.[\w.-]+`)
+var credential = regexp.MustCompile(`(?i)(bearer\s+|(?:token|password|passwd|secret|key)(?:=|"\s*:\s*)"?)[^\s",&]+|` +
+	`(://[^/\s:@]+:)[^/\s@]+(@)|eyJ[\w-]{8,}\.[\w.-]+`)
 
 const excerptLimit = 512
 

@@ -72,7 +72,10 @@ func kubeletDown(n *teardown.Node) *Fault {
 	if n.Daemons.Kubelet != nil {
 		return nil
 	}
-	found := &Fault{Onset: teardown.Onset{Kind: evidence.FaultKubeletStopped}, Cause: Cause{Reason: api.KubeletDown, Culprit: kubeletCulprit(n)}}
+	found := &Fault{
+		Onset: teardown.Onset{Kind: evidence.FaultKubeletStopped},
+		Cause: Cause{Reason: api.KubeletDown, Culprit: kubeletCulprit(n)},
+	}
 	unit := n.Units.Kubelet
 	unitDown := unit.Stopped() || unit.AwaitsRestart()
 	unitChanged := values.OrZero(unit).Since

@@ -51,8 +51,9 @@ const (
 const seeHost = "Run as root in the host's PID namespace (hostPID: true), or point --host-root at the host's root"
 
 var remedies = map[api.Source]string{
-	api.SourceAPIServer: "In a pod, check its service account and its path to the API server. On the host, pass --kubeconfig; the kubelet's own will do",
-	api.SourceCRI:       "Check that the runtime runs. If the endpoint above is not the kubelet's, set --cri-endpoint",
+	api.SourceAPIServer: "In a pod, check its service account and its path to the API server. " +
+		"On the host, pass --kubeconfig; the kubelet's own will do",
+	api.SourceCRI: "Check that the runtime runs. If the endpoint above is not the kubelet's, set --cri-endpoint",
 	api.SourceSystemd: "Check that systemd and D-Bus answer (systemctl status). Bottlerocket needs seLinuxType=super_t. " +
 		"Without them, the agent judges by processes and the Lease",
 	api.SourceJournal: "The host needs journalctl, the agent SYS_CHROOT, and --kubelet-unit must be the unit that logs. " +

@@ -160,7 +160,8 @@ func (s *helperSearch) addShim(ctx context.Context, process task) {
 // addKill leaves out the daemon's other calls: an exec lasts for as long as its user likes.
 func (s *helperSearch) addKill(ctx context.Context, process task) {
 	arguments := s.arguments(ctx, process)
-	if helpers := s.found[s.ownerIn(arguments...)]; helpers != nil && slices.Contains(arguments, "kill") && !slices.Contains(arguments, "exec") {
+	kills := slices.Contains(arguments, "kill") && !slices.Contains(arguments, "exec")
+	if helpers := s.found[s.ownerIn(arguments...)]; helpers != nil && kills {
 		helpers.Kills = append(helpers.Kills, s.detailed(ctx, process.Thread))
 	}
 }

@@ -108,7 +108,8 @@ func containers(pod *corev1.Pod) []evidence.PodContainer {
 		hooks[spec.Name] = ptr.Deref(spec.Lifecycle, corev1.Lifecycle{})
 	}
 	var all []evidence.PodContainer
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses) {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
+	for _, status := range statuses {
 		_, id, _ := strings.Cut(status.ContainerID, "://")
 		all = append(all, evidence.PodContainer{
 			Name:      status.Name,
