@@ -46,17 +46,6 @@ func TestWrongValuesFailWithTheirName(t *testing.T) {
 	}
 }
 
-func TestOnlyGKEGetsAQuotaUnasked(t *testing.T) {
-	t.Parallel()
-	for version, want := range map[string]bool{"1.33.5-gke.1308000": true, "1.33.5": false} {
-		manifest, err := try(t, toolbox.Helm, "template", "pastgrace", chart, "--namespace=pastgrace", "--kube-version="+version)
-		must(t, err)
-		if got := strings.Contains(manifest, "kind: ResourceQuota"); got != want {
-			t.Errorf("on %s, a quota is rendered: %t", version, got)
-		}
-	}
-}
-
 func TestValuesTakeEffect(t *testing.T) {
 	t.Parallel()
 	digest := "sha256:" + strings.Repeat("a", 64)
@@ -79,6 +68,7 @@ func TestValuesTakeEffect(t *testing.T) {
 		{`commonLabels.team=infra,podLabels.app\.kubernetes\.io/name=other`, []string{"team: infra"}, []string{"name: other"}},
 		{"openshift.createSCC=true", []string{"kind: SecurityContextConstraints", "- system:serviceaccount:pastgrace:pastgrace"}, nil},
 		{"gke.createQuota=true", []string{"kind: ResourceQuota", "values: [system-node-critical]"}, nil},
+		{"gke.createQuota=false", nil, []string{"kind: ResourceQuota"}},
 		{"gke.createQuota=true,priorityClassName=", nil, []string{"kind: ResourceQuota"}},
 		{"podMonitor.enabled=true,podMonitor.endpoint.interval=1m", []string{"honorLabels: true", "interval: 1m"}, nil},
 		{
