@@ -1,5 +1,5 @@
 // Command kubectl-pastgrace is a kubectl plugin that explains stuck pods and
-// namespaces, in a live cluster or in a dump of one.
+// other objects, in a live cluster or in a dump of one.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,8 @@ var errBlocked = errors.New("something is stuck")
 func main() {
 	// client-go logs what it also returns, with the server's text uncleaned.
 	klog.SetLogger(klog.Logger{})
+	// Nearly all that is read of a large dump stays in use, so the default would double the memory.
+	debug.SetGCPercent(40)
 	os.Exit(run(context.Background(), arguments(os.Args), genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }
 

@@ -65,6 +65,7 @@ func TestGoldenOutput(t *testing.T) {
 func TestNothingStuck(t *testing.T) {
 	for line, want := range map[string]string{
 		"-l app=cache":                           "No pod is stuck (1 pod looked at)",
+		"-n web -l app=cache":                    "kubectl pastgrace all looks further",
 		"-l app=cache -o json":                   `"findings": []`,
 		"pod cache-0":                            "is not being deleted",
 		"pod render":                             "is not stuck: WithinGracePeriod",

@@ -80,7 +80,7 @@ type state struct {
 func statesOf(answer *explain.Answer) []state {
 	var states []state
 	for _, r := range answer.Results() {
-		s := state{object: api.End{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}, reason: r.Reason, culprit: r.Culprit, verdict: r.ForceDelete}
+		s := state{object: r.Object.End(), reason: r.Reason, culprit: r.Culprit, verdict: r.ForceDelete}
 		if len(r.NextSteps) > 0 {
 			s.step = r.NextSteps[0].ID
 		}

@@ -13,7 +13,8 @@ var (
 	FindStaleCNI     = onNode("find-stale-cni",
 		"If the plugin was uninstalled, its configuration may have stayed: move that away, so that the runtime uses the next",
 		"ls -l /etc/cni/net.d")
-	CheckNFSServer = onNode("check-nfs-server", "See whether NFS server <subject> answers, and bring it back if not", "rpcinfo -T tcp <subject> nfs")
+	CheckNFSServer = onNode("check-nfs-server",
+		"See whether NFS server <subject> answers, and bring it back if not", "rpcinfo -T tcp <subject> nfs")
 )
 
 var (

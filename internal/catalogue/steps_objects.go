@@ -36,7 +36,8 @@ const (
 var (
 	ReinstallOwner = withKubectl("reinstall-owner",
 		"Install the controller for <subject> again, unless it is here under another name; it then finishes its cleanup", listControllers)
-	FindOwner    = withKubectl("find-owner", "Find the controller for <subject>: bring it back if it is gone, or read its log", listControllers)
+	FindOwner = withKubectl("find-owner",
+		"Find the controller for <subject>: bring it back if it is gone, or read its log", listControllers)
 	ScaleOwnerUp = withKubectl("scale-owner-up",
 		"Scale <controller> up again; it then finishes its cleanup",
 		"kubectl -n <controller-namespace> scale <controller> --replicas=1")
@@ -44,6 +45,7 @@ var (
 	MendOwnerPods = withKubectl("mend-owner-pods",
 		"See why <controller> has no ready pod, and mend that",
 		"kubectl -n <controller-namespace> describe pods -l <selector>")
+	DescribeOwner      = withKubectl("describe-owner", MendOwnerPods.Action, "kubectl -n <controller-namespace> describe <controller>")
 	MendLeaderElection = withKubectl("mend-leader-election",
 		"See in its log why <controller> does not take its Lease <lease>; restart it if it hangs", readControllerLog)
 	ReadOwnerLog   = withKubectl("read-owner-log", "See in its log what keeps <controller> from finishing, and mend that", readControllerLog)
@@ -77,8 +79,9 @@ var (
 	RetainVolume = withKubectl("retain-volume",
 		"To keep the data, first set the volume's reclaim policy to Retain",
 		`kubectl patch pv <volume> -p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'`)
-	DeleteFinishedPod = withKubectl("delete-finished-pod", "Delete the finished pod, and with it its logs; the claim then goes", deleteObject)
-	StopUsingClaim    = withKubectl("stop-using-claim",
+	DeleteFinishedPod = withKubectl("delete-finished-pod",
+		"Delete the finished pod, and with it its logs; the claim then goes", deleteObject)
+	StopUsingClaim = withKubectl("stop-using-claim",
 		"If the claim is to go, stop <subject> or take the volume out of it. A new pod cannot start with a claim that is being deleted",
 		showObject)
 	DeleteClaim = withKubectl("delete-claim",

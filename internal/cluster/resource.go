@@ -32,7 +32,9 @@ func (s *Scope) Resolve(offered []Resource) bool {
 	if len(matches) == 0 {
 		return false
 	}
-	chosen := slices.MinFunc(matches, func(a, b Resource) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Group, b.Group)) })
+	chosen := slices.MinFunc(matches, func(a, b Resource) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Group, b.Group))
+	})
 	switch s.Kind = chosen.Kind; {
 	case chosen.Is(Namespaces), chosen.GroupKind() == Project:
 		s.Kind, s.Namespace = Namespaces, s.Name

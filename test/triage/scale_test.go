@@ -53,7 +53,8 @@ func compareWithKubectl(b *testing.B, kinds int, args ...string) {
 	for b.Loop() {
 		var report bytes.Buffer
 		ours.measure(b, &report, 1, plugin, append(args, "--kubeconfig", plane.Kubeconfig, "-o", "json")...)
-		theirs.measure(b, io.Discard, 0, kubectl, "--kubeconfig", plane.Kubeconfig, "--cache-dir", b.TempDir(), "get", "pods", "-A", "-o", "json")
+		theirs.measure(b, io.Discard, 0, kubectl, "--kubeconfig", plane.Kubeconfig, "--cache-dir", b.TempDir(),
+			"get", "pods", "-A", "-o", "json")
 
 		var document api.Document
 		check(b, json.Unmarshal(report.Bytes(), &document))

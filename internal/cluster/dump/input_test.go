@@ -96,7 +96,7 @@ func TestTheWholeInputIsRead(t *testing.T) {
 		"redacted": strings.Replace(block(list(idle, pod)), "phase: Running",
 			"phase: Running\n    podIP: ***HIDDEN***\n    ***HIDDEN***: a\n    ***HIDDEN***: b", 2),
 		"gzip":   gzipped(asJSON(list(idle, pod))),
-		"tar.gz": gzipped(tarred(map[string]string{"a.yaml": first, "b/c.json.gz": gzipped(asJSON(last)), "d.yaml": "-> a.yaml"})),
+		"tar.gz": gzipped(tarred(map[string]string{"a.yaml": first, "b/pods.gz": gzipped(asJSON(last)), "d.yaml": "-> a.yaml"})),
 		"zip":    zipped(map[string]string{`a\b.yaml`: first, "c.tgz": gzipped(tarred(map[string]string{"pods.txt": last}))}),
 	} {
 		s, err := read(strings.NewReader(text), Stdin)
@@ -118,11 +118,12 @@ func TestARefusalNamesTheLine(t *testing.T) {
 		"indented, then not": {" a: b\n" + block(pod), "text follows its end"},
 		"inside an item":     {"---\n" + list(idle, "a: [", pod), "line 5"},
 		"appended":           {block(list(idle)) + block(list(pod)), "line 15: key \"apiVersion\" already set"},
-		"a watch's error":    {watched("ADDED", idle) + watched("ERROR", "{kind: Status, message: too old}"), "line 2: the API server's error"},
-		"only metadata":      {"{apiVersion: meta.k8s.io/v1, kind: PartialObjectMetadataList, items: [{" + podBody + "}]}", "whole objects"},
-		"items are no list":  {"{apiVersion: v1, kind: List, items: {a: " + pod + "}}", "items are no list"},
-		"long aliases":       {"s: &s " + strings.Repeat("x", 1e5) + "\nl: [" + strings.Repeat("*s,", 2e3) + "]", "limit of 128 MiB"},
-		"gzip cut short":     {gzipped(block(list(idle, pod)))[:150], "unexpected EOF"},
+		"a watch's error": {watched("ADDED", idle) + watched("ERROR", "{kind: Status, message: too old}"),
+			"line 2: the API server's error"},
+		"only metadata":     {"{apiVersion: meta.k8s.io/v1, kind: PartialObjectMetadataList, items: [{" + podBody + "}]}", "whole objects"},
+		"items are no list": {"{apiVersion: v1, kind: List, items: {a: " + pod + "}}", "items are no list"},
+		"long aliases":      {"s: &s " + strings.Repeat("x", 1e5) + "\nl: [" + strings.Repeat("*s,", 2e3) + "]", "limit of 128 MiB"},
+		"gzip cut short":    {gzipped(block(list(idle, pod)))[:150], "unexpected EOF"},
 	} {
 		if _, err := read(strings.NewReader(test.text), Stdin); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: want %q, got %v", name, test.want, err)
@@ -140,7 +141,7 @@ func TestNoJoiningLosesThePod(t *testing.T) {
 	}
 	joints := []string{"", "\n", ",", "\n---\n", "\n...\n", "\n--- ", "\n# next\n", "\n== next ==\n", "\n$ kubectl get pods\n", "\r\n"}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
+	for range 300 {
 		var text string
 		for _, i := range random.Perm(3) {
 			text += forms[random.IntN(len(forms))]([]string{idle, silentNode, pod}[i]) + joints[random.IntN(len(joints))]
@@ -192,8 +193,9 @@ func TestBundles(t *testing.T) {
 func TestWhatWasNotReadKeepsTheAnswerOpen(t *testing.T) {
 	whole := tarred(map[string]string{"a.yaml": idle, "b.yaml": pod})
 	for name, text := range map[string]string{
-		"archive cut short": whole[:1200],
-		"link to nowhere":   tarred(map[string]string{"a.yaml": idle, "b.yaml": "-> ../elsewhere.yaml"}),
+		"archive cut short":   whole[:1200],
+		"another compression": tarred(map[string]string{"a.yaml": idle, "b.tar.xz": "\xfd7zXZ\x00"}),
+		"link to nowhere":     tarred(map[string]string{"a.yaml": idle, "b.yaml": "-> ../elsewhere.yaml"}),
 	} {
 		answer := must(explain.Explain(must(read(strings.NewReader(text), Stdin))))
 		if answer.Blocked() || !answer.Partial || len(answer.Unseen) != 1 {

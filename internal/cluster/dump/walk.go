@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
@@ -101,7 +102,8 @@ func (w *walker) readAs(role role, in input) error {
 		return readCollectorErrors(in)
 	case plainText:
 		text := bufio.NewReaderSize(in.Reader, sniffSize)
-		if head, _ := text.Peek(sniffSize); !bytes.Contains(head, []byte("apiVersion")) {
+		// PowerShell saves text as UTF-16.
+		if head, _ := text.Peek(sniffSize); !bytes.Contains(bytes.ReplaceAll(head, []byte{0}, nil), []byte("apiVersion")) {
 			return nil
 		}
 		in.Reader = text
@@ -150,6 +152,9 @@ const (
 	collectorErrors
 )
 
+// compression also matches what cannot be read, so that such a file is named.
+var compression = regexp.MustCompile(`\.(gz|xz|zst|bz2)$`)
+
 func roleOf(name string) role {
 	base := strings.ToLower(path.Base(name))
 	switch {
@@ -164,12 +169,16 @@ func roleOf(name string) role {
 	case troubleshootErrors.MatchString(name):
 		return collectorErrors
 	}
-	switch path.Ext(strings.TrimSuffix(base, ".gz")) {
+	plain := compression.ReplaceAllString(base, "")
+	switch path.Ext(plain) {
 	case ".json", ".jsonl", ".ndjson", ".yaml", ".yml":
 		return documents
 	case ".tar", ".tgz", ".zip":
 		return archive
 	case "", ".txt", ".out":
+		if plain != base {
+			return documents
+		}
 		return plainText
 	}
 	return unrelated

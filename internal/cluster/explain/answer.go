@@ -57,15 +57,20 @@ func Explain(snapshot *cluster.Snapshot) (*Answer, error) {
 	answer.Unseen, answer.Partial = append(answer.Unseen, cleanUnseen(q.Unread)...), len(q.Unread) > 0
 	answer.narrow()
 	if err := cmp.Or(snapshot.Gap, q.notFound()); err != nil && !answer.Blocked() {
-		if len(q.Unread) > 0 {
-			err = fmt.Errorf("%s: %s; without it: %w", q.Unread[0].Source, q.Unread[0].Why, err)
-		}
-		return nil, err
+		return nil, q.despiteUnread(err)
 	}
 	if answer.Looks = q.looks(); !answer.Blocked() {
 		answer.BlindSpots = q.blindSpots()
 	}
 	return answer, nil
+}
+
+// despiteUnread names a file that was passed over, since what is missing may be in it.
+func (q *Inquiry) despiteUnread(err error) error {
+	if len(q.Unread) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s: %s; without it: %w", q.Unread[0].Source, q.Unread[0].Why, err)
 }
 
 // narrow drops the results that were worked out but not asked for.

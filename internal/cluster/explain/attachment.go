@@ -36,7 +36,7 @@ func (attachmentRules) waitsOn(c objectCase, finalizer evidence.Finalizer) []Cau
 	name, node := ptr.Deref(attachment.Spec.Source.PersistentVolumeName, ""), attachment.Spec.NodeName
 	params := api.StepParams{catalogue.Node: node, catalogue.Subject: name}
 	if volume := c.volumeNamed(name); volume != nil && volume.Spec.CSI != nil {
-		params[catalogue.Subject] = volume.Spec.CSI.VolumeHandle
+		params[catalogue.Subject] = words.Defuse(volume.Spec.CSI.VolumeHandle)
 	}
 	driver := api.Culprit{Kind: api.CulpritDriver, Name: attachment.Spec.Attacher}
 	edges := []api.Edge{reported(c.object.End(), driver.End(), "Its detachError, "+c.Clock.Relative(failure.Time.Time)+", says so")}

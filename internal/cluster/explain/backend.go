@@ -65,7 +65,8 @@ func (q *Inquiry) backendNeeds(b backend) []cluster.Query {
 // readyEndpoints counts the endpoints that take traffic, and reports whether they were seen.
 func (q *Inquiry) readyEndpoints(b backend) (ready int, known bool) {
 	if q.Outcome(b.endpointsQuery()) != cluster.Seen {
-		older := cluster.Get[corev1.Endpoints](q.Snapshot, cluster.Endpoints, b.service.Namespace, b.service.Name) //nolint:staticcheck // in dumps
+		//nolint:staticcheck // older bundles have no others
+		older := cluster.Get[corev1.Endpoints](q.Snapshot, cluster.Endpoints, b.service.Namespace, b.service.Name)
 		for _, subset := range values.OrZero(older).Subsets {
 			ready += len(subset.Addresses)
 		}

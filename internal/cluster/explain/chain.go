@@ -29,6 +29,7 @@ type chain struct {
 	asking bool
 	owners map[ownerQuestion]Owner
 
+	// Each of these is worked out once, when it is first wanted.
 	resources         func() []cluster.Resource
 	candidates        func() []candidate
 	deletions         func() map[types.UID]cluster.Object
@@ -79,8 +80,8 @@ func (q *Inquiry) read(queries ...cluster.Query) bool {
 		if q.Outcome(query) != cluster.NotAsked {
 			continue
 		}
-		if answered = false; !q.chain.asked[query] {
-			q.chain.asked[query], q.wanted = true, append(q.wanted, query)
+		if answered = false; !q.asked[query] {
+			q.asked[query], q.wanted = true, append(q.wanted, query)
 		}
 	}
 	return answered

@@ -44,7 +44,7 @@ func (claimRules) waitsOn(c objectCase, finalizer evidence.Finalizer) []Cause {
 	case len(causes) > 0:
 		return causes
 	case !c.seenAll(pods):
-		return []Cause{c.unreadable("Finalizer "+claimProtection+" waits for the pods that use the claim, which could not be read", cluster.Pods)}
+		return []Cause{c.unreadable("The claim waits for the pods that use it, which could not be read", cluster.Pods)}
 	}
 	return []Cause{c.managerStalls(finalizer, "no scheduled pod uses the claim")}
 }

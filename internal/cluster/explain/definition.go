@@ -1,8 +1,6 @@
 package explain
 
 import (
-	"fmt"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
@@ -57,7 +55,8 @@ func (definitionRules) waitsOn(c objectCase, finalizer evidence.Finalizer) []Cau
 	if conversionFails {
 		causes = append(causes, c.conversionFailure(definition.Name, said...))
 	}
-	if causes = append(causes, c.waitForDeletionOf(instances, "The definition waits for its instances:", "The API server")...); len(causes) > 0 {
+	causes = append(causes, c.waitForDeletionOf(instances, "The definition waits for its instances:", "The API server")...)
+	if len(causes) > 0 {
 		return causes
 	}
 	cause := c.unreadable("The definition waits for its instances, which could not be read", listing.Kind)
@@ -81,5 +80,5 @@ func (definitionRules) atStake(c objectCase) string {
 	if c.seenAll(listing) && !c.Holds(listing.Kind, "") {
 		return ""
 	}
-	return fmt.Sprintf("Removing the finalizer of %s would strand its instances in etcd, to reappear when it is installed again", definition.Name)
+	return "Removing the finalizer of " + definition.Name + " would strand its instances in etcd, to reappear when it is installed again"
 }

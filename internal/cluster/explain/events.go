@@ -83,7 +83,8 @@ func (c podCase) warnings() []string {
 	const shown = 2
 	var quoted []string
 	for _, event := range c.podEvents() {
-		if event.Type == corev1.EventTypeWarning && event.ReportingController != api.EventController && c.sinceDelete(event) && len(quoted) < shown {
+		foreign := event.Type == corev1.EventTypeWarning && event.ReportingController != api.EventController
+		if foreign && c.sinceDelete(event) && len(quoted) < shown {
 			when := c.Clock.Relative(cluster.LastSeen(event))
 			quoted = append(quoted, fmt.Sprintf("Event %s, %s: %s", reasonOrQuote(event.Reason), when, words.Quote(innermost(event.Message))))
 		}

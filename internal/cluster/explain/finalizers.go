@@ -23,7 +23,7 @@ func (c namespaceCase) readChain() {
 	if c.overdue(c.object.Deadline) && c.read(c.contentNeeds(c.namespace.Name)...) {
 		c.follow(c.overdueOf(c.content.objects)...)
 		c.ownFinalizers()
-		if len(c.content.objects) == 0 {
+		if !slices.ContainsFunc(c.content.objects, cluster.Object.Deleting) {
 			c.read(managerLease)
 		}
 	}

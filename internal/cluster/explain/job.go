@@ -44,8 +44,9 @@ func (jobPodRules) waitsOn(c objectCase, finalizer evidence.Finalizer) []Cause {
 	case manager != batchv1.JobControllerName:
 		return []Cause{{
 			Reason: api.APIServerFinalizerPending, Culprit: finalizerCulprit(finalizer), Owner: Owner{State: OwnerRunning},
-			Summary: fmt.Sprintf("Finalizer %s remains, and the Job controller leaves Job %s to %s", finalizer.Name, job.Name, words.Quote(manager)),
-			Steps:   []api.Step{c.step(catalogue.FindOwner, api.StepParams{catalogue.Subject: words.Quote(manager)})},
+			Summary: fmt.Sprintf("Finalizer %s remains, and the Job controller leaves Job %s to %s",
+				finalizer.Name, job.Name, words.Quote(manager)),
+			Steps: []api.Step{c.step(catalogue.FindOwner, api.StepParams{catalogue.Subject: words.Quote(manager)})},
 		}}
 	case job.DeletionTimestamp != nil:
 		state = "is being deleted"

@@ -166,9 +166,9 @@ func (c podCase) unselected(driver string) string {
 
 var csiName = regexp.MustCompile(`csi`)
 
-// mountsNFS applies once the kubelet has acted, since before that no mount is in its way.
+// mountsNFS does not wait for a sign that the kubelet has acted, since its Killing Event expires after an hour.
 func (c podCase) mountsNFS() *Cause {
-	if c.mayRestart() || c.node.ready.Status == corev1.ConditionFalse {
+	if c.node.ready.Status == corev1.ConditionFalse {
 		return nil
 	}
 	m := values.Find(c.mounts(), func(m mount) bool { return m.nfsServer != "" })

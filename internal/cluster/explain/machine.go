@@ -44,8 +44,9 @@ func (machineRules) waitsOn(c objectCase, finalizer evidence.Finalizer) []Cause 
 		return nil
 	}
 	byOwner := c.heldByOwner(finalizer)
-	if state := byOwner[0].Owner; state.down() || state.State == OwnerGone {
-		return byOwner // with nobody to evict them, the pods are not at fault
+	// With nobody to evict them, the pods are not at fault. A dump may only have left the controller out.
+	if owner := byOwner[0].Owner; owner.down() || (owner.State == OwnerGone && !c.Dump) {
+		return byOwner
 	}
 	causes := c.hooks()
 	name := c.object.Name
@@ -80,7 +81,7 @@ func (c objectCase) hooks() []Cause {
 	}
 	for when, hooks := range machine.Spec.LifecycleHooks {
 		for _, hook := range hooks {
-			owners[when+"/"+hook.Name] = hook.Owner
+			owners[words.Defuse(when+"/"+hook.Name)] = hook.Owner
 		}
 	}
 	var causes []Cause
@@ -175,5 +176,5 @@ func (machineRules) atStake(c objectCase) string {
 	if id == "" {
 		return ""
 	}
-	return "Removing the finalizer leaves machine " + id + " running if it still exists, with its pods and its bill"
+	return "Removing the finalizer leaves machine " + words.Defuse(id) + " running if it still exists, with its pods and its bill"
 }

@@ -59,8 +59,8 @@ func (c objectCase) managerStalls(finalizer evidence.Finalizer, state string) Ca
 	leader, fact := c.managerLeader()
 	cause := Cause{
 		Reason: api.APIServerFinalizerPending, Culprit: finalizerCulprit(finalizer), Owner: Owner{State: OwnerBackingOff},
-		Summary: fmt.Sprintf("Finalizer %s remains, and %s. Its controller in kube-controller-manager may be backing off after a failure",
-			finalizer.Name, state),
+		Summary: fmt.Sprintf("Finalizer %s remains, and %s. kube-controller-manager should take it off, "+
+			"and is backing off or has lost track of the object", finalizer.Name, state),
 		Edges: []api.Edge{seen(c.object.End(), finalizerCulprit(finalizer).End())},
 		Steps: []api.Step{c.step(catalogue.Retry, nil), c.step(catalogue.ReadManagerLog, nil)},
 	}

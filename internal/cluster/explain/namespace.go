@@ -193,9 +193,9 @@ func (c namespaceCase) undetermined() Cause {
 	case leader == OwnerLeaderless:
 		cause.Summary, cause.Culprit = cause.Summary+". "+fact, controllerManager
 		cause.Steps = []api.Step{c.step(catalogue.RestoreControllerManager, nil)}
-	case c.content.whole() && len(undeleted) == 0 && c.complained():
-		cause.Summary = "The namespace is empty, and what its controller last reported has been mended. " +
-			"The controller is backing off, and its next try can be a minute or more away"
+	case c.content.whole() && c.complaintIsOver():
+		cause.Summary = "What the namespace controller last reported has been mended. It is backing off, " +
+			"and its next try can be a minute or more away"
 		cause.Steps = []api.Step{retry}
 	case leader == OwnerBackingOff:
 		cause.Steps = append(cause.Steps, retry, c.step(catalogue.ReadManagerLog, nil))
@@ -205,6 +205,11 @@ func (c namespaceCase) undetermined() Cause {
 	return cause
 }
 
-func (c namespaceCase) complained() bool {
-	return slices.ContainsFunc(c.namespace.Status.Conditions, func(c corev1.NamespaceCondition) bool { return c.Status == corev1.ConditionTrue })
+// complaintIsOver is for a namespace of which everything could be listed, and in which no rule found a cause.
+func (c namespaceCase) complaintIsOver() bool {
+	if failure := c.condition(corev1.NamespaceDeletionContentFailure); failure != "" && len(c.content.objects) > 0 {
+		return c.mended(failure) || failingConversion.MatchString(failure)
+	}
+	complains := func(condition corev1.NamespaceCondition) bool { return condition.Status == corev1.ConditionTrue }
+	return len(c.content.objects) == 0 && slices.ContainsFunc(c.namespace.Status.Conditions, complains)
 }

@@ -25,7 +25,9 @@ type kindRules interface {
 	atStake(objectCase) string
 }
 
-var rulesByKind = []kindRules{claimRules{}, volumeRules{}, attachmentRules{}, definitionRules{}, balancerRules{}, jobPodRules{}, machineRules{}}
+var rulesByKind = []kindRules{
+	claimRules{}, volumeRules{}, attachmentRules{}, definitionRules{}, balancerRules{}, jobPodRules{}, machineRules{},
+}
 
 // typedKinds have a Go type of their own. Any other is read as a cluster.Generic.
 var typedKinds = []cluster.Kind{
@@ -177,7 +179,8 @@ func (c objectCase) removal(template catalogue.Template, finalizer evidence.Fina
 	if isPod(c.object) || !hasFinalizer(c.object, finalizer.Name) || (namespace.Deleting() && !c.noPodRunsIn(namespace)) {
 		return nil
 	}
-	return []api.Step{c.step(template, api.StepParams{catalogue.FinalizerPatch: lifecycle.RemovalPatch(c.object.Finalizers, finalizer.Name)})}
+	patch := lifecycle.RemovalPatch(c.object.Finalizers, finalizer.Name)
+	return []api.Step{c.step(template, api.StepParams{catalogue.FinalizerPatch: patch})}
 }
 
 func hasFinalizer(object cluster.Object, name string) bool {
@@ -193,14 +196,6 @@ func objectCulprit(object cluster.Object) api.Culprit {
 		return api.Culprit{Kind: api.CulpritPod, Name: object.Name}
 	}
 	return api.Culprit{Kind: api.CulpritObject, Name: object.Reference()}
-}
-
-// named words an object that another refers to, with its namespace if that differs.
-func (c objectCase) named(other cluster.Object) string {
-	if other.Namespace == c.object.Namespace {
-		return other.Reference()
-	}
-	return other.Located()
 }
 
 // controllerOf words the owner that runs an object, such as "Job nightly", or is empty.

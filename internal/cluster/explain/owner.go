@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
@@ -57,6 +55,8 @@ func (c ownerCase) state() OwnerState {
 	switch {
 	case c.owner.down():
 		return c.owner.State
+	case c.mended(said.message):
+		return OwnerBackingOff
 	case said.waits(), guards[c.finalizer.Name] != "" && !said.fails():
 		return OwnerWaiting
 	case c.owner.State == OwnerBackingOff && c.Clock.Now.Sub(said.at) > time.Minute:
@@ -81,6 +81,8 @@ func (c ownerCase) cause() Cause {
 			[]api.Step{c.step(catalogue.MendOwnerError, nil)}, c.ownerSteps(OwnerRunning), c.removal(catalogue.RemoveAfterCleanup, c.finalizer))
 		cause.Repair = Repair{Reason: cause.Reason, Culprit: culprit, Detail: c.remarks[0].reason}
 		return cause
+	case state == OwnerBackingOff && c.owner.State != OwnerBackingOff:
+		cause.Summary = remains + ". The webhook that refused its controller has been mended, and the controller is backing off"
 	case c.owner.found():
 		cause.Summary = fmt.Sprintf("%s, and its likely owner, %s, %s", remains, c.owner.Workload.Located(), c.owner.detail)
 		cause.Repair = Repair{Reason: cause.Reason, Culprit: api.Culprit{Kind: api.CulpritObject, Name: c.owner.Workload.Located()}}
@@ -181,7 +183,7 @@ func (c ownerCase) ownerSteps(state OwnerState) []api.Step {
 	domain, _, _ := strings.Cut(c.finalizer.Name, "/")
 	params := api.StepParams{
 		catalogue.Subject: cmp.Or(c.driverBehind(c.finalizer), domain), catalogue.Selector: c.owner.selector, catalogue.Lease: c.owner.lease,
-		catalogue.Controller: c.owner.Workload.Reference(), catalogue.ControllerNamespace: cmp.Or(c.owner.Workload.Namespace, metav1.NamespaceDefault),
+		catalogue.Controller: c.owner.Workload.Reference(), catalogue.ControllerNamespace: c.owner.Workload.Namespace,
 	}
 	template, known := map[OwnerState]catalogue.Template{
 		OwnerGone: catalogue.ReinstallOwner, OwnerScaledToZero: catalogue.ScaleOwnerUp, OwnerCrashLooping: catalogue.ReadCrashLog,
@@ -190,6 +192,9 @@ func (c ownerCase) ownerSteps(state OwnerState) []api.Step {
 	}[state]
 	if !known || (state == OwnerRunning && !c.owner.found()) {
 		template = catalogue.FindOwner
+	}
+	if state == OwnerNotReady && c.owner.selector == "" {
+		template = catalogue.DescribeOwner
 	}
 	return []api.Step{c.step(template, params)}
 }

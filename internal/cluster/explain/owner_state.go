@@ -95,12 +95,12 @@ func (q *Inquiry) findOwner(clues clues) Owner {
 	case len(clues.names) == 0:
 		return Owner{State: OwnerUnknown, detail: "its name does not tell which workload that is"}
 	case len(related) > 0:
-		return Owner{State: OwnerUnknown, detail: fmt.Sprintf("no workload %s is named for %s-operator, so it may be gone, though %s is of its project",
-			among, clues.role, related[0].Located())}
+		const detail = "no workload %s is named for %s-operator, so it may be gone, though %s is of its project"
+		return Owner{State: OwnerUnknown, detail: fmt.Sprintf(detail, among, clues.role, related[0].Located())}
 	case clues.hosted:
 		return Owner{State: OwnerUnknown, detail: "no workload " + among + " looks like it: it was uninstalled, or the cloud provider runs it"}
 	}
-	return Owner{State: OwnerGone, detail: fmt.Sprintf("no workload %s looks like a controller of %s", among, strings.Join(clues.names, " or "))}
+	return Owner{State: OwnerGone, detail: "no workload " + among + " looks like a controller of " + strings.Join(clues.names, " or ")}
 }
 
 func (q *Inquiry) stateOf(w candidate) Owner {

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ var (
 		`\buntil\b|still (has|have|exist|attached|contain|bound)|not empty|protect(ed|ion)|remaining|paused|draining`)
 	soundsTimedOut = regexp.MustCompile(`(?i)(timed out|timeout|while) waiting`)
 	soundsFailing  = regexp.MustCompile(`(?i)fail|error|unable|cannot|can't|could ?n[o']t|denied|forbidden|refused|timed? ?out|not found`)
-	aboutDeletion  = regexp.MustCompile(`(?i)delet|finaliz|clean ?up|terminat|remov|destroy|deprovision|uninstall`)
+	aboutDeletion  = regexp.MustCompile(`(?i)delet|finaliz|clean ?up|terminat|remov|destroy|deprovision|uninstall|paused`)
 )
 
 func (r remark) waits() bool {
@@ -62,9 +61,12 @@ func (c objectCase) remarks() []remark {
 	var remarks []remark
 	for _, condition := range c.conditions() {
 		r := remark{
-			label:  fmt.Sprintf("Condition %s=%s", reasonOrQuote(condition.Type), reasonOrQuote(string(condition.Status))),
+			label:  "Condition " + reasonOrQuote(condition.Type),
 			reason: condition.Reason, message: condition.Message,
 			at: values.Latest(condition.LastTransitionTime.Time, condition.LastHeartbeatTime.Time, condition.LastUpdateTime.Time),
+		}
+		if condition.Status != "" {
+			r.label += "=" + reasonOrQuote(string(condition.Status))
 		}
 		// A condition's message changes without its time, so an older one counts if it speaks of the deletion.
 		current := c.sinceDelete(condition.LastTransitionTime.Time) || aboutDeletion.MatchString(condition.Type+r.reason+r.message)
@@ -123,7 +125,8 @@ func (c objectCase) warningEvents() []*corev1.Event {
 		query = eventQuery(c.Scope.Namespace, "type", corev1.EventTypeWarning, cluster.AboutDeletions)
 	}
 	c.read(query)
-	return values.Filter(c.warningsByObject()[objectKey{c.object.Kind.Kind, c.object.Namespace, c.object.Name, ""}], func(e *corev1.Event) bool {
+	events := c.warningsByObject()[objectKey{c.object.Kind.Kind, c.object.Namespace, c.object.Name, ""}]
+	return values.Filter(events, func(e *corev1.Event) bool {
 		sameObject := e.InvolvedObject.UID == "" || e.InvolvedObject.UID == c.object.UID
 		return sameObject && e.Namespace == home && e.ReportingController != api.EventController && c.sinceDelete(cluster.LastSeen(e))
 	})

@@ -98,7 +98,8 @@ func (q *Inquiry) sweepGaps() []api.Unseen {
 	}
 	if len(forbidden) > 0 {
 		slices.Sort(forbidden)
-		gaps = append(gaps, api.Unseen{Source: api.Source(words.Count(len(forbidden), "kind")), Why: "you may not list " + strings.Join(forbidden, ", ")})
+		why := "you may not list " + strings.Join(forbidden, ", ")
+		gaps = append(gaps, api.Unseen{Source: api.Source(words.Count(len(forbidden), "kind")), Why: why})
 	}
 	for _, group := range q.groups() {
 		if group.Err != nil && !group.Forbidden {
@@ -120,7 +121,8 @@ func (q *Inquiry) subjectNotFound() error {
 func (q *Inquiry) answerAnyKind() (*Answer, error) {
 	gaps := slices.Concat(q.sweepGaps(), q.Unread)
 	answer := &Answer{Scope: q.Scope, Clock: q.Clock, Objects: q.followSubjects(), Dump: q.Dump, PodsSeen: q.PodsSeen(), Looks: q.looks()}
-	answer.Unseen = cleanUnseen(slices.Concat(gaps, values.Filter(q.gaps(), func(u api.Unseen) bool { return u.Source != cluster.SourceContent })))
+	others := values.Filter(q.gaps(), func(u api.Unseen) bool { return u.Source != cluster.SourceContent })
+	answer.Unseen = cleanUnseen(slices.Concat(gaps, others))
 	if q.Scope.View == cluster.AllView {
 		answer.Partial = len(gaps) > 0
 		if q.Dump && q.PodsSeen() > 0 && !q.Holds(cluster.Pods, "") {
@@ -132,7 +134,7 @@ func (q *Inquiry) answerAnyKind() (*Answer, error) {
 		answer.Objects = append(answer.Objects, q.outlivedResults()...)
 	} else if len(answer.Objects) == 0 {
 		if !slices.ContainsFunc(q.subjects(), func(o cluster.Object) bool { return !o.Deleting() }) {
-			return nil, q.subjectNotFound()
+			return nil, q.despiteUnread(q.subjectNotFound())
 		}
 		answer.NotDeleting = true
 	}
@@ -142,7 +144,7 @@ func (q *Inquiry) answerAnyKind() (*Answer, error) {
 		answer.Moving = all - len(answer.Objects)
 	}
 	if q.Gap != nil && !answer.Blocked() {
-		return nil, q.Gap
+		return nil, q.despiteUnread(q.Gap)
 	}
 	return answer, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/words"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -113,7 +114,7 @@ func dataAtStake(volume *corev1.PersistentVolume) string {
 
 func storageOf(volume *corev1.PersistentVolume) string {
 	if csi := volume.Spec.CSI; csi != nil {
-		return csi.VolumeHandle + " at " + csi.Driver
+		return words.Defuse(csi.VolumeHandle) + " at " + csi.Driver
 	}
 	return "its storage"
 }

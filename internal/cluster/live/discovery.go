@@ -36,7 +36,8 @@ func (r *reader) resolve(ctx context.Context) error {
 	case r.snapshot.Scope.Resolve(offered):
 		return nil
 	case len(failing) > 0:
-		return fmt.Errorf("the server has no resource type %q, unless in %s, whose discovery fails", r.snapshot.Scope.Type, words.Some(failing))
+		return fmt.Errorf("the server has no resource type %q, unless in %s, whose discovery fails",
+			r.snapshot.Scope.Type, words.Some(failing))
 	}
 	return fmt.Errorf("the server has no resource type %q that can be deleted", r.snapshot.Scope.Type)
 }

@@ -54,7 +54,8 @@ func (r *reader) ask(query cluster.Query, request func() error) (err error) {
 
 func timedOut(err error) bool {
 	netError, isNetError := errors.AsType[net.Error](err)
-	return (isNetError && netError.Timeout()) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err)
+	return (isNetError && netError.Timeout()) ||
+		apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err)
 }
 
 // reportWaits tells of the oldest open request until it is stopped, if nothing else has been told meanwhile.

@@ -114,7 +114,9 @@ func (p *printer) footer() {
 	for _, finding := range p.Results() {
 		for _, u := range finding.Unseen {
 			// A finding may add what the source would have told.
-			same := slices.IndexFunc(unseen, func(known api.Unseen) bool { return known.Source == u.Source && strings.HasPrefix(u.Why, known.Why) })
+			same := slices.IndexFunc(unseen, func(known api.Unseen) bool {
+				return known.Source == u.Source && strings.HasPrefix(u.Why, known.Why)
+			})
 			if same < 0 {
 				unseen = append(unseen, u)
 			} else {
@@ -137,6 +139,9 @@ func (p *printer) footer() {
 	}
 	if p.Scope.View == cluster.Overview && p.Blocked() {
 		p.paragraph(indent(0), faint, "To see one in full: kubectl pastgrace pod NAME -n NAMESPACE, or kubectl pastgrace namespace NAME.")
+	}
+	if p.Scope.View == cluster.Overview && !p.Blocked() && p.Scope.Node == "" {
+		p.paragraph(indent(0), faint, "kubectl pastgrace all looks further, at claims, volumes, custom resources and every other kind.")
 	}
 	p.paragraph(indent(0), faint, fmt.Sprintf("Judged at %s, by %s.", words.Timestamp(p.Clock.Now), p.Clock.Basis))
 }
