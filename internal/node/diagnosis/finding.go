@@ -40,7 +40,7 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 	if judgement.Stuck {
 		f.Since = pod.OnAPIClock(stuckSince(pod.Pod, judgement))
 	} else {
-		found = notStuck(pod, judgement)
+		found = notStuck(pod, found, judgement)
 	}
 	entry := catalogue.Lookup(found.Reason)
 	f.Blocker, f.Reason, f.Summary, f.Culprit = entry.Blocker, found.Reason, text.Clean(found.Summary), found.Culprit
@@ -83,13 +83,15 @@ func stuckSince(pod *teardown.Pod, judgement timing.Judgement) time.Time {
 	return judgement.Since
 }
 
-func notStuck(pod cause.Pod, judgement timing.Judgement) cause.Cause {
+func notStuck(pod cause.Pod, found cause.Cause, judgement timing.Judgement) cause.Cause {
 	switch {
 	case pod.NodeFault != nil && pod.Stage != api.StageFinalizers:
 		return cause.Cause{Reason: api.Progressing, Summary: "Too early to tell from a restart. " + pod.NodeFault.Summary}
 	case timing.WithinGrace(pod.Pod, judgement):
 		until := pod.Timestamp(judgement.Since)
 		return cause.Cause{Reason: api.WithinGracePeriod, Summary: "The pod's containers have until " + until + " to stop"}
+	case found.Conclusive && pod.Current.Thorough && pod.Terminating(): // someone has asked, before the clock ran out
+		return cause.Cause{Reason: api.Progressing, Summary: "Too early to call it stuck. " + found.Summary}
 	}
 	return cause.Cause{Reason: api.Progressing, Summary: "The pod waits for " + pod.Stage.Awaits()}
 }

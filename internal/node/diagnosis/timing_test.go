@@ -2,7 +2,9 @@ package diagnosis
 
 import (
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
@@ -93,6 +95,14 @@ func TestAPodThatMovesAgainIsNoLongerBlocked(t *testing.T) {
 	findings := watched(70, between(5, 60, blockedInNFS), from(60, containersStopped))
 	if before, after := findings[59], findings[60]; !before.Blocked() || after.Reason != api.Progressing {
 		t.Errorf("got %s, then %s", before.Reason, after.Reason)
+	}
+}
+
+func TestAThoroughLookBeforeTheClockRunsOutNamesWhatItSees(t *testing.T) {
+	e := evidence.Evidence{Earlier: newScene(9, blockedInNFS), Current: newScene(10, blockedInNFS)}
+	e.StuckAfter.Duration = 30 * time.Second
+	if f := Diagnose(e).Findings[0]; f.Reason != api.Progressing || !strings.Contains(f.Summary, postgres.String()) {
+		t.Errorf("got %s: %s", f.Reason, f.Summary)
 	}
 }
 
