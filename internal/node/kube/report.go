@@ -49,7 +49,8 @@ func (c *Client) WatchReport(ctx context.Context, handler ReportHandler) {
 	for ctx.Err() == nil {
 		began := time.Now()
 		err := c.followReport(ctx, handler)
-		if time.Since(began) > askAgainAfter {
+		// A load balancer may cut every quiet stream after a minute. To back off from that would leave looks unheard.
+		if time.Since(began) > longestRelistPause {
 			afterFailure, afterRefusal = retries(longestRelistPause), retries(askAgainAfter)
 		}
 		backoff := &afterFailure
@@ -89,7 +90,7 @@ func (c *Client) followReport(ctx context.Context, handler ReportHandler) error 
 	ctx, cancel := context.WithTimeout(ctx, lasts+reportListLasts)
 	defer cancel()
 	stream, err := c.ownReport().Param("watch", "true").Param("resourceVersion", list.Metadata.ResourceVersion).
-		Param("timeoutSeconds", strconv.Itoa(int(lasts.Seconds()))).Stream(ctx)
+		Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(int(lasts.Seconds()))).Stream(ctx)
 	if err != nil {
 		return err
 	}

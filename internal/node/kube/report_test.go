@@ -37,6 +37,7 @@ func TestAStatusThatCannotBeReadCostsNoRequest(t *testing.T) {
 	var got reportRecorder
 	err := readReportEvents(strings.NewReader(`
 		{"type":"MODIFIED","object":{"spec":{"lookRequest":"a"},"status":{"stuck":2,"observedAt":"yesterday"}}}
+		{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"9"}}}
 		{"type":"DELETED","object":{}}
 		{"type":"ERROR","object":{"kind":"Status","status":"Failure","code":410}}`), &got)
 	if err == nil || len(got.stored) != 2 || got.stored[0].Spec.LookRequest != "a" || got.stored[0].Status.Stuck != 0 || got.stored[1] != nil {
