@@ -31,8 +31,11 @@ func reportWritten(status api.NodeReportStatus, at time.Time) writtenReport {
 	w := writtenReport{stuck: map[types.UID]fingerprint{}, lookRequest: status.LookRequest, at: at, observed: status.ObservedAt}
 	var details strings.Builder
 	fmt.Fprintln(&details, status.NodeProblem)
+	// Some sources are read only in a thorough pass, so those that work come and go.
 	for _, source := range status.Sources {
-		fmt.Fprintln(&details, source.Name, source.State)
+		if source.State != api.SourceOK {
+			fmt.Fprintln(&details, source.Name, source.State)
+		}
 	}
 	for _, f := range status.Findings {
 		if f.Blocked() {

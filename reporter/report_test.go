@@ -272,6 +272,16 @@ func TestAnOutageCostsAnIdleAgentNoWrite(t *testing.T) {
 	})
 }
 
+func TestASourceThatIsReadOnlyNowAndThenCostsNoWrite(t *testing.T) {
+	withReport(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
+		for _, probes := range [][]evidence.Probe{{{Source: api.SourceOpenFiles}}, nil} {
+			r.Probed(probes)
+			passFor(r, time.Hour, passOf())
+		}
+		server.noStatus(t)
+	})
+}
+
 func TestADeletedReportIsMadeAgain(t *testing.T) {
 	withReport(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 		server.with(func() { server.report = nil })

@@ -13,7 +13,6 @@ import (
 	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
-	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/values"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 	"github.com/pastgrace/pastgrace/test/simnode"
@@ -56,7 +55,8 @@ func TestIdleAgentWritesItsReportOnce(t *testing.T) {
 	if owners := report.OwnerReferences; len(owners) != 1 || owners[0].UID != object.UID {
 		t.Errorf("the owners are %+v", owners)
 	}
-	if s := report.Status; s.Platform.Runtime != "containerd" || len(s.Sources) != len(evidence.Sources()) || len(s.MissingRights) > 0 {
+	runtimeOK := api.SourceStatus{Name: api.SourceCRI, State: api.SourceOK}
+	if s := report.Status; s.Platform.Runtime != "containerd" || !slices.Contains(s.Sources, runtimeOK) || len(s.MissingRights) > 0 {
 		t.Errorf("wrote %+v", s)
 	}
 	writes := len(node.Proxy.Requests(simnode.Request.IsWrite))
