@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/test/simnode"
@@ -29,4 +30,8 @@ func TestKubeletThatLogsToAFile(t *testing.T) {
 	// Its silence now proves nothing.
 	simnode.Must(t, os.Truncate(node.Host.Path(simnode.KubeletLog), 0))
 	check(api.Undetermined)
+
+	supervisors := fmt.Appendf(nil, "time=%q level=info msg=started\n", time.Now().Add(-time.Hour).Format(time.RFC3339))
+	simnode.Must(t, os.WriteFile(node.Host.Path(simnode.KubeletLog), supervisors, 0o600))
+	check(api.Undetermined, "has no line of the running kubelet")
 }
