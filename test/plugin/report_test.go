@@ -16,6 +16,9 @@ import (
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
+// fromTheCluster names what the plugin adds to, such as the state of a finalizer's owner, or what is renewed without a log record.
+var fromTheCluster = []string{"Origin", "APIVersion", "WaitsOn", "Summary", "ObservedAt"}
+
 // awaitAsLogged waits until the plugin's finding is one that the agent has logged.
 func awaitAsLogged(u user, agent *simnode.Agent, pod *simnode.Pod, reason api.Reason, flags string) {
 	u.Helper()
@@ -28,7 +31,7 @@ func awaitAsLogged(u user, agent *simnode.Agent, pod *simnode.Pod, reason api.Re
 	simnode.Await(u, "the whole finding of "+pod.Name, func() bool {
 		shown := u.finding(pod, flags)
 		return shown.Reason == reason && slices.ContainsFunc(agent.Records("finding"), func(record simnode.Record) bool {
-			diff = cmp.Diff(record.Finding, shown, cmpopts.IgnoreFields(api.Finding{}, "Origin", "ObservedAt"))
+			diff = cmp.Diff(record.Finding, shown, cmpopts.IgnoreFields(api.Finding{}, fromTheCluster...))
 			return diff == ""
 		})
 	})

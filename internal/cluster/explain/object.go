@@ -143,6 +143,12 @@ func (q *Inquiry) followPodFinalizers(pod cluster.Object, r *Result) {
 		r.Causes[0].Owner = first.Owner
 		return
 	}
+	if r.fromReport {
+		// The agent's evidence and steps stay as it logged them. The owner's state leads the summary, and is in waitsOn.
+		r.Causes, r.Summary = causes, first.Summary
+		r.clean()
+		return
+	}
 	found := resultFrom(pod, causes)
 	r.Causes, r.Summary, r.Evidence = causes, first.Summary, slices.Concat(r.Evidence, found.Evidence)
 	if first.Culprit.Kind != api.CulpritFinalizer {

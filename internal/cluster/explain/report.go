@@ -84,7 +84,7 @@ func (r *Result) adoptReport(s statement, own api.StepParams) {
 		f.Unseen = append(slices.Clip(f.Unseen), api.Unseen{Source: cluster.Reports.Source(), Why: fmt.Sprintf(
 			"the report of node %s has %s that this plugin cannot vouch for; the agent's log has them", f.Node, words.Count(dropped, "step"))})
 	}
-	r.Finding, r.Because = f, s.because
+	r.Finding, r.Because, r.fromReport = f, s.because, true
 	r.rewrite(words.DefuseReport)
 }
 

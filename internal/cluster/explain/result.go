@@ -25,6 +25,9 @@ type Result struct {
 	Because string
 	// Warning says what the usual shortcut would cost.
 	Warning string
+
+	// fromReport marks a finding that is an agent's whole.
+	fromReport bool
 }
 
 // Cause is one thing that an object waits for.
