@@ -46,6 +46,11 @@ linters:
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/cluster
             - pkg: github.com/pastgrace/pastgrace/internal/render
+        # Only a command that a person runs may write to a user's object.
+        release:
+          files: ["${base-path}/cmd/pastgrace/**", "${base-path}/agent/**", "${base-path}/reporter/**", "${base-path}/internal/cluster/**", "${base-path}/internal/node/**"]
+          deny:
+            - pkg: github.com/pastgrace/pastgrace/internal/release
         # These decide without I/O, and none imports another.
         decisions:
           list-mode: lax

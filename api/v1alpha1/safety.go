@@ -73,6 +73,9 @@ func (c Check) verdict() Verdict {
 	return Unsafe
 }
 
+// IsLeak reports whether the check has found something that a force delete would only leave behind.
+func (c Check) IsLeak() bool { return c.verdict() == Leaky }
+
 // Deciding returns the first of the gravest checks. It reports false if the list is empty, or whole and clear.
 func (s Safety) Deciding() (Check, bool) {
 	if len(s) == 0 {

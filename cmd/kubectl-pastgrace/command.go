@@ -25,14 +25,14 @@ func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
 		Short:       "Explain why a pod, or anything else, is stuck Terminating",
 		Long: `Explain why a pod, or anything else, is stuck Terminating, and whether a force delete is safe.
 
-It changes none of your objects, and works with or without the pastgrace agents, live or on a dump.
+Only release --apply changes an object. It works with or without the pastgrace agents, live or on a dump.
 It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`,
 		Example: `  kubectl pastgrace -A                  # the stuck pods and namespaces, grouped by root cause
   kubectl pastgrace all -A              # the same for every kind
   kubectl pastgrace pvc/data -w         # one object as a tree, until it goes
   kubectl pastgrace pod db-0 -n shop    # one pod in full
   kubectl pastgrace namespace shop      # what holds a namespace, as a tree
-  kubectl pastgrace --node worker-1     # why a drain hangs
+  kubectl pastgrace drain worker-1      # why a drain hangs, or whether it would
   kubectl pastgrace -f must-gather/     # the same from a dump`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: o.completeObject,
@@ -91,8 +91,16 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 			return err
 		},
 	})
-	root.AddCommand(newDoctorCommand(o))
+	root.AddCommand(newDoctorCommand(o), newDrainCommand(o), newReleaseCommand(o))
 	root.AddCommand(newAllCommand(o))
 	o.completeFlags(root)
 	return root
+}
+
+// refuseWatch is for the commands that answer once.
+func (o *options) refuseWatch(cmd *cobra.Command, _ []string) error {
+	if o.watching {
+		return fmt.Errorf("%s answers once, so it cannot go with --watch", cmd.Name())
+	}
+	return nil
 }

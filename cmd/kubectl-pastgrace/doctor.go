@@ -22,7 +22,7 @@ It exits 1 if there are any, otherwise 2 if it could not look, otherwise 0.`,
 		Example: `  kubectl pastgrace doctor                             # from the agents' pods and reports
   kubectl pastgrace doctor --fresh                     # and have every agent answer now
   kubectl pastgrace doctor -l kubernetes.io/os=linux   # only these nodes`,
-		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions, PreRunE: o.refuseWatch,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.doctor(cmd.Context()) },
 	}
 	command.Flags().StringVarP(&o.selector, "selector", "l", "", "Check only the nodes that match this label selector")

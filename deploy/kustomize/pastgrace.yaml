@@ -446,10 +446,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list]
-  # To tell whether a replacement waits for a pod, and why a node has no agent.
-  - apiGroups: [""]
-    resources: [persistentvolumeclaims]
-    verbs: [get, list]
+  # To tell whether a replacement waits for a pod, why a node has no agent, and in what state a finalizer's owner is.
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [get, list]
@@ -459,6 +456,9 @@ rules:
   # To tell what holds a drain.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
+    verbs: [get, list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies]
     verbs: [get, list]
   # To follow a stuck namespace to a dead webhook or API service. Listing the namespace's
   # own content is left to the person's other roles, since that would take in Secrets.
@@ -483,10 +483,6 @@ rules:
     verbs: [get, list]
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, volumeattachments]
-    verbs: [get, list]
-  # To tell in what state a finalizer's owner is.
-  - apiGroups: [apps]
-    resources: [deployments, statefulsets]
     verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

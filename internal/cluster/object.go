@@ -19,8 +19,10 @@ type Object struct {
 	Kind            Kind
 	Namespace, Name string
 	UID             types.UID
-	Labels          map[string]string
-	Owners          []metav1.OwnerReference
+	// Version is the resourceVersion.
+	Version string
+	Labels  map[string]string
+	Owners  []metav1.OwnerReference
 	// Deadline is the deletionTimestamp: zero until a delete has been accepted.
 	Deadline   time.Time
 	Finalizers []evidence.Finalizer
@@ -34,7 +36,7 @@ type Object struct {
 func NewObject(kind Kind, from metav1.Object) Object {
 	object := Object{
 		Kind: kind, Namespace: from.GetNamespace(), Name: from.GetName(), UID: from.GetUID(), Labels: from.GetLabels(),
-		Owners:     from.GetOwnerReferences(),
+		Owners: from.GetOwnerReferences(), Version: from.GetResourceVersion(),
 		Deadline:   values.OrZero(from.GetDeletionTimestamp()).UTC(),
 		Finalizers: lifecycle.FinalizersOf(&metav1.ObjectMeta{Finalizers: from.GetFinalizers(), ManagedFields: from.GetManagedFields()}),
 	}

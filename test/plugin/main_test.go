@@ -109,12 +109,11 @@ func (u user) kubectl(args ...string) string {
 func (u user) try(line string) result { return u.finish(u.command(binary, strings.Fields(line)...)) }
 
 // expect runs the plugin, and wants each text in what it prints or, after a "!", not in it.
-func (u user) expect(line string, exit int, texts ...string) result {
+func (u user) expect(line string, exit int, texts ...string) {
 	u.Helper()
 	got := u.try(line)
 	u.Logf("$ kubectl pastgrace %s\n%s", line, got)
 	u.check(got, exit, texts...)
-	return got
 }
 
 func (u user) check(got result, exit int, texts ...string) {

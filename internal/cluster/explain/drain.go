@@ -1,10 +1,10 @@
 package explain
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
@@ -19,7 +19,9 @@ const (
 // budget, with an edge from each pod that it keeps from being evicted.
 type drainExplainer struct{}
 
-func (drainExplainer) Kinds() []cluster.Kind { return []cluster.Kind{cluster.Nodes, cluster.Budgets} }
+func (drainExplainer) Kinds() []cluster.Kind {
+	return []cluster.Kind{cluster.Nodes, cluster.Budgets, admissionPolicies}
+}
 
 func (drainExplainer) Needs(q *Inquiry, node cluster.Object) []cluster.Query {
 	queries := q.nodeNeeds(node.Name)
@@ -34,17 +36,20 @@ func (drainExplainer) WaitsOn(q *Inquiry, node cluster.Object) []Cause {
 		return nil
 	}
 	var causes []Cause
-	pods := q.podsInScope()
-	for _, budget := range q.Objects(cluster.Budgets, q.Scope.Namespace) {
-		cause := Cause{On: budget, Summary: "Disruption budget " + budget.Namespace + "/" + budget.Name + " allows no eviction"}
-		whole := cluster.As[policyv1.PodDisruptionBudget](budget)
-		for _, object := range pods {
-			if pod := cluster.As[corev1.Pod](object); whole != nil && drainEvicts(pod) && refusesEviction(whole, pod) {
-				cause.Edges = append(cause.Edges, seen(object.End(), budget.End()))
-			}
+	index := q.indexBudgets()
+	for _, object := range q.podsInScope() {
+		pod := cluster.As[corev1.Pod](object)
+		_, summary, _ := index.refusal(pod)
+		if summary == "" || !drainEvicts(pod) {
+			continue
 		}
-		if len(cause.Edges) > 0 {
-			causes = append(causes, cause)
+		for _, pdb := range index.governing(pod) {
+			budget, _ := q.Object(cluster.Budgets, pdb.Namespace, pdb.Name)
+			i := slices.IndexFunc(causes, func(cause Cause) bool { return cause.On.End() == budget.End() })
+			if i < 0 {
+				i, causes = len(causes), append(causes, Cause{On: budget, Summary: summary})
+			}
+			causes[i].Edges = append(causes[i].Edges, seen(object.End(), budget.End()))
 		}
 	}
 	return causes
@@ -66,19 +71,4 @@ func drainEvicts(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
 	return !mirror && (owner == nil || owner.Kind != "DaemonSet")
-}
-
-// refusesEviction mirrors EvictionREST.Create in the API server.
-func refusesEviction(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
-	exempt := pod.DeletionTimestamp != nil || terminal(pod) || pod.Status.Phase == corev1.PodPending
-	if exempt || pdb.Status.DisruptionsAllowed > 0 || pdb.Namespace != pod.Namespace || !selectorMatches(pdb.Spec.Selector, pod.Labels) {
-		return false
-	}
-	if cluster.PodCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue {
-		return true
-	}
-	if ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow {
-		return false
-	}
-	return pdb.Status.DesiredHealthy == 0 || pdb.Status.CurrentHealthy < pdb.Status.DesiredHealthy
 }

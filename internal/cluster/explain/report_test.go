@@ -80,6 +80,15 @@ func TestAReportsFindingComesWhole(t *testing.T) {
 	}
 }
 
+func TestAFinalizersOwnerLeavesAReportsEvidenceAndSteps(t *testing.T) {
+	want := agentFinding("p", api.APIServerFinalizerPending, checks())
+	held := func(s *scene) { s.pod.Finalizers = []string{"backup.acme.io/snapshot"} }
+	got := newScene(pod("p"), graceZero, held, reportOf("node", want)).explain(t, cluster.Scope{}).Pods[0]
+	if !cmp.Equal(want.Evidence, got.Evidence) || !cmp.Equal(want.NextSteps, got.NextSteps) || !strings.Contains(got.Summary, "uninstalled") {
+		t.Errorf("want the agent's evidence and steps beneath the owner's state, got %+v", got.Finding)
+	}
+}
+
 func TestWhichReportIsBelieved(t *testing.T) {
 	const safe, unsafe, unknown = "KubeletVolumeTeardownBlocked safe agent", "KubeletVolumeTeardownBlocked unsafe agent",
 		"KubeletVolumeTeardownBlocked unknown agent"

@@ -3,6 +3,8 @@ package view
 import (
 	"fmt"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/explain"
 	"github.com/pastgrace/pastgrace/internal/cluster/words"
 )
@@ -43,4 +45,16 @@ func (p *page) looks(looks []explain.Look, meaning string) {
 		p.paragraph(indent(0), faint, fmt.Sprintf("Freshly seen by %s (%s).", words.Count(len(answered), "agent"), p.names(answered)))
 	}
 	p.bullets(indent(0), "No fresh look, so "+meaning+":", reasons)
+}
+
+func (p *page) unseen(unseen []api.Unseen) {
+	var lines []string
+	for _, u := range unseen {
+		lines = append(lines, string(u.Source)+": "+u.Why)
+	}
+	p.bullets(indent(0), "Could not be read:", lines)
+}
+
+func (p *page) judgedAt(clock cluster.Clock) {
+	p.paragraph(indent(0), faint, fmt.Sprintf("Judged at %s, by %s.", words.Timestamp(clock.Now), clock.Basis))
 }

@@ -28,17 +28,13 @@ func WriteCheckup(w io.Writer, checkup *explain.Checkup, options Options) error 
 	for _, note := range checkup.Notes {
 		p.agentProblem(note, yellow)
 	}
-	var unseen []string
-	for _, u := range checkup.Unseen {
-		unseen = append(unseen, string(u.Source)+": "+u.Why)
-	}
-	p.bullets(indent(0), "Could not be read:", unseen)
+	p.unseen(checkup.Unseen)
 	p.blank()
 	if !checkup.Fresh && checkup.Healthy > 0 {
 		p.paragraph(indent(0), faint,
 			"An idle agent writes nothing, so one that has lost the API server since its report shows only with --fresh.")
 	}
-	p.paragraph(indent(0), faint, fmt.Sprintf("Judged at %s, by %s.", words.Timestamp(checkup.Clock.Now), checkup.Clock.Basis))
+	p.judgedAt(checkup.Clock)
 	_, err := io.WriteString(w, p.content.String())
 	return err
 }

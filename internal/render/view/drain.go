@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
@@ -69,8 +70,13 @@ func (p *printer) drain() {
 			rows = append(rows, []string{b.Namespace + "/" + b.Name, fmt.Sprint(b.CurrentHealthy), fmt.Sprint(b.DesiredHealthy), pods})
 		}
 		p.table(indent(1), rows)
-		p.paragraph(indent(1), plain, "The drain goes on once more of a budget's pods are healthy than it requires: "+
-			"add a replica on another node, or relax the budget.")
+		var reasons []string
+		for _, cause := range p.Drain.Causes {
+			if why := sentence(cause.Summary); !slices.Contains(reasons, why) {
+				reasons = append(reasons, why)
+			}
+		}
+		p.bullets(indent(1), "Why, with the steps in kubectl pastgrace drain "+d.Node+":", reasons)
 	case !p.Lacks(cluster.Budgets):
 		p.paragraph(indent(0), plain, "Node "+d.Node+" is cordoned, and no disruption budget holds these pods.")
 	}

@@ -1,0 +1,192 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/release"
+	"github.com/pastgrace/pastgrace/internal/render/view"
+	"github.com/pastgrace/pastgrace/internal/text"
+)
+
+// releaseAttempts allows for an agent that renews its condition, and so changes the pod, just as it is released.
+const releaseAttempts = 3
+
+type releaseOptions struct {
+	*options
+	question     explain.Release
+	consent      release.Consent
+	apply, yes   bool
+	uid          string
+	backupFolder string
+}
+
+func newReleaseCommand(shared *options) *cobra.Command {
+	o := &releaseOptions{options: shared}
+	command := &cobra.Command{
+		Use: "release TYPE/NAME", Short: "Plan the way out for one stuck object and, with --apply, take it",
+		Long: `Plan to force-delete one pod, or to remove one finalizer from an object of any kind. It acts only with --apply.
+
+A pod is released only if its own node's agent has just seen that nothing of it runs or writes. No flag overrides that.
+It exits 1 if a guard refuses, 2 on an error, and otherwise 0.`,
+		Example: `  kubectl pastgrace release pod/db-0 -n shop           # the plan
+  kubectl pastgrace release pod/db-0 -n shop --apply   # carry it out, after a confirmation
+  kubectl pastgrace release topic/orders --finalizer example.com/drain --apply --yes`,
+		Args: cobra.RangeArgs(1, 2), PreRunE: o.refuseWatch,
+		RunE: func(cmd *cobra.Command, args []string) error { return o.release(cmd.Context(), args) },
+	}
+	flags := command.Flags()
+	flags.BoolVar(&o.apply, "apply", false, "Carry the plan out")
+	flags.BoolVar(&o.yes, "yes", false, "Do not ask for a confirmation")
+	flags.StringVar(&o.uid, "uid", "", "Refuse any object but the one with this UID, as a plan prints it")
+	flags.StringVar(&o.question.Finalizer, "finalizer", "", "Remove this finalizer, instead of force-deleting a pod")
+	flags.BoolVar(&o.consent.AllowLeaks, "allow-leaks", false,
+		"Admit a pod that would leave an IP, a mount, a folder or a device on its node")
+	flags.BoolVar(&o.consent.OwnerMayBeAlive, "owner-may-be-alive", false, "Admit a finalizer whose owner is alive, or cannot be identified")
+	flags.StringVar(&o.backupFolder, "backup-dir", "", "Where to save the object first (default: ~/.kube/pastgrace)")
+	return command
+}
+
+func (o *releaseOptions) release(ctx context.Context, args []string) (err error) {
+	switch {
+	case len(o.dumps) > 0:
+		return errors.New("release acts on a fresh look at a live cluster, so it cannot go with -f")
+	case o.yes && !o.apply:
+		return errors.New("--yes confirms --apply, so it needs that")
+	}
+	var name string
+	if o.typeName, name, err = splitObject(args); err != nil {
+		return err
+	}
+	// Whether the object counts as stuck is no guard, and the look is not optional.
+	o.fresh, o.stuckAfter = true, 0
+	scope, err := o.scope(cluster.ObjectView, name)
+	if err != nil {
+		return err
+	}
+	plan, err := o.plan(ctx, scope)
+	if err != nil {
+		return err
+	}
+	if err := view.WritePlan(o.streams.Out, plan, o.style()); err != nil {
+		return err
+	}
+	switch {
+	case !plan.Allowed:
+		return errBlocked
+	case !o.apply:
+		o.say("Nothing was changed. To carry this out, add: --apply --uid " + text.ShellQuote(string(plan.Object.UID)))
+		return nil
+	}
+	return o.carryOut(ctx, scope, plan)
+}
+
+func (o *releaseOptions) plan(ctx context.Context, scope cluster.Scope) (*release.Plan, error) {
+	snapshot, err := o.read(ctx, question{scope, o.question.Needs, o.question.Concerned})
+	if err != nil {
+		return nil, err
+	}
+	holding, err := o.question.Holding(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	if o.uid != "" && o.uid != string(holding.UID) {
+		return nil, fmt.Errorf("%s has the UID %s, so it is not the object of --uid", holding.Object.Located(), holding.UID)
+	}
+	return release.NewPlan(holding, o.consent)
+}
+
+// carryOut never writes on a look that is older than the confirmation: a person may take minutes to give that.
+func (o *releaseOptions) carryOut(ctx context.Context, scope cluster.Scope, confirmed *release.Plan) error {
+	writer, err := o.writer()
+	if err != nil {
+		return err
+	}
+	if !o.yes {
+		if err := o.confirm(confirmed); err != nil {
+			return err
+		}
+	}
+	plan := confirmed
+	for attempt := range releaseAttempts {
+		if attempt > 0 || !o.yes {
+			if plan, err = o.planAgain(ctx, scope, confirmed); err != nil {
+				return err
+			}
+		}
+		var receipt release.Receipt
+		if receipt, err = writer.Apply(ctx, plan); err == nil {
+			return o.acknowledge(plan, receipt)
+		}
+		if !errors.Is(err, release.ErrChanged) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w, %d times over; nothing was changed", err, releaseAttempts)
+}
+
+func (o *releaseOptions) planAgain(ctx context.Context, scope cluster.Scope, confirmed *release.Plan) (*release.Plan, error) {
+	plan, err := o.plan(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	if !plan.Allowed && plan.Object.UID == confirmed.Object.UID {
+		o.say("A second look has come out otherwise.")
+		return nil, errors.Join(view.WritePlan(o.streams.Out, plan, o.style()), errBlocked)
+	}
+	return plan, plan.Follows(confirmed)
+}
+
+func (o *releaseOptions) writer() (release.Writer, error) {
+	target, err := o.connect()
+	if err != nil {
+		return release.Writer{}, err
+	}
+	writer := release.Writer{BackupFolder: o.backupFolder}
+	if writer.BackupFolder == "" {
+		writer.BackupFolder = filepath.Join(clientcmd.RecommendedConfigDir, "pastgrace")
+	}
+	writer.Client, err = dynamic.NewForConfig(target.Config)
+	return writer, err
+}
+
+func (o *releaseOptions) confirm(plan *release.Plan) error {
+	fmt.Fprintf(o.streams.ErrOut, "\n%s? Type yes to confirm: ", plan.Action)
+	answer, err := bufio.NewReader(o.streams.In).ReadString('\n')
+	if strings.TrimSpace(answer) == "yes" {
+		return nil
+	}
+	if errors.Is(err, io.EOF) {
+		return errors.New("standard input ended without a confirmation, which --yes can give; nothing was changed")
+	}
+	return errors.New("not confirmed; nothing was changed")
+}
+
+func (o *releaseOptions) acknowledge(plan *release.Plan, receipt release.Receipt) error {
+	o.say("Done: " + plan.Action + ". The object was saved to " + receipt.Backup + ".")
+	if receipt.EventErr != nil {
+		return fmt.Errorf("the object was released, but its Event could not be written: %w", receipt.EventErr)
+	}
+	o.say("Event " + receipt.Event + " records it.")
+	return nil
+}
+
+// say keeps standard output to the plan where a program reads that.
+func (o *releaseOptions) say(line string) {
+	out := o.streams.Out
+	if o.format.Structured() {
+		out = o.streams.ErrOut
+	}
+	fmt.Fprintln(out, "\n"+text.Clean(line))
+}
