@@ -45,7 +45,8 @@ func Unmarshal(data []byte) (Evidence, error) {
 	case header.Kind != savedKind:
 		return Evidence{}, errors.New("not evidence from `pastgrace check --save`; for API dumps use `kubectl pastgrace -f`")
 	case header.Version > savedVersion:
-		return Evidence{}, fmt.Errorf("evidence version %d is newer than this pastgrace, which reads up to %d; upgrade it", header.Version, savedVersion)
+		return Evidence{}, fmt.Errorf("evidence version %d is newer than this pastgrace, which reads up to %d; upgrade it",
+			header.Version, savedVersion)
 	case header.Version < 1:
 		return Evidence{}, errors.New("the evidence has no valid version")
 	}

@@ -85,14 +85,16 @@ var roots = []Root{
 		Meaning: "A block device does not complete its requests. It may be suspended, or have lost its path to an iSCSI target.",
 		Remedy: []Template{
 			onNode("resume-mapping", "Resume the suspended device, unless its table is still being changed", "dmsetup resume <mapping>"),
-			onNode("mend-disk", "Mend the device or the path to it; the kernel's log says what has failed", "dmesg --level=err,warn | tail -n 30"),
+			onNode("mend-disk", "Mend the device or the path to it; the kernel's log says what has failed",
+				"dmesg --level=err,warn | tail -n 30"),
 		},
 	},
 	{
 		Kind:    RootLoopDevice,
 		Meaning: "A loop device has a file of the pod open. No process holds it, so lsof shows nothing.",
 		Remedy: []Template{
-			onNode("remove-mapping", "Remove the device-mapper device, then detach the loop device", "dmsetup remove <mapping> && losetup -d <device>"),
+			onNode("remove-mapping", "Remove the device-mapper device, then detach the loop device",
+				"dmsetup remove <mapping> && losetup -d <device>"),
 			onNode("detach-loop", "Detach the loop device, after unmounting what is on it", "losetup -d <device>"),
 		},
 	},
@@ -109,7 +111,9 @@ var roots = []Root{
 	{
 		Kind:    RootFullFilesystem,
 		Meaning: "A filesystem that the kubelet or the runtime writes to has no space or no inodes left.",
-		Remedy:  []Template{onNode("free-space", "Free space or inodes on it; the teardown is then retried", "df --output=target,avail,iavail <mount-point>")},
+		Remedy: []Template{onNode("free-space",
+			"Free space or inodes on it; the teardown is then retried",
+			"df --output=target,avail,iavail <mount-point>")},
 	},
 	{
 		Kind:    RootReadOnly,
@@ -129,8 +133,9 @@ var roots = []Root{
 		},
 	},
 	{
-		Kind:    RootSystemd,
-		Meaning: "D-Bus or systemd does not answer. With the systemd cgroup driver, the OCI runtime and the kubelet ask it to remove every cgroup.",
+		Kind: RootSystemd,
+		Meaning: "D-Bus or systemd does not answer. With the systemd cgroup driver, the OCI runtime and the kubelet ask " +
+			"it to remove every cgroup.",
 		Remedy: []Template{resumeProcess, onNode("show-systemd-process",
 			"See where it waits, and release or restart it; restarting the runtime would not help",
 			showProcess.Command)},

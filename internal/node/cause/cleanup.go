@@ -30,10 +30,11 @@ func devicesNotReleased(p Pod) *Cause {
 	}
 	slices.Sort(drivers)
 	driver := cmp.Or(text.Submatch(draDriver, values.OrZero(failure).Error), strings.Join(slices.Compact(drivers), ", "), "of unknown name")
+	summary := fmt.Sprintf("DRA driver %s has not released the pod's resource claims", driver)
 	return &Cause{
 		Reason:     api.KubeletDeviceReleaseBlocked,
 		Culprit:    api.Culprit{Kind: api.CulpritDriver, Name: driver},
-		Summary:    text.WithError(fmt.Sprintf("DRA driver %s has not released the pod's resource claims", driver), values.OrZero(failure).Error),
+		Summary:    text.WithError(summary, values.OrZero(failure).Error),
 		Conclusive: failure != nil,
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
@@ -59,90 +58,6 @@ func shimCause(shim evidence.Thread, problem string) *Cause {
 		Culprit: processCulprit(shim),
 		Summary: fmt.Sprintf("The runtime answers, but the pod's shim, %s, %s", shim, problem),
 		Params:  processParams(shim),
-	}
-}
-
-// The shim's Kill and Delete each run the OCI runtime, which takes milliseconds. A wrapper can have any name, but
-// unlike a hook it runs outside the pod's cgroup.
-func ociRuntimeHangs(p Pod) *Cause {
-	if !p.Terminating() {
-		return nil
-	}
-	for _, shim := range p.Helpers.Shims {
-		call := values.Find(shim.Children, func(child evidence.Thread) bool {
-			isCall := evidence.IsOCIRuntime(child.Command) || p.OutsideCgroup(child)
-			return isCall && p.SinceDelete(child.Started) && p.overstays(child)
-		})
-		if call == nil {
-			continue
-		}
-		found := shimCause(shim.Thread, fmt.Sprintf("waits for the OCI runtime, %s, which has not returned", call))
-		if len(p.Workload()) > 0 {
-			found.Reason, found.Params = api.RuntimeKillRefused, api.StepParams{}
-			found.Summary = fmt.Sprintf("The OCI runtime, %s, has not returned, and no signal has reached the pod's processes", call)
-		}
-		found.Culprit, found.Facts, found.Conclusive = processCulprit(*call), []string{teardown.ThreadFact(*call)}, true
-		found.Params, found.SeenUnderLoad = merged(found.Params, holderParams(*call)), true
-		return found
-	}
-	return nil
-}
-
-// runc answers "container does not exist", which the shim's checkKillError turns into NotFound. containerd's
-// stopContainer takes that for an exit that is on its way, and waits for it.
-func ociRuntimeForgot(p Pod) *Cause {
-	container := values.Find(p.LiveContainers(), func(c evidence.Container) bool { return p.Helpers.Forgotten[c.ID] != "" })
-	if container == nil || !p.Acknowledged() {
-		return nil
-	}
-	threads := p.threadsOf(container.ID)
-	// The shims were read later than the cgroup, and so tell a container that has exited meanwhile.
-	stillRuns := slices.ContainsFunc(p.Helpers.Shims, func(s evidence.Shim) bool {
-		return slices.ContainsFunc(s.Children, func(child evidence.Thread) bool { return child.In(threads) != nil })
-	})
-	if !stillRuns || threads[0].Dying {
-		return nil
-	}
-	return &Cause{
-		Reason: api.RuntimeKillRefused, Root: catalogue.RootOCIState,
-		Culprit:    api.Culprit{Kind: api.CulpritContainer, Name: container.Name, PID: threads[0].PID},
-		Summary:    fmt.Sprintf("The OCI runtime has no state for container %s, so no signal reaches %s", container.Name, threads[0]),
-		Facts:      []string{"the OCI runtime's folder " + p.Helpers.Forgotten[container.ID] + " is missing or empty"},
-		Params:     processParams(threads[0]),
-		Conclusive: true,
-	}
-}
-
-func (p Pod) threadsOf(id evidence.ContainerID) []evidence.Thread {
-	return teardown.Threads(values.Filter(p.Workload(), func(g evidence.Group) bool { return g.Container == id }))
-}
-
-// The kubelet's killContainer has got an error from StopContainer, and the kernel agrees: the process has no SIGKILL
-// pending.
-func killRefused(p Pod) *Cause {
-	refusal, live := p.RefusedStop(), p.LiveContainers()
-	if refusal == nil || len(live) == 0 {
-		return nil
-	}
-	container := &live[0]
-	named := values.Find(live, func(c evidence.Container) bool { return strings.Contains(refusal.Error, c.ID.Short()) })
-	if named != nil {
-		container = named
-	} else if slices.ContainsFunc(p.Runtime.Containers, func(c evidence.Container) bool { return strings.Contains(refusal.Error, c.ID.Short()) }) {
-		return nil // it is about one that has exited since
-	}
-	threads := p.threadsOf(container.ID)
-	if len(threads) == 0 || threads[0].Dying {
-		return nil
-	}
-	return &Cause{
-		Reason:        api.RuntimeKillRefused,
-		Culprit:       api.Culprit{Kind: api.CulpritContainer, Name: container.Name, PID: threads[0].PID},
-		Summary:       fmt.Sprintf("The runtime fails to signal container %s, %s: %s", container.Name, threads[0], teardown.Clause(refusal.Error)),
-		Error:         refusal.Error,
-		Params:        processParams(threads[0]),
-		Conclusive:    true,
-		SeenUnderLoad: true,
 	}
 }
 

@@ -96,7 +96,8 @@ func tracer(p Pod, c Cause) *root {
 		return nil
 	}
 	trace := values.Find(values.OrZero(p.Current.Blockages).Traces, func(t evidence.Trace) bool {
-		unreaped := t.State == evidence.StateZombie && slices.ContainsFunc(p.Helpers.Shims, func(s evidence.Shim) bool { return s.PID == t.For })
+		ofOwnShim := slices.ContainsFunc(p.Helpers.Shims, func(s evidence.Shim) bool { return s.PID == t.For })
+		unreaped := t.State == evidence.StateZombie && ofOwnShim
 		// A tracer at work holds its tracee at every system call, so one sample of that proves nothing.
 		stuck := t.Dying || suspension(t.Tracer) != "" || c.Conclusive || !p.LeaseFresh() || p.Current.Runtime.Failing()
 		return unreaped || (t.For == c.Culprit.PID && stuck)

@@ -84,7 +84,8 @@ func systemdSilent(p Pod, c Cause) *root {
 	if p.Current.Silent == evidence.ServiceManager {
 		name = "systemd"
 	}
-	found := &root{kind: catalogue.RootSystemd, culprit: api.Culprit{Kind: api.CulpritComponent, Name: name}, summary: name + " does not answer"}
+	component := api.Culprit{Kind: api.CulpritComponent, Name: name}
+	found := &root{kind: catalogue.RootSystemd, culprit: component, summary: name + " does not answer"}
 	if process.PID != 0 {
 		found.culprit, found.params = processCulprit(process), processParams(process)
 		found.summary += ": " + process.String() + " " + cmp.Or(why, "is in state "+string(process.State))

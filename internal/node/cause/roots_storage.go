@@ -89,7 +89,8 @@ func (p Pod) storageRoot(s evidence.Storage, frozen bool) *root {
 }
 
 var serverWords = map[string]string{
-	"nfs": "NFS server", "nfs4": "NFS server", "cifs": "SMB server", "smb3": "SMB server", "ceph": "The Ceph cluster at", "lustre": "Lustre server",
+	"nfs": "NFS server", "nfs4": "NFS server", "cifs": "SMB server", "smb3": "SMB server",
+	"ceph": "The Ceph cluster at", "lustre": "Lustre server",
 }
 
 var linkWords = map[evidence.Link]string{

@@ -72,7 +72,8 @@ func networkSetup(p Pod) *Cause {
 	return &Cause{
 		Reason:  api.KubeletBusyStarting,
 		Culprit: cniCulprit(call),
-		Summary: fmt.Sprintf("CNI plugin %s has not finished setting the pod's network up (%s), and the kubelet takes up the delete only after that",
+		Summary: fmt.Sprintf("CNI plugin %s has not finished setting the pod's network up (%s), "+
+			"and the kubelet takes up the delete only after that",
 			call.Plugin.Command, cniChain(call)),
 		Conclusive: p.overstays(call.Plugin),
 	}

@@ -47,7 +47,9 @@ func (r *readers) resources(ctx context.Context, s State) (Apply, error) {
 	if s.Daemons == nil {
 		return nil, nil
 	}
-	query := host.ResourceQuery{KubeletRoot: s.Discovery.KubeletRoot, Daemons: []evidence.PID{s.Discovery.Kubelet, s.RuntimePID}, Silent: s.Silent}
+	query := host.ResourceQuery{
+		KubeletRoot: s.Discovery.KubeletRoot, Daemons: []evidence.PID{s.Discovery.Kubelet, s.RuntimePID}, Silent: s.Silent,
+	}
 	for _, helpers := range s.Helpers {
 		for _, shim := range helpers.Shims {
 			query.Shims = append(query.Shims, shim.PID)

@@ -17,7 +17,9 @@ import (
 
 // Folders lists what the kubelet still keeps on disk for the pods. A pod whose
 // folder could not be read is left out of the map, and the error says why.
-func (h *Host) Folders(ctx context.Context, kubeletRoot string, uids []types.UID, mounts map[types.UID][]evidence.Mount) (map[types.UID]evidence.Folder, error) {
+func (h *Host) Folders(
+	ctx context.Context, kubeletRoot string, uids []types.UID, mounts map[types.UID][]evidence.Mount,
+) (map[types.UID]evidence.Folder, error) {
 	type state struct {
 		pods   string
 		claims map[types.UID][]evidence.Claim
@@ -57,7 +59,8 @@ func (h *Host) Folders(ctx context.Context, kubeletRoot string, uids []types.UID
 // place, the folder "mount" beside vol_data.json.
 func coversData(mounts []evidence.Mount, volume string) bool {
 	return slices.ContainsFunc(mounts, func(m evidence.Mount) bool {
-		return m.Plugin == evidence.CSIPlugin && m.Volume == volume && (filepath.Base(m.Path) == volume || filepath.Base(m.Path) == "vol_data.json")
+		covers := filepath.Base(m.Path) == volume || filepath.Base(m.Path) == "vol_data.json"
+		return m.Plugin == evidence.CSIPlugin && m.Volume == volume && covers
 	})
 }
 
@@ -75,7 +78,9 @@ func (h *Host) volumes(podFolder string, mayEnter func(volume string) bool) ([]e
 			}
 			for _, name := range entries {
 				path := filepath.Join(podFolder, kind, plugin, name)
-				volume := evidence.Volume{Name: name, Plugin: evidence.VolumePlugin(plugin), Path: h.onHost(path), Block: kind == "volumeDevices"}
+				volume := evidence.Volume{
+					Name: name, Plugin: evidence.VolumePlugin(plugin), Path: h.onHost(path), Block: kind == "volumeDevices",
+				}
 				switch {
 				case volume.Plugin == evidence.CSIPlugin && volume.Block:
 					volume.Driver = csiDriver(filepath.Join(podFolder, "../../plugins/kubernetes.io/csi/volumeDevices", name, "data"))

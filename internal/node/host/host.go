@@ -31,7 +31,10 @@ type Host struct {
 
 // New returns the host whose root directory is at root. It reads nothing yet.
 func New(root string) *Host {
-	return &Host{root: root, tasks: newPool(), folders: newPool(), files: newPool(), handles: newPool(), podName: func(types.UID) string { return "" }}
+	return &Host{
+		root: root, tasks: newPool(), folders: newPool(), files: newPool(), handles: newPool(),
+		podName: func(types.UID) string { return "" },
+	}
 }
 
 // NamePodsBy has processes of pods described with their pod's name.

@@ -87,5 +87,7 @@ func (s *limitSearch) addDescriptorLimit(ctx context.Context, pid evidence.PID) 
 		s.note(err)
 		return
 	}
-	s.add(evidence.Limit{Kind: evidence.OpenFiles, Process: s.withOwner(ctx, process.Thread), Used: uint64(len(descriptors)), Allowed: limits.OpenFiles})
+	s.add(evidence.Limit{
+		Kind: evidence.OpenFiles, Process: s.withOwner(ctx, process.Thread), Used: uint64(len(descriptors)), Allowed: limits.OpenFiles,
+	})
 }

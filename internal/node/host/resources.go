@@ -52,7 +52,8 @@ func (h *Host) unwritable(ctx context.Context, query ResourceQuery) (found []evi
 		handles, err := readOfTask(ctx, h, task, "open files", func() ([]Handle, error) { return openFiles(task) })
 		failure = cmp.Or(failure, err)
 		for _, handle := range handles {
-			if _, _, inVolume := volumeAt(handle.Path); handle.Through == evidence.HoldOpenFile && handle.Writes && !handle.Deleted && !inVolume {
+			written := handle.Through == evidence.HoldOpenFile && handle.Writes && !handle.Deleted
+			if _, _, inVolume := volumeAt(handle.Path); written && !inVolume {
 				paths = append(paths, handle.Path)
 			}
 		}

@@ -120,7 +120,9 @@ func (r *storageReader) disk(device evidence.Device) evidence.Disk {
 	if r.note(err); err != nil {
 		return evidence.Disk{}
 	}
-	disk := evidence.Disk{Name: "/dev/" + filepath.Base(target), Mapping: r.text(folder, "dm", "name"), Target: r.text(folder, "loop", "backing_file")}
+	disk := evidence.Disk{
+		Name: "/dev/" + filepath.Base(target), Mapping: r.text(folder, "dm", "name"), Target: r.text(folder, "loop", "backing_file"),
+	}
 	if state := r.text(folder, "device", "state"); state != "running" && state != "live" {
 		disk.State = state
 	}

@@ -43,11 +43,12 @@ func storageKindOf(filesystemType string) storageKind {
 
 // waitChannels leaves out the page cache and locks, in which a thread can wait for any kind.
 var waitChannels = map[storageKind]*regexp.Regexp{
-	nfsStorage:   regexp.MustCompile(`^_*(?:rpc_|nfs)`),
-	smbStorage:   regexp.MustCompile(`^(?:cifs|smb2|wait_for_response|wait_for_free_credits)`),
-	cephStorage:  regexp.MustCompile(`^_*ceph_`),
-	fuseStorage:  regexp.MustCompile(`^_*(?:fuse_|request_wait_answer)`),
-	localStorage: regexp.MustCompile(`^_*(?:percpu_rwsem_wait|sb_start_write|jbd2_|wait_transaction|wait_on_buffer|blk|submit_bio|rq_qos|xlog_|xfs_)`),
+	nfsStorage:  regexp.MustCompile(`^_*(?:rpc_|nfs)`),
+	smbStorage:  regexp.MustCompile(`^(?:cifs|smb2|wait_for_response|wait_for_free_credits)`),
+	cephStorage: regexp.MustCompile(`^_*ceph_`),
+	fuseStorage: regexp.MustCompile(`^_*(?:fuse_|request_wait_answer)`),
+	localStorage: regexp.MustCompile(
+		`^_*(?:percpu_rwsem_wait|sb_start_write|jbd2_|wait_transaction|wait_on_buffer|blk|submit_bio|rq_qos|xlog_|xfs_)`),
 }
 
 func storageKindBehind(wchan string) storageKind {

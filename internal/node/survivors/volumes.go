@@ -30,20 +30,6 @@ type volume struct {
 	onBtrfs bool
 }
 
-// volumeIndex finds volumes in a time that does not grow with the number of pods.
-type volumeIndex struct {
-	all          []*volume
-	byFilesystem map[filesystem][]*volume
-	// byName holds the names that drivers give the volumes' folders, mounts and devices.
-	byName map[string][]*volume
-	// unplaced holds those of which no filesystem or server is known.
-	unplaced []*volume
-	// spokenFor holds the filesystems that are known to be something else than an unplaced volume.
-	spokenFor map[evidence.Device]bool
-	// ofNeighbours holds what each pod has mounted by the kubelet.
-	ofNeighbours map[types.UID][]place
-}
-
 // traceVolumes works out where each volume lies. The kubelet has usually removed its mount by now, so that takes its
 // spec, what was seen earlier, and what others have mounted of it.
 func (s *search) traceVolumes(ctx context.Context) {
@@ -88,11 +74,8 @@ func (s *search) volumesOf(ctx context.Context, pod *target) []*volume {
 		if i < 0 {
 			i, volumes = len(volumes), append(volumes, &volume{PersistentVolume: evidence.PersistentVolume{Name: sighted.Volume}, pod: pod})
 		}
-		// The kernel gives a freed device number to the next filesystem.
-		if now := s.mounts.byDevice[sighted.Device]; now == nil || now.Type == sighted.Type {
-			if reused := now != nil && sighted.Type == "tmpfs" && now.Source != sighted.Source; !reused {
-				volumes[i].addMount(host.Mount{MountOrigin: sighted.MountOrigin, Point: sighted.Path, Type: sighted.Type})
-			}
+		if !s.deviceReused(sighted) {
+			volumes[i].addMount(host.Mount{MountOrigin: sighted.MountOrigin, Point: sighted.Path, Type: sighted.Type})
 		}
 	}
 	// Each mount that no spec explains is one of the claims that could not be read.
@@ -100,6 +83,12 @@ func (s *search) volumesOf(ctx context.Context, pod *target) []*volume {
 		pod.Untraced = text.WithError(unread[0].Label()+" could not be followed to its volume", unread[0].Unread)
 	}
 	return volumes
+}
+
+// deviceReused reports whether the kernel has given the number of a filesystem that has gone to another.
+func (s *search) deviceReused(sighted evidence.Mount) bool {
+	now := s.mounts.byDevice[sighted.Device]
+	return now != nil && (now.Type != sighted.Type || (now.Type == "tmpfs" && now.Source != sighted.Source))
 }
 
 func (s *search) traceSpec(ctx context.Context, v *volume) {
@@ -152,16 +141,6 @@ func (v *volume) driverNames() []string {
 	return values.Filter(names, func(name string) bool { return len(name) >= distinctive })
 }
 
-// namedIn returns the volumes whose driver's name is an element of the path.
-func (index *volumeIndex) namedIn(path string) (named []*volume) {
-	if len(index.byName) > 0 {
-		for element := range strings.SplitSeq(path, "/") {
-			named = append(named, index.byName[element]...)
-		}
-	}
-	return named
-}
-
 // traceThroughMounts finds the mounts that the kubelet or a driver has made of the volumes, for any pod.
 func (s *search) traceThroughMounts() {
 	index := &s.volumes
@@ -201,16 +180,4 @@ const csiStagingFolder = "globalmount"
 // sharedWith reports whether a pod has the same claim.
 func (v *volume) sharedWith(pod evidence.Pod) bool {
 	return v.Claim != "" && pod.Namespace == v.pod.Namespace && slices.Contains(pod.VolumeClaims, v.Claim)
-}
-
-// holding returns the volumes in which any of the places lies.
-func (index *volumeIndex) holding(places []place) (holding []*volume) {
-	for _, p := range places {
-		for _, v := range index.byFilesystem[p.filesystem] {
-			if slices.ContainsFunc(v.places, func(own place) bool { return own.holds(p) }) && !slices.Contains(holding, v) {
-				holding = append(holding, v)
-			}
-		}
-	}
-	return holding
 }

@@ -63,7 +63,8 @@ func (p *Pod) StrayMountFacts() []string {
 		if mount.In.PID == 0 {
 			facts = append(facts, fmt.Sprintf("persistent volume %s is still mapped as a block device at %s", mount.Volume, mount.Path))
 		} else {
-			facts = append(facts, fmt.Sprintf("persistent volume %s is still mounted in the mount namespace of %s", mount.Volume, mount.In.WithOwner()))
+			facts = append(facts, fmt.Sprintf("persistent volume %s is still mounted in the mount namespace of %s",
+				mount.Volume, mount.In.WithOwner()))
 		}
 	}
 	return facts
