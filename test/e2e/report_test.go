@@ -70,10 +70,10 @@ func (s *suite) verifyChain(ctx context.Context, t *testing.T, trial *faults.Tri
 	}
 	tree, err := toolbox.Output(s.lab.Command(ctx, s.plugin, "namespace/"+trial.Namespace))
 	t.Log(tree)
-	rest := strings.ToLower(tree)
+	rest := tree
 	for _, link := range trial.Fault.Want.Chain {
 		var found bool
-		if _, rest, found = strings.Cut(rest, link); !found {
+		if _, rest, found = strings.Cut(rest, "─ "+link); !found {
 			return errors.Join(fmt.Errorf("the tree lacks %q, or has it out of order", link), err)
 		}
 	}

@@ -59,7 +59,7 @@ type Finding struct {
 	// that the fault has remembered on the node are expanded.
 	Culprit []string
 	Outlet  Outlet
-	// Chain lists texts that the plugin's tree for the namespace must have, from the top down.
+	// Chain lists how lines of the plugin's tree for the namespace must begin, from the top down.
 	Chain []string
 	// NamesWriter asks for the PID of the process that the fault has left writing to the volume.
 	NamesWriter bool

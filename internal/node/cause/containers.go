@@ -70,7 +70,7 @@ func rootfsBusy(p Pod) *Cause {
 	}
 	return &Cause{
 		Reason:  api.RuntimeRootfsBusy,
-		WaitsOn: p.edges(holderPath(holder.Thread, "holds its root filesystem")...),
+		WaitsOn: p.edges(holderPath(holder.Thread, "holds a container's root filesystem")...),
 		Culprit: processCulprit(holder.Thread),
 		Summary: fmt.Sprintf("%s holds the root filesystem of %s (through its %s), so the runtime cannot unmount it",
 			holder.WithOwner(), p.ContainerName(holder.Rootfs), holder.Through),

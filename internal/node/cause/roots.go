@@ -19,7 +19,7 @@ type root struct {
 	kind    catalogue.RootKind
 	summary string
 	culprit api.Culprit
-	// path leads from the pod to the culprit, which is its last end.
+	// path leads from the pod to what waits for the culprit.
 	path   []hop
 	facts  []string
 	params api.StepParams
@@ -27,7 +27,7 @@ type root struct {
 	slight bool
 }
 
-// hop is an edge, without the end that it comes from.
+// hop is an edge, without the end that it comes from. Its fact names the other end, so that it reads as a line of a tree.
 type hop struct {
 	to   api.End
 	fact string
@@ -59,7 +59,7 @@ func Deepen(p Pod, c Cause) Cause {
 }
 
 func (c Cause) above(p Pod, r root) Cause {
-	c.Root, c.Culprit, c.WaitsOn = r.kind, r.culprit, p.edges(r.path...)
+	c.Root, c.Culprit, c.WaitsOn = r.kind, r.culprit, p.edges(append(r.path, hop{r.culprit.End(), r.summary})...)
 	c.Summary = r.summary + ". " + cmp.Or(c.Symptom, c.Summary)
 	c.Facts = slices.Concat(r.facts, c.Facts)
 	// The steps that confirm the symptom keep their values, but none that signals its victim.
@@ -81,12 +81,12 @@ func (p Pod) edges(path ...hop) []api.Edge {
 	return edges
 }
 
-// through begins a path with the cause's own culprit, if it has one.
-func (c Cause) through(last api.Culprit, fact string) []hop {
-	if c.Culprit.Name == "" || c.Culprit == last {
-		return []hop{{last.End(), fact}}
+// victim is the start of a path: the cause's own culprit, if it has one.
+func (c Cause) victim() []hop {
+	if c.Culprit.Name == "" {
+		return nil
 	}
-	return []hop{{c.Culprit.End(), "the teardown waits for it"}, {last.End(), fact}}
+	return []hop{{c.Culprit.End(), fmt.Sprintf("The teardown waits for %s %s", c.Culprit.Kind, c.Culprit.Name)}}
 }
 
 // A thread in ptrace_stop runs again only when its tracer says so, and the parent of one that has exited learns of
@@ -112,7 +112,7 @@ func tracer(p Pod, c Cause) *root {
 	culprit := processCulprit(trace.Tracer)
 	return &root{
 		kind: catalogue.RootTracer, summary: summary, culprit: culprit, params: holderParams(trace.Tracer),
-		path: c.through(culprit, "is traced by "+trace.Tracer.WithOwner()), facts: []string{teardown.ThreadFact(trace.Tracer)},
+		path: c.victim(), facts: []string{teardown.ThreadFact(trace.Tracer)},
 	}
 }
 
@@ -147,6 +147,6 @@ func kernelHolder(p Pod, c Cause) *root {
 		found.summary = fmt.Sprintf("Another filesystem is mounted at %s, inside %s", name, held)
 		found.params = api.StepParams{catalogue.MountPoint: holder.Path}
 	}
-	found.path = c.through(found.culprit, "is kept busy by it")
+	found.path = c.victim()
 	return found
 }

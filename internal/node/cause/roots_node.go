@@ -36,7 +36,7 @@ func unwritableFilesystem(p Pod, c Cause) *root {
 			return &root{
 				kind: kind, culprit: culprit, params: api.StepParams{catalogue.MountPoint: filesystem.Point},
 				summary: fmt.Sprintf("The filesystem at %s (%s) %s", filesystem.Point, filesystem.Source, filesystem.Problem),
-				path:    c.through(culprit, "must write to it, and it "+string(filesystem.Problem)),
+				path:    c.victim(),
 			}
 		}
 	}
@@ -65,7 +65,9 @@ func limitReached(p Pod, c Cause) *root {
 		found.summary = limit.Process.WithOwner() + " has reached its limit of open files"
 	}
 	found.summary += fmt.Sprintf(", with %d %s of %d allowed", limit.Used, limit.Kind, limit.Allowed)
-	found.path = c.through(found.culprit, "needs more "+string(limit.Kind)+" than it allows")
+	if found.culprit.PID == 0 || found.culprit.PID != c.Culprit.PID {
+		found.path = c.victim()
+	}
 	return found
 }
 
@@ -91,7 +93,7 @@ func systemdSilent(p Pod, c Cause) *root {
 		found.summary += ": " + process.String() + " " + cmp.Or(why, "is in state "+string(process.State))
 	}
 	found.summary += ", and no cgroup can be removed without it"
-	found.path = c.through(found.culprit, "calls "+name+", which does not answer")
+	found.path = c.victim()
 	return found
 }
 
@@ -110,7 +112,7 @@ func overload(p Pod, c Cause) *root {
 	culprit := api.Culprit{Kind: api.CulpritNode, Name: why + " pressure"}
 	return &root{
 		kind: catalogue.RootOverload, culprit: culprit, facts: facts, slight: true,
-		summary: "The node is overloaded (" + culprit.Name + "), and the pod waits its turn", path: c.through(culprit, "waits its turn"),
+		summary: "The node is overloaded (" + culprit.Name + "), and the pod waits its turn", path: c.victim(),
 	}
 }
 

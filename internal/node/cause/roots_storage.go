@@ -30,7 +30,7 @@ func blockedOnStorage(p Pod, c Cause) *root {
 		return nil
 	}
 	found := p.storageRoot(wait.Storage, wait.Frozen())
-	found.path = append([]hop{{c.Culprit.End(), "the teardown waits for it"}}, found.path...)
+	found.path = append(c.victim(), found.path...)
 	found.facts = append(found.facts, teardown.ThreadFact(wait.Thread)+", on that filesystem")
 	return found
 }
@@ -84,7 +84,6 @@ func (p Pod) storageRoot(s evidence.Storage, frozen bool) *root {
 	default:
 		found.describeDisk(s, what)
 	}
-	found.path = append(found.path, hop{found.culprit.End(), found.summary})
 	return found
 }
 
@@ -140,10 +139,11 @@ func (p Pod) mountOf(s evidence.Storage) *evidence.Mount {
 func (p Pod) volumePath(volume string) (string, []hop) {
 	claim := p.ClaimOf(volume)
 	if claim == "" {
-		return "volume " + volume, []hop{{api.Culprit{Kind: api.CulpritVolume, Name: volume}.End(), "is mounted for the pod"}}
+		return "volume " + volume, []hop{{api.Culprit{Kind: api.CulpritVolume, Name: volume}.End(), "Volume " + volume + " is still there"}}
 	}
+	claimEnd := api.End{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: p.Object.Namespace, Name: claim}
 	return fmt.Sprintf("claim %s (volume %s)", claim, volume), []hop{
-		{api.End{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: p.Object.Namespace, Name: claim}, "is mounted for the pod"},
-		{api.End{APIVersion: "v1", Kind: "PersistentVolume", Name: volume}, "is bound to the claim"},
+		{claimEnd, "Claim " + claim + " is still mounted for the pod"},
+		{api.End{APIVersion: "v1", Kind: "PersistentVolume", Name: volume}, "Volume " + volume + " is bound to it"},
 	}
 }

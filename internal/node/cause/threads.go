@@ -103,10 +103,10 @@ func merged(all ...api.StepParams) api.StepParams {
 func holderPath(t evidence.Thread, fact string) []hop {
 	path := []hop{{processCulprit(t).End(), t.String() + " " + fact}}
 	if namespace, name, inPod := strings.Cut(t.Pod, "/"); inPod {
-		return append(path, hop{api.End{APIVersion: "v1", Kind: api.KindPod, Namespace: namespace, Name: name}, "runs in it"})
+		return append(path, hop{api.End{APIVersion: "v1", Kind: api.KindPod, Namespace: namespace, Name: name}, "It runs in pod " + t.Pod})
 	}
 	if t.Unit != "" {
-		return append(path, hop{api.Culprit{Kind: api.CulpritUnit, Name: t.Unit}.End(), "runs in it"})
+		return append(path, hop{api.Culprit{Kind: api.CulpritUnit, Name: t.Unit}.End(), "It runs in " + t.Unit})
 	}
 	return path
 }
