@@ -68,13 +68,13 @@ var (
 	// The mounter repeats its arguments before the program's output, and the volume manager wraps that in its retry.
 	volumeWrappers = regexp.MustCompile(`^.*(?:Output: |\(UID: "[^"]*"\) : )`)
 	podPaths       = regexp.MustCompile(`/\S*/pods/[^/\s]+/(?:volumes/[^/\s]+|volume-subpaths)/|/\S*/[0-9a-f]{13,64}/`)
-	rpcWrappers    = regexp.MustCompile(`rpc error: code = \w+ desc = |: unknown$`)
+	otherWrappers  = regexp.MustCompile(`rpc error: code = \w+ desc = |: unknown$| Unmounting arguments: .*`)
 )
 
 // Clause cuts an error down to what a person needs. Go's errors put their cause last, so a long one loses its beginning.
 func Clause(err string) string {
 	const longest = 240
-	err = rpcWrappers.ReplaceAllString(podPaths.ReplaceAllString(volumeWrappers.ReplaceAllString(err, ""), ""), "")
+	err = otherWrappers.ReplaceAllString(podPaths.ReplaceAllString(volumeWrappers.ReplaceAllString(err, ""), ""), "")
 	for len(err) > longest {
 		_, rest, wrapped := strings.Cut(err, ": ")
 		if !wrapped {

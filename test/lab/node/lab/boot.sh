@@ -21,4 +21,6 @@ for unit in apparmor.service systemd-udevd.service systemd-udevd-control.socket 
 	systemd-udev-trigger.service systemd-logind.service getty.target timers.target ldconfig.service e2scrub_reap.service; do
 	ln -s /dev/null /etc/systemd/system/$unit
 done
+# The initrd's udev has left its socket, on seeing which dmsetup would wait for udev for ever.
+rm -f /run/udev/control
 exec /sbin/init
