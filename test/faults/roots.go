@@ -156,8 +156,8 @@ var rootFaults = []Fault{
 	{
 		Name: "lost-volume-data", Story: "The kubelet's vol_data.json of a CSI volume is lost", Invented: true,
 		Make:  append(CSIVolume.create(), startPod(withClaim), awaitHeartbeat),
-		Break: Steps{onNode(`mv $POD_FOLDER/volumes/kubernetes.io~csi/$FAULT/vol_data.json /run/faults/$FAULT.json`), deletePod},
-		Mend:  Steps{onNode(`mv /run/faults/$FAULT.json $POD_FOLDER/volumes/kubernetes.io~csi/$FAULT/vol_data.json`)},
+		Break: Steps{onNode(`mv $POD_FOLDER/volumes/kubernetes.io~csi/$FAULT/vol_data.json /run/faults/$FAULT.lost`), deletePod},
+		Mend:  Steps{onNode(`mv /run/faults/$FAULT.lost $POD_FOLDER/volumes/kubernetes.io~csi/$FAULT/vol_data.json`)},
 		Tidy:  Steps{removeVolume},
 		Want:  volumeBlocked(Unsafe, "vol_data.json"),
 	},
