@@ -9,6 +9,8 @@ type PersistentVolume struct {
 	// spec. It is empty for a claim that was not followed to its volume.
 	Name  string `json:"name,omitempty"`
 	Claim string `json:"claim,omitempty"`
+	// InSpec is what the pod's spec calls a claim's volume.
+	InSpec string `json:"inSpec,omitempty"`
 	// Unread says why the claim could not be followed.
 	Unread string `json:"unread,omitempty"`
 	// Path is a folder or a device on the node or, with Server, an NFS export.

@@ -95,7 +95,7 @@ func (p Pod) blockingVolume() (blocking teardown.Volume, holder *evidence.Holder
 	for _, volume := range volumes {
 		held := values.Find(p.Helpers.Holders, func(h evidence.Holder) bool { return volume.Mount != nil && h.Volume == volume.Name })
 		failed := p.LatestMessage(evidence.TopicVolume, func(m evidence.Message) bool {
-			return p.StillHolds(m) && (isAbout(m, volume) || (len(volumes) == 1 && m.Subject == ""))
+			return p.StillHolds(m) && (p.isAbout(m, volume) || (len(volumes) == 1 && !p.namesAnother(m)))
 		})
 		pinned := slices.ContainsFunc(p.Helpers.KernelHolders, func(h evidence.KernelHolder) bool { return h.Volume == volume.Name })
 		score := 0
@@ -118,12 +118,26 @@ func (p Pod) hangs(volume teardown.Volume) bool {
 }
 
 // isAbout reports whether a message is about the volume. The kubelet calls it
-// by its name, or by a unique name that ends with the pod's UID and its name.
+// by its own name or that in the pod's spec, or by a unique name that ends with the pod's UID and its name.
 // A CSI volume's unique name has the driver instead.
-func isAbout(m evidence.Message, v teardown.Volume) bool {
+func (p Pod) isAbout(m evidence.Message, v teardown.Volume) bool {
+	inSpec := slices.ContainsFunc(p.Current.Volumes[p.Object.NodeUID()], func(claim evidence.PersistentVolume) bool {
+		return v.Persistent && claim.Name == v.Name && m.Subject != "" && claim.InSpec == m.Subject
+	})
 	byName := m.Subject == v.Name || strings.HasSuffix(m.Subject, "-"+v.Name)
 	byDriver := v.Plugin == evidence.CSIPlugin && strings.HasPrefix(m.Subject, "kubernetes.io/csi/"+v.Driver)
-	return byName || byDriver || strings.Contains(m.Error, "/"+v.Name+"/")
+	return inSpec || byName || byDriver || strings.Contains(m.Error, "/"+v.Name+"/")
+}
+
+// namesAnother reports whether a message that is not known to be about a volume names one of the pod's others.
+func (p Pod) namesAnother(m evidence.Message) bool {
+	names := slices.Clone(p.Object.EphemeralVolumes)
+	for _, volume := range p.Current.Volumes[p.Object.NodeUID()] {
+		names = append(names, volume.Name, volume.InSpec)
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		return name != "" && (m.Subject == name || strings.HasSuffix(m.Subject, string(p.Object.UID)+"-"+name))
+	})
 }
 
 // The pod container manager's Destroy kills what is in the cgroup and then removes it, which the kernel refuses while

@@ -58,6 +58,7 @@ func (r *readers) follow(
 			var found evidence.PersistentVolume
 			var bound bool
 			if found, bound, err = r.cluster.Client.FollowClaim(ctx, namespace, volume.Claim); err == nil && bound {
+				found.InSpec = volume.InSpec
 				followed = append(followed, found)
 			}
 		}

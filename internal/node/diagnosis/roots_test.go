@@ -152,14 +152,16 @@ func TestTheEdgesLeadThroughTheClaimToTheServer(t *testing.T) {
 
 func TestOnlyAVolumesOwnFailureIsQuoted(t *testing.T) {
 	folder := "/var/lib/kubelet/pods/" + string(uid) + "/volumes/kubernetes.io~csi/data/mount"
+	withToken := func(s *scene) { s.pod.EphemeralVolumes = []string{"kube-api-access-x"} }
 	for err, c := range map[string]struct{ subject, want string }{
 		`UnmountVolume.TearDown succeeded for volume "data"`: {"data", "was seen"},
-		"operation not permitted":                            {"kube-api-access-x", "was seen"},
+		"driver not found":        {"its-name-in-the-spec", "driver not found"},
+		"operation not permitted": {"kube-api-access-x", "was seen"},
 		"unmount failed: exit status 32 Unmounting arguments: " + folder + " Output: umount: " + folder + ": target is busy.": {
 			"data", "example.com): umount: data/mount: target is busy.",
 		},
 	} {
-		f := Diagnose(checked(ended, persistentVolume, logs(evidence.TopicVolume, c.subject, err))).Findings[0]
+		f := Diagnose(checked(ended, persistentVolume, withToken, logs(evidence.TopicVolume, c.subject, err))).Findings[0]
 		mendsError := slices.ContainsFunc(f.NextSteps, func(s api.Step) bool { return s.ID == "mend-volume-error" })
 		if !strings.HasSuffix(f.Summary, c.want) || mendsError == (c.want == "was seen") {
 			t.Errorf("after %q: %s\n%v", err, f.Summary, f.NextSteps)

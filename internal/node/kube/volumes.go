@@ -19,7 +19,7 @@ func addVolumes(facts *evidence.Pod, pod *corev1.Pod) {
 		persistent := evidence.PersistentVolume{Name: v.Name}
 		switch claim := lifecycle.ClaimOf(pod.Name, v); {
 		case claim != "":
-			persistent = evidence.PersistentVolume{Claim: claim}
+			persistent = evidence.PersistentVolume{Claim: claim, InSpec: v.Name}
 		case v.CSI != nil && ptr.Deref(v.CSI.ReadOnly, false):
 			facts.ReadOnlyCSI = append(facts.ReadOnlyCSI, v.Name)
 			fallthrough
@@ -32,7 +32,7 @@ func addVolumes(facts *evidence.Pod, pod *corev1.Pod) {
 		case v.NFS != nil:
 			persistent.Server, persistent.Path = v.NFS.Server, v.NFS.Path
 		}
-		if !slices.Contains(facts.PersistentVolumes, persistent) {
+		if !slices.ContainsFunc(facts.PersistentVolumes, func(p evidence.PersistentVolume) bool { return p.Label() == persistent.Label() }) {
 			facts.PersistentVolumes = append(facts.PersistentVolumes, persistent)
 		}
 	}
