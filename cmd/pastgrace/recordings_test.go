@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -32,11 +34,25 @@ func TestRecordings(t *testing.T) {
 				t.Fatalf("want one finding, got %v (%v)", document.Findings, err)
 			}
 			got, want := document.Findings[0], fault.Want
+			if want.Verdict.Reassures() && lacksSearchForWriters(t, recording) {
+				want.Verdict = faults.Unknown
+			}
 			if string(got.Reason) != string(want.Reason) || string(got.ForceDelete) != string(want.Verdict) {
 				t.Errorf("got %s (%s), want %s (%s)", got.Reason, got.ForceDelete, want.Reason, want.Verdict)
 			}
 		})
 	}
+}
+
+// lacksSearchForWriters reports whether a recording is of version 1.
+func lacksSearchForWriters(t *testing.T, recording string) bool {
+	t.Helper()
+	var header struct{ Version int }
+	data, err := os.ReadFile(recording)
+	if err = errors.Join(err, json.Unmarshal(data, &header)); err != nil {
+		t.Fatal(err)
+	}
+	return header.Version == 1
 }
 
 func TestRecordingsOfHealthyPodsAreClear(t *testing.T) {
