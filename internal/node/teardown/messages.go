@@ -68,7 +68,7 @@ var (
 	// The mounter repeats its arguments before the program's output, and the volume manager wraps that in its retry.
 	volumeWrappers = regexp.MustCompile(`^.*(?:Output: |\(UID: "[^"]*"\) : )`)
 	podPaths       = regexp.MustCompile(`/\S*/pods/[^/\s]+/(?:volumes/[^/\s]+|volume-subpaths)/|/\S*/[0-9a-f]{13,64}/`)
-	otherWrappers  = regexp.MustCompile(`rpc error: code = \w+ desc = |: unknown$| Unmounting arguments: .*`)
+	otherWrappers  = regexp.MustCompile(`rpc error: code = \w+ desc = |: (?:unknown|<nil>)$| Unmounting arguments: .*`)
 )
 
 // Clause cuts an error down to what a person needs. Go's errors put their cause last, so a long one loses its beginning.
