@@ -200,6 +200,6 @@ var nodeRootFaults = []Fault{
 		Tidy:  Steps{stopProp}, HoldsLogs: true,
 		Meanwhile: Steps{linger(30 * time.Second), onNode(`threads=(/proc/` + lab.AgentPID + `/task/*); ((${#threads[@]} < 32))`)},
 		Mend:      Steps{onNode(`fsfreeze --unfreeze /`)}, FirstStep: true,
-		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Leaky, Culprit: []string{"filesystem at /,", "frozen"}},
+		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Unsafe, Culprit: []string{"filesystem at /,", "frozen"}},
 	},
 }

@@ -85,6 +85,12 @@ func (h *Host) Spawn(p Process) Process {
 	}
 	folder := "/proc/" + p.PID.String()
 	h.mkdir(folder + "/task/" + p.PID.String())
+	h.mkdir(folder + "/ns")
+	for link, target := range map[string]string{"/ns/mnt": "mnt:[4026531841]", "/root": "/"} {
+		if err := os.Symlink(target, h.Path(folder+link)); !os.IsExist(err) {
+			Must(h.tb, err)
+		}
+	}
 	h.write(folder+"/cmdline", strings.Join(p.Arguments, "\x00")+"\x00")
 	h.write(folder+"/environ", "PASSWORD="+Secret+"\x00")
 	h.write(folder+"/cgroup", "0::"+p.Cgroup+"\n")

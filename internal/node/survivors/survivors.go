@@ -5,6 +5,7 @@ package survivors
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -85,6 +86,9 @@ func Search(ctx context.Context, kernel Kernel, query Query) (map[types.UID]evid
 		s.note(err)
 		s.readTables(ctx, tasks)
 		if round == 0 {
+			if len(s.mounts.ofHost) == 0 { // a search that does not even find PID 1 has not seen the node
+				s.note(errors.New("the host's mount namespace was not found"))
+			}
 			s.traceVolumes(ctx)
 		}
 		s.findWriters(ctx, tasks)

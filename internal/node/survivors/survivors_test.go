@@ -234,6 +234,14 @@ func TestAFailedReadIsNeverTakenForNothing(t *testing.T) {
 	}
 }
 
+func TestASearchThatSeesNoProcessIsIncomplete(t *testing.T) {
+	n := newNode()
+	n.tasks = nil
+	if found, err := n.search(t.Context()); err == nil || found.Incomplete == "" {
+		t.Errorf("got %+v, %v", found, err)
+	}
+}
+
 func TestPossibleWritersDoNotCrowdOutACertainOne(t *testing.T) {
 	n := newNode()
 	root := n.localFolder()
