@@ -200,6 +200,7 @@ var nodeRootFaults = []Fault{
 		Tidy:  Steps{stopProp}, HoldsLogs: true,
 		Meanwhile: Steps{linger(30 * time.Second), onNode(`threads=(/proc/` + lab.AgentPID + `/task/*); ((${#threads[@]} < 32))`)},
 		Mend:      Steps{onNode(`fsfreeze --unfreeze /`)}, FirstStep: true,
+		// The runtime stops answering, so nothing proves dead the container that was last known to run.
 		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Unsafe, Culprit: []string{"filesystem at /,", "frozen"}},
 	},
 }

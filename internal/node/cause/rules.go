@@ -52,13 +52,13 @@ var podRules = []Rule{
 	{Stages: untilStopped, Find: rootfsBusy},
 	{Stages: untilStopped, Find: shimSilent},
 	{Stages: untilStopped, Find: originalGraceRunning, Needs: sources(api.SourceCgroups, api.SourceCRI, api.SourceProcesses)},
-	{Stages: only(api.StageContainers), Find: runtimeBlocked},
+	{Stages: only(api.StageContainers), Find: runtimeBlocked, Needs: sources(api.SourceCRI)},
 	{Stages: untilStopped, Find: staleState, Needs: sources(api.SourceProcesses)},
 
 	// StopPodSandbox has CNI take the network down.
 	{Stages: only(api.StageSandbox), Find: networkPluginHangs},
 	{Stages: only(api.StageSandbox), Find: networkTeardownFails},
-	{Stages: only(api.StageSandbox), Find: runtimeBlocked},
+	{Stages: only(api.StageSandbox), Find: runtimeBlocked, Needs: sources(api.SourceCRI)},
 	{Stages: only(api.StageSandbox), Find: networkRemains},
 	{Stages: only(api.StageSandbox), Find: sandboxStopFails},
 
