@@ -241,9 +241,11 @@ func TestARequestGetsAThoroughLookAtAPodThatIsNotStuckYet(t *testing.T) {
 		ask(l, "now", "")
 		time.Sleep(time.Second)
 		answers := n.answers()
-		if len(answers) != 1 || answers[0].LookRequest != "now" || len(answers[0].Findings) != 1 || n.thorough != 1 {
-			t.Fatalf("answered %+v after %d thorough looks", answers, n.thorough)
-		}
+		n.with(func() {
+			if len(answers) != 1 || answers[0].LookRequest != "now" || len(answers[0].Findings) != 1 || n.thorough != 1 {
+				t.Errorf("answered %+v after %d thorough looks", answers, n.thorough)
+			}
+		})
 		time.Sleep(time.Hour)
 		n.with(func() {
 			if took := n.firstBlocked.Sub(n.deleted); took < stuckAfter {
@@ -277,8 +279,11 @@ func TestAFloodOfRequestsIsHeldToTheLimitAndTheLastIsAnswered(t *testing.T) {
 		}
 		time.Sleep(lookEvery)
 		answers := n.answers()
-		if most := lookBurst + int(flood/lookEvery) + 1; n.quick > most || answers[len(answers)-1].LookRequest != strconv.Itoa(requests) {
-			t.Errorf("made %d passes, want at most %d; the last answered %+v", n.quick, most, answers[len(answers)-1])
-		}
+		most, last := lookBurst+int(flood/lookEvery)+1, answers[len(answers)-1]
+		n.with(func() {
+			if n.quick > most || last.LookRequest != strconv.Itoa(requests) {
+				t.Errorf("made %d passes, want at most %d; the last answered %+v", n.quick, most, last)
+			}
+		})
 	})
 }
