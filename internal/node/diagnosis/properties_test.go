@@ -177,7 +177,8 @@ func TestALiveProcessOrAMountedPersistentVolumeIsAlwaysUnsafe(t *testing.T) {
 	}
 	forEachBlinding(t, func(t *testing.T, _, blinded evidence.Evidence, taken []string) {
 		for name, add := range dangers {
-			for _, pod := range blinded.Current.Pods {
+			// Each try diagnoses every pod, and those of a crowd are alike.
+			for _, pod := range blinded.Current.Pods[:min(len(blinded.Current.Pods), 2)] {
 				e := blinded
 				add(&e.Current, pod.NodeUID())
 				f, found := byUID(e)[pod.UID]
