@@ -20,7 +20,7 @@ var errWatchLost = errors.New("the watch on the node's pods was lost and is not 
 // watch backs off for up to a minute, while other requests already succeed.
 type watchState struct {
 	mu sync.Mutex
-	// opened is zero while there is no watch; lost is when the last one that settled ended.
+	// opened is zero while there is no watch; lost is when the last one that settled ended, or else the first.
 	opened, lost time.Time
 }
 
@@ -35,7 +35,7 @@ func (w *watchState) follow(body io.ReadCloser) io.ReadCloser {
 func (w *watchState) end() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.settled() {
+	if w.settled() || w.lost.IsZero() {
 		w.lost = time.Now()
 	}
 	w.opened = time.Time{}
