@@ -83,10 +83,11 @@ func chooseFaults(t *testing.T) []faults.Fault {
 
 // batches groups faults of one scope. Batches are small because even an idle
 // pod takes its share of an emulated node, and healthy deletes must stay quick.
+// The widest go first, so that the others also test a node that has been through them.
 func batches(chosen []faults.Fault) [][]faults.Fault {
 	const size = 9
 	var all [][]faults.Fault
-	for _, scope := range []faults.Scope{faults.OnePod, faults.WholeNode, faults.Crowd} {
+	for _, scope := range []faults.Scope{faults.Crowd, faults.WholeNode, faults.OnePod} {
 		inScope := slices.DeleteFunc(slices.Clone(chosen), func(fault faults.Fault) bool { return fault.Scope != scope })
 		all = slices.AppendSeq(all, slices.Chunk(inScope, size))
 	}
