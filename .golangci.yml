@@ -17,6 +17,7 @@ linters:
           files: ["${base-path}/cmd/pastgrace/**", "${base-path}/agent/**", "${base-path}/reporter/**", "!$test"]
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/cluster
+            - pkg: github.com/pastgrace/pastgrace/internal/watcher
         # The outputs take findings, and know nothing of how they were made.
         reporter:
           files: ["${base-path}/reporter/**", "!$test"]
@@ -31,7 +32,7 @@ linters:
             - pkg: github.com/pastgrace/pastgrace/reporter
         # The two ends meet only in typed data.
         cluster:
-          files: ["${base-path}/internal/cluster/**", "${base-path}/internal/render/**", "!$test"]
+          files: ["${base-path}/internal/cluster/**", "${base-path}/internal/render/**", "${base-path}/internal/watcher/**", "!$test"]
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/node
             - pkg: github.com/pastgrace/pastgrace/cri
@@ -48,7 +49,7 @@ linters:
             - pkg: github.com/pastgrace/pastgrace/internal/render
         # Only a command that a person runs may write to a user's object.
         release:
-          files: ["${base-path}/cmd/pastgrace/**", "${base-path}/agent/**", "${base-path}/reporter/**", "${base-path}/internal/cluster/**", "${base-path}/internal/node/**"]
+          files: ["${base-path}/cmd/pastgrace/**", "${base-path}/agent/**", "${base-path}/reporter/**", "${base-path}/internal/cluster/**", "${base-path}/internal/node/**", "${base-path}/internal/watcher/**", "${base-path}/cmd/pastgrace-watcher/**"]
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/release
         # These decide without I/O, and none imports another.

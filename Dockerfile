@@ -7,15 +7,15 @@ COPY . .
 ARG TARGETARCH
 ARG VERSION=devel
 ARG COMMIT=unknown
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -tags grpcnotrace -o /pastgrace \
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -tags grpcnotrace -o /out/ \
     -ldflags "-s -w \
       -X github.com/pastgrace/pastgrace/internal/version.version=$VERSION \
       -X github.com/pastgrace/pastgrace/internal/version.commit=$COMMIT" \
-    ./cmd/pastgrace
+    ./cmd/pastgrace ./cmd/pastgrace-watcher
 
-# One static file. The cluster's CA comes with the token, and journalctl is the node's own.
+# Two static files. The cluster's CA comes with the token, and journalctl is the node's own.
 FROM scratch
-COPY --from=build /pastgrace /pastgrace
+COPY --from=build /out/ /
 # For `kubectl exec POD -- pastgrace check`.
 ENV PATH=/
 ENTRYPOINT ["/pastgrace"]

@@ -7,7 +7,7 @@ TAGS = integration,e2e,bench
 .PHONY: build test lint generate verify fuzz
 
 # gRPC's tracing pulls in a template engine, which keeps the linker from dropping unused methods.
-build: ## Build both programs into bin/
+build: ## Build the programs into bin/
 	go build -buildvcs=auto -tags grpcnotrace -o bin/ ./cmd/...
 
 test: test-release ## Unit and integration tests, with the race detector

@@ -92,7 +92,7 @@ func Run(ctx context.Context, options Options) error {
 	running.Go(func() { pods.Watch(ctx) })
 	running.Go(func() { out.Run(ctx) })
 	if !options.DryRun {
-		running.Go(func() { client.WatchReport(ctx, reportWatch{out, l.looks}) })
+		running.Go(func() { client.WatchReport(ctx, &reportWatch{Reporter: out, loop: l}) })
 	}
 	if listener != nil {
 		running.Go(func() { l.serve(ctx, listener, out.Metrics()) })

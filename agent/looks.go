@@ -7,6 +7,7 @@ import (
 	"golang.org/x/time/rate"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/values"
 	"github.com/pastgrace/pastgrace/reporter"
 )
 
@@ -75,15 +76,17 @@ func (l *looks) finish() (token string) {
 	return token
 }
 
-// reportWatch gives the stored report to its writer, and the request in it to the loop.
+// reportWatch gives the stored report to its writer, and to the loop the request and the first findings in it.
 type reportWatch struct {
 	*reporter.Reporter
-	looks *looks
+	loop  *loop
+	first sync.Once
 }
 
-func (w reportWatch) ReportStored(report *api.NodeReport) {
+func (w *reportWatch) ReportStored(report *api.NodeReport) {
 	w.Reporter.ReportStored(report)
+	w.first.Do(func() { w.loop.inherited <- values.OrZero(report).Status.Findings })
 	if report != nil {
-		w.looks.request(report)
+		w.loop.looks.request(report)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
 	"github.com/pastgrace/pastgrace/internal/node/host"
@@ -29,7 +30,9 @@ type podWatch interface {
 // collector reads the node.
 type collector interface {
 	pass.Collector
-	Departed(types.UID, time.Time)
+	pass.Surveyor
+	Departed(evidence.Pod)
+	Cleared(...types.UID)
 	Expecting() bool
 	Glimpse(context.Context)
 	Probes() []evidence.Probe
@@ -40,6 +43,7 @@ type collector interface {
 type outputs interface {
 	Publish(reporter.Pass) (changed bool)
 	Probed([]evidence.Probe)
+	Blocked(types.UID) bool
 	Removed(uid types.UID, took time.Duration, forced bool)
 }
 
@@ -51,6 +55,10 @@ type loop struct {
 	outputs   outputs
 	schedule  schedule
 	looks     *looks
+	// inherited brings an earlier agent's findings, once.
+	inherited chan []api.Finding
+	// unjudged holds the stuck pods whose object has gone, until a look shows whether they were forced out.
+	unjudged []kube.Departure
 
 	layout evidence.Layout
 	// passBegan is nil between passes.
@@ -59,7 +67,7 @@ type loop struct {
 
 func newLoop(options Options, pods podWatch, node collector, out outputs) *loop {
 	return &loop{
-		log: options.Log, pods: pods, collector: node, outputs: out, looks: newLooks(),
+		log: options.Log, pods: pods, collector: node, outputs: out, looks: newLooks(), inherited: make(chan []api.Finding, 1),
 		series: pass.New(node, options.NodeName, options.StuckAfter), schedule: newSchedule(options.StuckAfter),
 	}
 }
@@ -75,6 +83,9 @@ func (l *loop) run(ctx context.Context) {
 			l.takeDepartures()
 			l.collector.Glimpse(ctx)
 			next = l.afterChange(next)
+		case findings := <-l.inherited:
+			l.inherit(findings)
+			next = l.afterChange(next)
 		case <-l.looks.arrived:
 		case <-time.After(time.Until(l.allowingForLooks(next))):
 			l.passBegan.Store(new(time.Now()))
@@ -88,7 +99,11 @@ func (l *loop) run(ctx context.Context) {
 func (l *loop) afterChange(planned time.Time) time.Time {
 	justListed := l.pods.Listed() && !l.series.Evidence().Current.PodsListed
 	busy := l.pods.AnyTerminating() || l.collector.Expecting()
-	switch soon := time.Now().Add(l.schedule.brisk); {
+	soon := time.Now().Add(l.schedule.brisk)
+	if len(l.unjudged) > 0 {
+		soon = time.Now().Add(l.schedule.gap())
+	}
+	switch {
 	case justListed:
 		return time.Now()
 	case busy && soon.Before(planned):
@@ -112,15 +127,6 @@ func (l *loop) allowingForLooks(planned time.Time) time.Time {
 	return planned
 }
 
-func (l *loop) takeDepartures() {
-	for _, departure := range l.pods.TakeDepartures() {
-		l.outputs.Removed(departure.UID, departure.Took, departure.Forced)
-		if departure.Forced {
-			l.collector.Departed(departure.UID, departure.At)
-		}
-	}
-}
-
 // pass looks at the node once, reports, and returns when to look again.
 func (l *loop) pass(ctx context.Context) time.Time {
 	l.takeDepartures()
@@ -135,9 +141,12 @@ func (l *loop) pass(ctx context.Context) time.Time {
 		return time.Now() // every source has just failed, through no fault of its own
 	}
 	seen := l.series.Evidence()
-	answered := ""
+	var answered answer
 	if seen.Current.Thorough { // otherwise the look has had only the first of its two samples
-		answered = l.looks.finish()
+		answered.token = l.looks.finish()
+	}
+	if answered.token != "" {
+		answered.forecast = pass.Forecast(ctx, seen.Node, l.collector)
 	}
 	l.publish(seen.Current, report, answered)
 	l.log.Debug("pass", "pods", len(seen.Current.Pods), "overdue", len(report.Overdue), "thorough", seen.Current.Thorough,
@@ -149,12 +158,19 @@ func (l *loop) pass(ctx context.Context) time.Time {
 	return l.schedule.next(seen.Current, report, l.collector.Expecting())
 }
 
-func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, lookRequest string) {
+// answer is what a pass adds if it was made on request.
+type answer struct {
+	token    string
+	forecast api.Forecast
+}
+
+func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, answered answer) {
 	l.outputs.Probed(l.collector.Probes())
 	if sample.Layout != l.layout {
 		l.layout = sample.Layout
 		l.log.Info("discovered", "layout", sample.Layout, "from", l.collector.Discovery().Basis)
 	}
+	l.judgeDepartures(report)
 	l.takeDepartures()
 	provisional := map[types.UID]bool{}
 	for uid := range report.Overdue {
@@ -163,7 +179,7 @@ func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, lookRequ
 	changed := l.outputs.Publish(reporter.Pass{
 		Findings: report.Findings, Provisional: provisional, Unsettled: report.Unsettled, Runtime: sample.Runtime,
 		ObservedAt: sample.Time.Add(values.OrZero(sample.API).Skew), Layout: sample.Layout, NodeProblem: report.NodeProblem,
-		LookRequest: lookRequest,
+		LookRequest: answered.token, Forecast: answered.forecast,
 	})
 	if changed {
 		l.schedule.changed = sample.Time

@@ -91,8 +91,19 @@ func (n *fakeNode) TakeDepartures() (departures []kube.Departure) {
 	return departures
 }
 
-func (n *fakeNode) Departed(uid types.UID, _ time.Time) {
-	n.locked(func() { n.departed = append(n.departed, uid) })
+func (n *fakeNode) Departed(pod evidence.Pod) {
+	n.locked(func() {
+		if pod.Unfinished {
+			n.departed = append(n.departed, pod.UID)
+		}
+	})
+}
+
+func (n *fakeNode) Cleared(...types.UID)   {}
+func (n *fakeNode) Blocked(types.UID) bool { return false }
+
+func (n *fakeNode) Survey(context.Context, []types.UID) evidence.Sample {
+	return evidence.Sample{Time: time.Now()}
 }
 
 func (n *fakeNode) Removed(uid types.UID, _ time.Duration, _ bool) {
@@ -181,9 +192,11 @@ func TestANewAgentTakesTwoSamplesBeforeItDecides(t *testing.T) {
 	})
 }
 
-func TestOnlyAForcedDepartureIsFollowedOnTheNode(t *testing.T) {
+func TestOnlyAForcedDepartureCountsAsUnfinished(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
-		n.with(func() { n.departures = []kube.Departure{{UID: "finished"}, {UID: "forced", Forced: true}} })
+		n.with(func() {
+			n.departures = []kube.Departure{{UID: "finished"}, {UID: "forced", Forced: true, Pod: evidence.Pod{UID: "forced"}}}
+		})
 		n.changed <- struct{}{}
 		n.with(func() {
 			if len(n.removed) != 2 || !slices.Equal(n.departed, []types.UID{"forced"}) {

@@ -22,6 +22,12 @@ const (
 	// Pods can stay stuck for weeks, so the pauses grow with the time since the last change, to these.
 	slowestQuick    = 30 * time.Second
 	slowestThorough = time.Minute
+
+	// A crowd of teardowns, as in a drain, can take all of a node's CPU, and changes something in every sample. The
+	// agent then rests restFactor times as long as a look has taken, so that it adds little to what they wait for.
+	crowd       = 10
+	restFactor  = 15
+	longestRest = 2 * time.Minute
 )
 
 // schedule decides when to look, and how closely.
@@ -30,6 +36,8 @@ type schedule struct {
 	// changed is when something about an overdue pod last changed.
 	changed      time.Time
 	lastThorough time.Time
+	// rested is when the rest after that look ends.
+	rested time.Time
 	// due is when a clock that only a thorough sample shows runs out.
 	due time.Time
 	// awaitsSecondSample says that the last pass was the first to see some pods that need a thorough look.
@@ -65,12 +73,10 @@ func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requeste
 	if s.awaitsSecondSample = !s.sampledBefore(seen.Earlier, concerned); s.awaitsSecondSample {
 		return pass.QuickOnly
 	}
-	now, results, changed := seen.Current.Time, map[types.UID]quickResult{}, false
-	for _, f := range quick.Findings {
-		if _, overdue := quick.Overdue[f.UID]; overdue {
-			results[f.UID] = quickResult{f.Reason, f.Stage, f.ForceDelete, values.OrZero(seen.Current.API).Reached}
-			changed = changed || results[f.UID] != s.quickResults[f.UID]
-		}
+	now, results, changed := seen.Current.Time, quickResultsOf(quick, values.OrZero(seen.Current.API).Reached), false
+	for uid, result := range results {
+		before, known := s.quickResults[uid]
+		changed = changed || !known || result != before
 	}
 	s.quickResults = results
 	if changed {
@@ -81,10 +87,25 @@ func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requeste
 		return pass.AllPods
 	case len(results) == 0:
 		s.due = time.Time{}
+	case len(results) >= crowd && quick.NodeProblem == "" && now.Before(s.rested):
 	case changed, s.thoroughDue(now):
 		return pass.OverduePods
 	}
 	return pass.QuickOnly
+}
+
+// quickResultsOf has an entry for each overdue pod, also for one that has no finding yet.
+func quickResultsOf(quick diagnosis.Report, reached bool) map[types.UID]quickResult {
+	results := map[types.UID]quickResult{}
+	for uid := range quick.Overdue {
+		results[uid] = quickResult{reached: reached}
+	}
+	for _, f := range quick.Findings {
+		if _, overdue := results[f.UID]; overdue {
+			results[f.UID] = quickResult{f.Reason, f.Stage, f.ForceDelete, reached}
+		}
+	}
+	return results
 }
 
 // sampledBefore reports whether the earlier sample has the pods. While new ones keep coming, the second sample in a
@@ -102,12 +123,13 @@ func (s *schedule) thoroughDue(now time.Time) bool {
 	return now.Sub(s.lastThorough) >= pause || clockRanOut
 }
 
-// next returns when to look again after a pass. expecting says that a force-deleted pod has yet to be seen to stop.
+// next returns when to look again after a pass. expecting says that a departed pod may have left something.
 func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecting bool) time.Time {
-	if sample.Thorough {
-		s.lastThorough, s.due = sample.Time, report.Due
-	}
 	now, gap := time.Now(), s.gap()
+	rest := restFactor * now.Sub(sample.Time)
+	if sample.Thorough {
+		s.lastThorough, s.due, s.rested = sample.Time, report.Due, now.Add(min(rest, longestRest))
+	}
 	switch {
 	case len(sample.Pods) == 0 && !expecting:
 		return now.Add(wait.Jitter(idleEvery, 0.2))
@@ -122,6 +144,9 @@ func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecti
 		if !due.IsZero() {
 			pause = min(pause, max(due.Sub(now), gap))
 		}
+	}
+	if len(sample.Pods) >= crowd && report.NodeProblem == "" && !sample.Thorough {
+		pause = max(pause, min(rest, slowestQuick/2))
 	}
 	return now.Add(pause)
 }

@@ -46,7 +46,7 @@ verify-deploy: ## Fail if those are out of date, or if the chart or the alerts a
 	"$$helm" lint --strict $(OLDEST_KUBERNETES) $(CHART); \
 	promtool=$$(go run ./test/cmd/toolbox promtool); \
 	"$$promtool" check rules --lint-fatal deploy/monitoring/alerts.yaml; \
-	"$$promtool" test rules deploy/monitoring/alerts_test.yaml
+	"$$promtool" test rules deploy/monitoring/*_test.yaml
 
 test-release: ## Test the tool behind `make dist`
 	go -C hack/release test ./...

@@ -50,14 +50,16 @@ type Presence string
 const (
 	// Terminating pods have a deletionTimestamp.
 	Terminating Presence = "terminating"
-	// Gone pods have containers on the node, and a live GET showed no such UID.
+	// Gone pods may have left something on the node, and the API server has no such UID.
 	Gone Presence = "gone"
 	// Unlisted pods are known from the runtime alone, the API server being away.
 	Unlisted Presence = "unlisted"
+	// Living pods are not being deleted. Only a forecast looks at them.
+	Living Presence = "living"
 )
 
-// Pod is the part of a pod that rules read. Only a Terminating one has more
-// than a name.
+// Pod is the part of a pod that rules read. Only one that was seen
+// Terminating has much more than a name.
 type Pod struct {
 	Namespace string          `json:"namespace"`
 	Name      string          `json:"name"`
@@ -77,6 +79,8 @@ type Pod struct {
 	FirstDeleteCertain bool `json:"firstDeleteCertain,omitempty"`
 	// GoneSince is when a Gone pod's object went, if that was seen.
 	GoneSince time.Time `json:"goneSince,omitzero"`
+	// Unfinished marks a Gone pod that was stuck, or had not ended, when its object went.
+	Unfinished bool `json:"unfinished,omitempty"`
 
 	SpecGraceSeconds   int64       `json:"specGraceSeconds,omitempty"`
 	Generation         int64       `json:"generation,omitempty"`

@@ -34,6 +34,8 @@ type Storage struct {
 	Point string `json:"point,omitempty"`
 	// Link is the state of the connection to a network filesystem's server.
 	Link Link `json:"link,omitempty"`
+	// Retries counts how often in a row the kernel has sent the same again on that connection.
+	Retries int `json:"retries,omitempty"`
 	// Requests counts those that a FUSE daemon or a disk has yet to answer.
 	Requests int `json:"requests,omitempty"`
 	// Daemon serves a FUSE filesystem. It is zero if it could not be told from other daemons.

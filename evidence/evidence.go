@@ -60,6 +60,9 @@ type Sample struct {
 	Survivors map[types.UID]Survivors          `json:"survivors,omitempty"`
 	Blockages *Blockages                       `json:"blockages,omitempty"`
 	Resources *Resources                       `json:"resources,omitempty"`
+
+	// Network is read only for a forecast.
+	Network *Network `json:"network,omitempty"`
 }
 
 // Layout says where the node keeps things. Paths are the host's.

@@ -43,6 +43,9 @@ type PodHistory struct {
 	// Relieved is when such a cause was first seen to be gone.
 	Explained bool      `json:"explained,omitempty"`
 	Relieved  time.Time `json:"relieved,omitzero"`
+	// Remained is when something of a pod without an object was last seen. Outlived says that its leftovers were reported.
+	Remained time.Time `json:"remained,omitzero"`
+	Outlived bool      `json:"outlived,omitempty"`
 }
 
 // Work is a kind of thing that a teardown has to get rid of.

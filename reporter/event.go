@@ -75,7 +75,7 @@ func (e *events) reconcile(ctx context.Context, w *writer, uid types.UID) (time.
 	changed := !e.last[uid].at.IsZero() && e.last[uid].fingerprint != fingerprintOf(f)
 	// The owner of a pod that is gone may have a duplicate running, and is told as well as the node's admin.
 	gone := e.options.Cached(uid) == nil
-	inNamespace := (!gone || f.Reason == api.ContainersOutlivePod) && time.Since(e.closed[f.Namespace]) > rewriteEvery
+	inNamespace := (!gone || objectGone(f)) && time.Since(e.closed[f.Namespace]) > rewriteEvery
 	var ownErr, nodeErr error
 	if inNamespace {
 		if ownErr = e.publish(ctx, w, e.podEvent(f), f, changed); namespaceClosed(ownErr) {

@@ -11,24 +11,15 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
 // podSeriesLimit caps the pods that get series of their own; the longest stuck do.
 const podSeriesLimit = 100
 
-var (
-	stuckPodsDesc = prometheus.NewDesc("pastgrace_stuck_pods",
-		"Pods on this node whose deletion is blocked.", []string{"blocker", "reason"}, nil)
-	podInfoDesc = prometheus.NewDesc("pastgrace_pod_stuck_info",
-		"Exists while a pod is stuck, with its finding.", []string{"namespace", "pod", "uid", "blocker", "reason", "force_delete"}, nil)
-	podSinceDesc = prometheus.NewDesc("pastgrace_pod_stuck_since_timestamp_seconds",
-		"When a stuck pod's clock started.", []string{"namespace", "pod", "uid"}, nil)
-	omittedDesc = prometheus.NewDesc("pastgrace_pod_series_omitted",
-		"Stuck pods that have no series of their own, because of the cap.", nil, nil)
-)
-
 type metrics struct {
+	node           string
 	registry       *prometheus.Registry
 	blocked        func() []api.Finding
 	outliving      prometheus.Gauge
@@ -41,6 +32,7 @@ type metrics struct {
 
 func newMetrics(node string, blocked func() []api.Finding) *metrics {
 	m := &metrics{
+		node:     node,
 		registry: prometheus.NewRegistry(),
 		blocked:  blocked,
 		failing:  map[api.Source]bool{},
@@ -70,8 +62,8 @@ func newMetrics(node string, blocked func() []api.Finding) *metrics {
 		m.writeFailures.WithLabelValues(string(output))
 	}
 	prometheus.WrapRegistererWith(prometheus.Labels{"node": node}, m.registry).
-		MustRegister(m, m.outliving, m.teardowns, m.sourceSuccess, m.sourceDuration, m.writeFailures, build)
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		MustRegister(m.outliving, m.teardowns, m.sourceSuccess, m.sourceDuration, m.writeFailures, build)
+	m.registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -99,31 +91,23 @@ func (m *metrics) recordProbe(probe evidence.Probe) (changed bool) {
 }
 
 // Describe implements prometheus.Collector.
-func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{stuckPodsDesc, podInfoDesc, podSinceDesc, omittedDesc} {
-		descs <- desc
-	}
-}
+func (m *metrics) Describe(descs chan<- *prometheus.Desc) { telemetry.DescribePods(descs) }
 
 // Collect implements prometheus.Collector. Series are made from the findings at
 // each scrape, so none can outlive its pod.
 func (m *metrics) Collect(out chan<- prometheus.Metric) {
-	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
-	}
-	findings := m.blocked()
-	counts := map[api.Reason]float64{}
+	series, findings := telemetry.Series(out), m.blocked()
+	counts := map[api.Reason]int{}
 	for i, f := range findings {
 		counts[f.Reason]++
 		if i < podSeriesLimit {
-			gauge(podInfoDesc, 1, f.Namespace, f.Name, string(f.UID), string(f.Blocker), string(f.Reason), string(f.ForceDelete))
-			gauge(podSinceDesc, float64(f.Since.Unix()), f.Namespace, f.Name, string(f.UID))
+			series.Pod(m.node, f)
 		}
 	}
-	gauge(omittedDesc, float64(max(0, len(findings)-podSeriesLimit)))
+	series.PodsOmitted(m.node, max(0, len(findings)-podSeriesLimit))
 	for _, entry := range catalogue.Entries() {
 		if !entry.PluginOnly && entry.Blocker != api.BlockerNone {
-			gauge(stuckPodsDesc, counts[entry.Reason], string(entry.Blocker), string(entry.Reason))
+			series.StuckPods(m.node, entry.Reason, counts[entry.Reason])
 		}
 	}
 }

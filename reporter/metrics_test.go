@@ -13,6 +13,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
 func wantCounts(t *testing.T, text string, counts map[string]int) {
@@ -43,7 +44,7 @@ func TestSeriesAreCappedAndGoWithTheirPods(t *testing.T) {
 		}
 		wantCounts(t, scrape(t, r), map[string]int{
 			"pastgrace_pod_stuck_info{": podSeriesLimit, `pastgrace_pod_series_omitted{node="node-1"} 5`: 1,
-			fmt.Sprintf(`reason="KubeletVolumeTeardownBlocked"} %d`, pods): 1, `pod="pod-0"`: 2, `pod="pod-104"`: 0,
+			fmt.Sprintf(`reason="KubeletVolumeTeardownBlocked"} %d`, pods): 1, `pod="pod-0"`: 3, `pod="pod-104"`: 0,
 		})
 		for _, uid := range uids {
 			r.Removed(uid, time.Minute, false)
@@ -63,11 +64,11 @@ func TestSourceIsLoggedOnlyWhenItChanges(t *testing.T) {
 }
 
 func TestClosingRecordCoversEveryCause(t *testing.T) {
-	for how, end := range map[outcome]func(*Reporter, api.Finding){
-		outcomeDeleted: func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, false) },
-		outcomeForced:  func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, true) },
-		outcomeResumed: func(r *Reporter, f api.Finding) { r.Report(moving(f)) },
-		outcomeStopped: func(r *Reporter, _ api.Finding) { r.Retain(func(types.UID) bool { return false }) },
+	for how, end := range map[telemetry.Outcome]func(*Reporter, api.Finding){
+		telemetry.Deleted: func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, false) },
+		telemetry.Forced:  func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, true) },
+		telemetry.Resumed: func(r *Reporter, f api.Finding) { r.Report(moving(f)) },
+		telemetry.Stopped: func(r *Reporter, _ api.Finding) { r.Retain(func(types.UID) bool { return false }) },
 	} {
 		inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 			f := server.add("db")

@@ -33,6 +33,7 @@ type nodeState struct {
 	// moving holds the pods that the last requested look, at lookedAt, found not to be stuck.
 	moving   map[types.UID]api.Finding
 	lookedAt time.Time
+	forecast api.Forecast
 	// awaySince is set while the passes find the API server away. notBefore spreads a fleet's writes after that.
 	awaySince, notBefore time.Time
 
@@ -80,7 +81,7 @@ func (r *Reporter) recordPass(pass Pass) {
 	}
 	n.status.Sources, n.status.FailingSources = sourcesOf(n.probes)
 	if pass.LookRequest != "" {
-		n.moving, n.lookedAt = map[types.UID]api.Finding{}, time.Now()
+		n.moving, n.lookedAt, n.forecast = map[types.UID]api.Finding{}, time.Now(), pass.Forecast
 		for _, f := range values.Filter(pass.Findings, func(f api.Finding) bool { return !f.Blocked() }) {
 			f.ObservedAt = cmp.Or(f.ObservedAt, n.status.ObservedAt)
 			n.moving[f.UID] = f
@@ -165,7 +166,11 @@ func (r *Reporter) wantedStatus() api.NodeReportStatus {
 	stuck = slices.AppendSeq(stuck, maps.Values(n.inherited))
 	slices.SortFunc(stuck, longestStuckFirst)
 
+	if time.Since(n.lookedAt) >= lookLasts {
+		n.forecast = api.Forecast{}
+	}
 	status := n.status
+	status.Forecast = n.forecast
 	status.LookRequest = cmp.Or(status.LookRequest, text.Truncate(values.OrZero(n.stored).Status.LookRequest, api.LookRequestLimit))
 	status.Stuck, status.Findings = len(stuck), slices.Concat(stuck, slices.SortedFunc(maps.Values(n.moving), longestStuckFirst))
 	if len(stuck) > 0 {

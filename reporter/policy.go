@@ -7,6 +7,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
 )
 
 // Pass is what one look at the node has given.
@@ -26,10 +27,11 @@ type Pass struct {
 	NodeProblem string
 	// LookRequest is the token that the pass answers, if it was made on request.
 	LookRequest string
+	Forecast    api.Forecast
 }
 
-// Publish reports those findings of a pass that should replace what was last said, and closes those about containers
-// that have stopped. It returns whether any finding has changed.
+// Publish reports those findings of a pass that should replace what was last said, and closes those about leftovers
+// that have gone. It returns whether any finding has changed.
 func (r *Reporter) Publish(pass Pass) (changed bool) {
 	present, outliving := map[types.UID]bool{}, 0
 	for _, f := range pass.Findings {
@@ -50,7 +52,7 @@ func (r *Reporter) Publish(pass Pass) (changed bool) {
 }
 
 func (r *Reporter) replacesLast(f api.Finding, pass Pass) bool {
-	goneDuringPass := f.Reason != api.ContainersOutlivePod && r.options.Cached != nil && r.cached(f.UID) == nil
+	goneDuringPass := !objectGone(f) && r.options.Cached != nil && r.cached(f.UID) == nil
 	switch {
 	case pass.Provisional[f.UID], goneDuringPass:
 		return false
@@ -61,6 +63,9 @@ func (r *Reporter) replacesLast(f api.Finding, pass Pass) bool {
 	}
 	return true
 }
+
+// objectGone reports whether a finding is about what a pod has left on the node.
+func objectGone(f api.Finding) bool { return catalogue.Lookup(f.Reason).ObjectGone }
 
 // longestSpread is the time over which a fleet writes what it found during an outage.
 const longestSpread = time.Minute

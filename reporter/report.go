@@ -208,7 +208,7 @@ func fit(status api.NodeReportStatus) (api.NodeReportStatus, error) {
 
 func rank(f api.Finding) int {
 	switch {
-	case f.Reason == api.ContainersOutlivePod, f.Reason == api.APIServerDeleteIncomplete:
+	case objectGone(f), f.Reason == api.APIServerDeleteIncomplete:
 		return 0
 	case f.Blocked():
 		return 1

@@ -20,6 +20,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -150,7 +151,7 @@ func (r *Reporter) Report(f api.Finding) bool {
 	}
 	r.mu.Unlock()
 	if changed && !f.Blocked() {
-		r.close(before, outcomeResumed)
+		r.close(before, telemetry.Resumed)
 	}
 	if changed || spread > 0 {
 		r.enqueue(f.UID, spread)
@@ -182,23 +183,27 @@ func (r *Reporter) Removed(uid types.UID, took time.Duration, forced bool) {
 		r.metrics.teardowns.Observe(took.Seconds())
 	}
 	if forced {
-		r.forget(uid, outcomeForced)
+		r.forget(uid, telemetry.Forced)
 	} else {
-		r.forget(uid, outcomeDeleted)
+		r.forget(uid, telemetry.Deleted)
 	}
 	r.dropFromReport(uid)
 }
 
-// Retain closes the findings of containers that outlived their pods, unless keep says that they still do.
+// Retain closes the findings about what has outlived its pod, unless keep says that it still does.
 func (r *Reporter) Retain(keep func(types.UID) bool) {
 	for _, f := range r.blocked() {
-		if f.Reason == api.ContainersOutlivePod && !keep(f.UID) {
-			r.forget(f.UID, outcomeStopped)
+		switch {
+		case !objectGone(f), keep(f.UID):
+		case f.Reason == api.ContainersOutlivePod:
+			r.forget(f.UID, telemetry.Stopped)
+		default:
+			r.forget(f.UID, telemetry.Cleared)
 		}
 	}
 }
 
-func (r *Reporter) forget(uid types.UID, how outcome) {
+func (r *Reporter) forget(uid types.UID, how telemetry.Outcome) {
 	f, known := r.finding(uid)
 	if !known {
 		return
@@ -207,7 +212,7 @@ func (r *Reporter) forget(uid types.UID, how outcome) {
 	r.mu.Lock()
 	delete(r.findings, uid)
 	delete(r.heldSince, uid)
-	if how == outcomeStopped && len(r.writers) > 0 {
+	if (how == telemetry.Stopped || how == telemetry.Cleared) && len(r.writers) > 0 {
 		r.stopped[uid] = r.options.Now()
 	}
 	r.mu.Unlock()
@@ -215,14 +220,14 @@ func (r *Reporter) forget(uid types.UID, how outcome) {
 }
 
 // close ends the time for which a pod was stuck, if it was.
-func (r *Reporter) close(last api.Finding, how outcome) {
+func (r *Reporter) close(last api.Finding, how telemetry.Outcome) {
 	r.mu.Lock()
 	since, stuck := r.stuckSince[last.UID]
 	delete(r.stuckSince, last.UID)
 	delete(r.logged, last.UID)
 	r.mu.Unlock()
 	if stuck {
-		r.logResolved(last, how, r.options.Now().Sub(since))
+		telemetry.LogResolved(r.options.Log, last, how, r.options.Now().Sub(since))
 	}
 }
 

@@ -10,7 +10,7 @@ E2E = $(ON_LAB) -run TestFaults -faults='$(FAULTS)'
 SEED ?= 1
 CASES ?= 48
 
-.PHONY: lab-up lab-down e2e e2e-short e2e-writers demo recordings accuracy
+.PHONY: lab-up lab-down e2e e2e-short e2e-writers e2e-drain demo recordings accuracy
 
 lab-up: ## Start the lab and leave it up
 	$(LAB) up
@@ -30,6 +30,9 @@ accuracy: $(or $(filter e2e e2e-writers,$(MAKECMDGOALS)),e2e) ## The same, or wi
 
 e2e-writers: ## Run CASES generated pods, most with a writer that outlives them, from SEED
 	$(ON_LAB) -run TestWriters -seed=$(SEED) -cases=$(CASES) $(addprefix -,$(filter accuracy,$(MAKECMDGOALS)))
+
+e2e-drain: ## Forecast drains and then run them, and release a pod
+	$(ON_LAB) -run 'TestDrain|TestRelease'
 
 e2e-short: ## Run one fault for each blocker
 	$(E2E) -short

@@ -90,6 +90,8 @@ type NodeReportStatus struct {
 	FirstReason Reason `json:"firstReason,omitempty"`
 	// Findings holds the whole finding of each stuck pod. After a look request it also has those that are terminating and not stuck.
 	Findings []Finding `json:"findings,omitempty"`
+	// Forecast comes with the answer to a look request, and goes with the first write after a minute.
+	Forecast Forecast `json:"forecast,omitzero"`
 	// Omitted counts the findings that were left out to keep the report under 256 KiB.
 	Omitted int `json:"omitted,omitempty"`
 }

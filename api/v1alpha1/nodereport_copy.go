@@ -24,6 +24,11 @@ func (r *NodeReport) DeepCopyInto(out *NodeReport) {
 	out.Status.Sources = slices.Clone(r.Status.Sources)
 	out.Status.MissingRights = slices.Clone(r.Status.MissingRights)
 	out.Status.Findings = cloneEach(r.Status.Findings, cloneFinding)
+	out.Status.Forecast.Unseen = slices.Clone(r.Status.Forecast.Unseen)
+	out.Status.Forecast.Hazards = cloneEach(r.Status.Forecast.Hazards, func(hazard Hazard) Hazard {
+		hazard.Pods, hazard.NextSteps = slices.Clone(hazard.Pods), cloneEach(hazard.NextSteps, cloneStep)
+		return hazard
+	})
 }
 
 // DeepCopyObject implements runtime.Object.
@@ -46,11 +51,13 @@ func cloneFinding(f Finding) Finding {
 	f.Evidence = slices.Clone(f.Evidence)
 	f.Unseen = slices.Clone(f.Unseen)
 	f.Safety = slices.Clone(f.Safety)
-	f.NextSteps = cloneEach(f.NextSteps, func(step Step) Step {
-		step.Params = maps.Clone(step.Params)
-		return step
-	})
+	f.NextSteps = cloneEach(f.NextSteps, cloneStep)
 	return f
+}
+
+func cloneStep(step Step) Step {
+	step.Params = maps.Clone(step.Params)
+	return step
 }
 
 func cloneEach[T any](values []T, clone func(T) T) []T {

@@ -39,6 +39,7 @@ const (
 	VolumeDetachFailed            Reason = "VolumeDetachFailed"
 	DeletionCycle                 Reason = "DeletionCycle"
 	ContainersOutlivePod          Reason = "ContainersOutlivePod"
+	ResourcesOutlivePod           Reason = "ResourcesOutlivePod"
 	WithinGracePeriod             Reason = "WithinGracePeriod"
 	Progressing                   Reason = "Progressing"
 	Undetermined                  Reason = "Undetermined"

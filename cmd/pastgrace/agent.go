@@ -2,15 +2,14 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"log/slog"
 	"net"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
 	"github.com/pastgrace/pastgrace/agent"
-	"github.com/pastgrace/pastgrace/internal/node/kube"
+	"github.com/pastgrace/pastgrace/internal/credentials"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
 func agentCommand() *cobra.Command {
@@ -28,13 +27,13 @@ func agentCommand() *cobra.Command {
 			if err = node.validate(); err != nil {
 				return err
 			}
-			if options.Log, err = newLogger(cmd.ErrOrStderr(), logFormat, verbosity); err != nil {
+			if options.Log, err = telemetry.NewLogger(cmd.ErrOrStderr(), logFormat, verbosity); err != nil {
 				return err
 			}
 			if _, _, err = net.SplitHostPort(options.ListenAddress); err != nil && options.ListenAddress != "" {
 				return fmt.Errorf("--listen-address: %w", err)
 			}
-			if options.API, err = kube.LoadConfig(node.kubeconfig); err != nil {
+			if options.API, err = credentials.Load(node.kubeconfig); err != nil {
 				return err
 			}
 			options.NodeName, options.StuckAfter, options.HostRoot = node.Node, node.StuckAfter, node.HostRoot
@@ -52,19 +51,4 @@ func agentCommand() *cobra.Command {
 	flags.StringVar(&logFormat, "log-format", "json", "json or text")
 	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "1 or more also logs each pass")
 	return cmd
-}
-
-// newLogger goes no deeper than Debug: below that, client-go would log whole pods.
-func newLogger(w io.Writer, format string, verbosity uint8) (*slog.Logger, error) {
-	options := &slog.HandlerOptions{Level: slog.LevelInfo}
-	if verbosity > 0 {
-		options.Level = slog.LevelDebug
-	}
-	switch format {
-	case "json":
-		return slog.New(slog.NewJSONHandler(w, options)), nil
-	case "text":
-		return slog.New(slog.NewTextHandler(w, options)), nil
-	}
-	return nil, fmt.Errorf("--log-format must be json or text, not %q", format)
 }

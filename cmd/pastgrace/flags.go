@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/pastgrace/pastgrace/agent"
+	"github.com/pastgrace/pastgrace/internal/credentials"
 	"github.com/pastgrace/pastgrace/internal/node/collect"
 	"github.com/pastgrace/pastgrace/internal/node/kube"
 	"github.com/pastgrace/pastgrace/internal/render"
@@ -78,7 +79,7 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	if err := f.validate(); err != nil {
 		return collect.Cluster{}, err
 	}
-	config, err := kube.LoadConfig(f.kubeconfig)
+	config, err := credentials.Load(f.kubeconfig)
 	if err != nil && f.kubeconfig == "" {
 		return collect.Cluster{Err: errors.New("no --kubeconfig was given, and this is not a pod")}, nil
 	}

@@ -192,7 +192,7 @@ spec:
                         APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
                         NamespaceWaitingForPods, WaitingForDependents, WaitingForDrain,
                         VolumeInUse, VolumeDetachFailed, DeletionCycle, ContainersOutlivePod,
-                        WithinGracePeriod, Progressing, Undetermined.'
+                        ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
                       type: string
                     replacement:
                       description: Replacement is set by the kubectl plugin, where
@@ -345,8 +345,119 @@ spec:
                   APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
                   NamespaceWaitingForPods, WaitingForDependents, WaitingForDrain,
                   VolumeInUse, VolumeDetachFailed, DeletionCycle, ContainersOutlivePod,
-                  WithinGracePeriod, Progressing, Undetermined.'
+                  ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
                 type: string
+              forecast:
+                description: Forecast comes with the answer to a look request, and
+                  goes with the first write after a minute.
+                properties:
+                  hazards:
+                    description: Hazards lists what would hold a pod if it were deleted
+                      now.
+                    items:
+                      description: Hazard is one thing that would hold up the teardown
+                        of some running pods.
+                      properties:
+                        certain:
+                          description: Certain is false for a sign that a slow disk
+                            or a passing process would give too.
+                          type: boolean
+                        culprit:
+                          description: Culprit is what is really at fault, often a
+                            third party.
+                          properties:
+                            kind:
+                              description: 'CulpritKind says what sort of thing a
+                                culprit''s name names. Known values: unit, process,
+                                container, cgroup, hook, image, cniPlugin, volume,
+                                driver, policy, webhook, finalizer, component, node,
+                                pod, apiService, server, filesystem, device, file,
+                                object.'
+                              type: string
+                            name:
+                              description: Name stays the same across retries; PID
+                                need not.
+                              type: string
+                            pid:
+                              description: PID is a process or thread ID as the host
+                                sees it.
+                              type: integer
+                          type: object
+                        nextSteps:
+                          description: NextSteps take the first pod as their example.
+                          items:
+                            description: Step is something to do next. Its command
+                              can be pasted into a shell.
+                            properties:
+                              action:
+                                type: string
+                              command:
+                                type: string
+                              id:
+                                description: ID names the step's template. A reader
+                                  that does not trust the writer builds the command
+                                  from it and Params.
+                                type: string
+                              params:
+                                additionalProperties:
+                                  type: string
+                                description: Params holds the values of the template's
+                                  placeholders.
+                                type: object
+                              where:
+                                description: 'Place says where a step runs. Known
+                                  values: node, workstation.'
+                                type: string
+                            type: object
+                          type: array
+                        pods:
+                          description: Pods holds the UIDs of the pods.
+                          items:
+                            type: string
+                          type: array
+                        reason:
+                          description: 'Reason is the one that the pods'' findings
+                            would have. Known values: KubeletDown, KubeletCrashLooping,
+                            KubeletUnresponsive, KubeletDisconnected, KubeletNotActing,
+                            KubeletBusyStarting, KubeletOriginalGraceRunning, KubeletDeviceReleaseBlocked,
+                            KubeletVolumeTeardownBlocked, KubeletCgroupRemovalBlocked,
+                            KubeletUnreachable, RuntimeDown, RuntimeUnresponsive,
+                            RuntimeShimUnresponsive, RuntimeStaleState, RuntimeProcessUnkillable,
+                            RuntimeCgroupFrozen, RuntimeKillRefused, RuntimeRootfsBusy,
+                            RuntimeNetworkTeardownBlocked, APIServerUnreachable, APIServerRejectedStatus,
+                            APIServerRejectedDelete, APIServerFinalizerPending, APIServerDeleteIncomplete,
+                            APIServerDiscoveryFailed, NamespaceWaitingForPods, WaitingForDependents,
+                            WaitingForDrain, VolumeInUse, VolumeDetachFailed, DeletionCycle,
+                            ContainersOutlivePod, ResourcesOutlivePod, WithinGracePeriod,
+                            Progressing, Undetermined.'
+                          type: string
+                        summary:
+                          description: Summary says what is wrong, for people.
+                          type: string
+                      type: object
+                    type: array
+                  observedAt:
+                    description: ObservedAt is when the pods were looked at, on the
+                      API server's clock.
+                    format: date-time
+                    type: string
+                  unseen:
+                    description: Unseen lists the sources that could not be read for
+                      this.
+                    items:
+                      description: Unseen is a source that could not be read, and
+                        why.
+                      properties:
+                        source:
+                          description: 'Source is somewhere that evidence comes from.
+                            Known values: apiserver, cri, systemd, journal, processes,
+                            cgroups, mounts, kubelet-root, claims, kernel, open-files.'
+                          type: string
+                        why:
+                          type: string
+                      type: object
+                    type: array
+                type: object
               lookRequest:
                 description: LookRequest is the last spec.lookRequest that the agent
                   has answered.

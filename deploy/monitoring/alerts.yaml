@@ -1,5 +1,5 @@
 # Generated from deploy/helm/pastgrace by "make generate-deploy". Do not edit.
-# No rule reads `namespace` or `pod`: clusters share pod names, and some scrapers overwrite both.
+# Clusters share pod names, and some scrapers overwrite `namespace` and `pod`, so the rules join on `uid`.
 groups:
   - name: pastgrace
     rules:
@@ -48,3 +48,128 @@ groups:
           summary: An agent cannot write its findings to the cluster.
           description: 'The agent on {{ $labels.node }} keeps failing to write the {{ $labels.output }} of a stuck pod. Its log has the finding and the error.'
           runbook: docs/monitoring.md#pastgracewritesfailing
+      # The watcher knows every node. Without it, a target that is down is known by the node that it last named.
+      - alert: PastgraceAgentMissing
+        expr: |
+          group by (cluster, node) (
+            pastgrace_node_without_agent_info
+            or (last_over_time(pastgrace_build_info[1h]) and on (cluster, job, instance) up == 0)
+          )
+          unless on (cluster, node) pastgrace_source_success{source="apiserver"} == 1
+        for: 10m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: A node has no working agent.
+          description: 'Nothing explains a stuck pod on {{ $labels.node }}. "kubectl pastgrace doctor" says why its agent is missing.'
+          runbook: docs/monitoring.md#pastgraceagentmissing
+      - alert: PastgraceNoAgents
+        expr: absent(pastgrace_build_info)
+        for: 10m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: No agent is scraped at all.
+          description: No other alert on a stuck pod can fire. "kubectl pastgrace doctor" says whether the agents run.
+          runbook: docs/monitoring.md#pastgracenoagents
+      - alert: PastgraceWatcherStale
+        expr: |
+          group by (cluster) (last_over_time(pastgrace_watcher_build_info[1h]))
+          unless on (cluster) (pastgrace_watcher_leader == 1 and pastgrace_watcher_stale == 0)
+        for: 10m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: No watcher has a current view.
+          description: Silent nodes and stuck namespaces go unreported, or stay as they last were. The watcher's log has the error.
+          runbook: docs/monitoring.md#pastgracewatcherstale
+  - name: pastgrace-workloads
+    rules:
+      - record: pod:pastgrace_stuck_since_timestamp_seconds:min
+        expr: |
+          group by (cluster, node, namespace, uid, workload_kind, workload, reason, force_delete, culprit_kind, culprit) (
+            label_replace(pastgrace_pod_stuck_detail_info, "namespace", "$1", "exported_namespace", "(.+)")
+          )
+          * on (cluster, uid) group_left () min by (cluster, uid) (pastgrace_pod_stuck_since_timestamp_seconds)
+      # An object of the whole cluster has no namespace, whatever the scraper has put there.
+      - record: object:pastgrace_stuck_since_timestamp_seconds:min
+        expr: |
+          min by (cluster, kind, namespace, name, reason, culprit_kind, culprit) (
+            label_replace(pastgrace_object_stuck_since_timestamp_seconds, "namespace", "$1", "object_namespace", "(.*)")
+          )
+      - alert: PastgraceWorkloadStuck
+        expr: |
+          time() - min by (cluster, namespace, workload_kind, workload) (pod:pastgrace_stuck_since_timestamp_seconds:min)
+          >= 300
+        keep_firing_for: 2m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: A pod of a workload is stuck terminating.
+          description: 'A pod of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace -n {{ $labels.namespace }}" has the steps.'
+          reason: '{{ range printf "bottomk(1, pod:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,namespace=%q,workload_kind=%q,workload=%q})" $labels.cluster $labels.namespace $labels.workload_kind $labels.workload | query }}{{ .Labels.reason }}{{ end }}'
+          culprit: '{{ range printf "bottomk(1, pod:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,namespace=%q,workload_kind=%q,workload=%q})" $labels.cluster $labels.namespace $labels.workload_kind $labels.workload | query }}{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}'
+          force_delete: '{{ range printf "bottomk(1, pod:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,namespace=%q,workload_kind=%q,workload=%q})" $labels.cluster $labels.namespace $labels.workload_kind $labels.workload | query }}{{ .Labels.force_delete }}{{ end }}'
+          runbook: docs/monitoring.md#pastgraceworkloadstuck
+      # Only these kinds of culprit are the same thing on every node.
+      - alert: PastgraceSharedCause
+        expr: |
+          time() - min by (cluster, culprit_kind, culprit, node, namespace, workload_kind, workload) (pod:pastgrace_stuck_since_timestamp_seconds:min)
+          >= 240
+          and on (cluster, culprit_kind, culprit) count by (cluster, culprit_kind, culprit) (
+            group by (cluster, culprit_kind, culprit, node) (pod:pastgrace_stuck_since_timestamp_seconds:min{culprit_kind=~"server|driver|webhook|policy|finalizer"})
+          ) > 1
+        keep_firing_for: 2m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: 'The {{ $labels.culprit_kind }} {{ $labels.culprit }} holds pods on several nodes.'
+          description: One repair frees them all. "kubectl pastgrace -A" has the steps.
+          runbook: docs/monitoring.md#pastgracesharedcause
+      - alert: PastgraceContainersOutlivePod
+        expr: count by (cluster, node, namespace, workload_kind, workload) (pod:pastgrace_stuck_since_timestamp_seconds:min{reason="ContainersOutlivePod"})
+        for: 1m
+        labels:
+          severity: "critical"
+        annotations:
+          summary: Containers still run although their pod is gone.
+          description: 'Containers of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} still run on {{ $labels.node }}, and a replacement may run beside them. "kubectl pastgrace -n {{ $labels.namespace }}" says how to stop them.'
+          runbook: docs/monitoring.md#pastgracecontainersoutlivepod
+      - alert: PastgraceVolumeAtRisk
+        expr: |
+          group by (cluster, node, namespace, workload_kind, workload) (
+            label_replace(pastgrace_pod_volume_at_risk_info, "namespace", "$1", "exported_namespace", "(.+)")
+          )
+        for: 1m
+        labels:
+          severity: "critical"
+        annotations:
+          summary: A volume may have two writers.
+          description: 'Node {{ $labels.node }} can still write to a volume of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }}, and so may a replacement. "kubectl pastgrace -n {{ $labels.namespace }}" names the writer or the mount.'
+          runbook: docs/monitoring.md#pastgracevolumeatrisk
+      - alert: PastgraceNamespaceStuck
+        expr: time() - min by (cluster, kind, namespace) (object:pastgrace_stuck_since_timestamp_seconds:min{kind="Namespace"}) >= 900
+        keep_firing_for: 2m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: A namespace is stuck terminating.
+          description: 'Namespace {{ $labels.namespace }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace namespace/{{ $labels.namespace }}" follows it to its root cause.'
+          reason: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.reason }}{{ end }}'
+          culprit: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}'
+          runbook: docs/monitoring.md#pastgracenamespacestuck
+      # What a stuck namespace holds is left to that namespace's alert.
+      - alert: PastgraceObjectsStuck
+        expr: |
+          time() - min by (cluster, kind, namespace) (object:pastgrace_stuck_since_timestamp_seconds:min) >= 1800
+          unless on (cluster, namespace) object:pastgrace_stuck_since_timestamp_seconds:min{kind="Namespace"}
+        keep_firing_for: 2m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: Objects are stuck terminating.
+          description: 'A {{ $labels.kind }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace all -A" follows it to its root cause.'
+          object: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.name }}{{ end }}'
+          reason: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.reason }}{{ end }}'
+          culprit: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}'
+          runbook: docs/monitoring.md#pastgraceobjectsstuck

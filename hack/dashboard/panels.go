@@ -8,6 +8,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/stat"
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
 )
 
 const (
@@ -39,6 +40,14 @@ func count(title, description, expr string) *stat.PanelBuilder {
 		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
 		Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).
 			Steps([]dashboard.Threshold{{Color: "green"}, {Color: "orange", Value: new(1.0)}}))
+}
+
+// age shows a time in seconds that ought to stay within a few refreshes.
+func age(title, description, expr string) *stat.PanelBuilder {
+	const stale = 180.0
+	return count(title, description, expr).Unit(units.Seconds).
+		Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).
+			Steps([]dashboard.Threshold{{Color: "green"}, {Color: "orange", Value: new(stale)}}))
 }
 
 type series struct{ legend, expr string }

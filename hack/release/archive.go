@@ -21,9 +21,13 @@ func (r *release) archiveName(b binary) string {
 	return fmt.Sprintf("%s_%s_%s_%s.%s", b.program, r.version, b.os, b.arch, extension)
 }
 
-// alone is a file system that holds nothing but the binary.
-func (r *release) alone(b binary) fs.FS {
-	return fstest.MapFS{b.fileName(): {Data: b.content, Mode: 0o755, ModTime: r.date}}
+// alone is a file system that holds nothing but the binaries.
+func (r *release) alone(binaries ...binary) fs.FS {
+	files := fstest.MapFS{}
+	for _, b := range binaries {
+		files[b.fileName()] = &fstest.MapFile{Data: b.content, Mode: 0o755, ModTime: r.date}
+	}
+	return files
 }
 
 func (r *release) writeArchives(binaries []binary) error {

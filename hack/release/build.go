@@ -14,8 +14,9 @@ import (
 type program string
 
 const (
-	agent  program = "pastgrace"
-	plugin program = "kubectl-pastgrace"
+	agent   program = "pastgrace"
+	watcher program = "pastgrace-watcher"
+	plugin  program = "kubectl-pastgrace"
 )
 
 const versionPackage = "github.com/pastgrace/pastgrace/internal/version"
@@ -39,7 +40,7 @@ func parsePlatforms(list string) ([]platform, error) {
 
 func (p platform) programs() []program {
 	if p.os == "linux" {
-		return []program{agent, plugin}
+		return []program{agent, watcher, plugin}
 	}
 	return []program{plugin}
 }

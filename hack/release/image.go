@@ -40,7 +40,8 @@ func (r *release) writeImage(binaries []binary) error {
 	}
 	index := v1.ImageIndex(empty.Index)
 	for _, b := range agents {
-		image, err := r.imageOf(b)
+		beside := slices.DeleteFunc(slices.Clone(binaries), func(w binary) bool { return w.program != watcher || w.platform != b.platform })
+		image, err := r.imageOf(b, beside)
 		if err != nil {
 			return err
 		}
@@ -57,9 +58,9 @@ func (r *release) writeImage(binaries []binary) error {
 }
 
 // imageOf builds what the last stage of the Dockerfile does.
-func (r *release) imageOf(b binary) (v1.Image, error) {
+func (r *release) imageOf(b binary, beside []binary) (v1.Image, error) {
 	var content bytes.Buffer
-	if err := packTar(&content, r.alone(b)); err != nil {
+	if err := packTar(&content, r.alone(append(beside, b)...)); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil }

@@ -22,7 +22,9 @@ type Entry struct {
 	Vague bool
 	// RuntimeAway marks a reason that is about the runtime's not answering.
 	RuntimeAway bool
-	Reach       Reach
+	// ObjectGone marks a reason that is about what a pod has left on its node.
+	ObjectGone bool
+	Reach      Reach
 
 	Meaning string
 	// Confirm checks the finding by hand, and Remedy frees the pod.
@@ -53,6 +55,21 @@ func Lookup(reason api.Reason) Entry {
 		return entries[i]
 	}
 	return Entry{Reason: reason, Blocker: api.BlockerUnknown}
+}
+
+// Behind returns the entry with the remedies that apply: those of a root cause, if there is one, in place of its own.
+// What a pod has left is held by a further reason, if that is known, whose remedies come before the removal by hand.
+func (e Entry) Behind(heldBy api.Reason, root RootKind) Entry {
+	if !e.ObjectGone {
+		return e.Beneath(root)
+	}
+	e.Remedy = slices.Concat([]Template{endLeftoverProcess}, Lookup(heldBy).Beneath(root).Remedy, e.Remedy)
+	return e
+}
+
+// OnNode reports whether the reason lies with the node, so that its remedies need no object of the pod.
+func (e Entry) OnNode() bool {
+	return !e.PluginOnly && !e.ObjectGone && (e.Blocker == api.BlockerKubelet || e.Blocker == api.BlockerRuntime)
 }
 
 // Templates returns the reason's remedies, then its checks.

@@ -38,6 +38,8 @@ const (
 	FUSEConnection api.StepParam = "fuse-connection"
 	Limit          api.StepParam = "limit"
 	LimitFile      api.StepParam = "limit-file"
+	SandboxID      api.StepParam = "sandbox-id"
+	LeftoverMount  api.StepParam = "leftover-mount"
 	// ErrorSeen is in no command. It is set where the summary quotes an error.
 	ErrorSeen api.StepParam = "error-seen"
 	Webhook   api.StepParam = "webhook"
@@ -64,6 +66,7 @@ const pathElement = `/\.?[\w@~+:-][\w@~+:.-]*`
 var (
 	absolutePath = regexp.MustCompile(`^(?:/|(?:` + pathElement + `)+)$`)
 	number       = regexp.MustCompile(`^\d{1,19}$`)
+	containerID  = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
 	objectName   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,252}$`)
 	unitName     = regexp.MustCompile(`^\w[\w@.-]*\.service$`)
 	// Neither 0 nor a negative number, which kill takes for a group, and not init.
@@ -78,7 +81,7 @@ var paramTypes = map[api.StepParam]paramType{
 	RuntimeUnit: {pattern: unitName, optional: true},
 	CRIEndpoint: {pattern: regexp.MustCompile(`^unix://(?:` + pathElement + `)+$`)},
 	APIServer:   {pattern: regexp.MustCompile(`^https://[\w.:\[\]-]+$`)},
-	ContainerID: {pattern: regexp.MustCompile(`^[0-9a-f]{12,64}$`)},
+	ContainerID: {pattern: containerID},
 	PID:         {pattern: processID},
 	StoppedPID:  {pattern: processID},
 	HolderPID:   {pattern: processID},
@@ -96,6 +99,8 @@ var paramTypes = map[api.StepParam]paramType{
 	Survivor:       {pattern: processID},
 	Server:         {pattern: regexp.MustCompile(`^[\w\[][\w.:\]-]*$`), optional: true},
 	MountPoint:     {pattern: absolutePath, optional: true},
+	SandboxID:      {pattern: containerID},
+	LeftoverMount:  {pattern: regexp.MustCompile(`^(?:` + pathElement + `)+/volume(?:s|-subpaths)(?:` + pathElement + `){2,}$`)},
 	File:           {pattern: absolutePath},
 	Device:         {pattern: regexp.MustCompile(`^/dev/loop\d+$`)},
 	Mapping:        {pattern: objectName},

@@ -211,11 +211,18 @@ var entries = []Entry{
 		Remedy:  []Template{UnblockOwner, BreakCycle},
 	},
 	{
-		Reason: api.ContainersOutlivePod, Blocker: api.BlockerKubelet,
+		Reason: api.ContainersOutlivePod, Blocker: api.BlockerKubelet, ObjectGone: true,
 		Meaning: "The pod's object is gone, usually by a force delete, and its containers still run. A replacement pod may be " +
 			"running beside them.",
 		Confirm: []Template{listContainers, listPodProcesses},
 		Remedy:  []Template{killContainer, killFirstProcess},
+	},
+	{
+		Reason: api.ResourcesOutlivePod, Blocker: api.BlockerKubelet, ObjectGone: true,
+		Meaning: "The pod's object is gone, usually by a force delete, and a process, a writer, a sandbox, a mount, a folder or a device " +
+			"is left on the node. Where the agent sees what holds that, the remedy for it comes first.",
+		Confirm: []Template{listMounts, readPodLog},
+		Remedy:  []Template{stopSandbox, detachMount},
 	},
 	{
 		Reason: api.WithinGracePeriod, Blocker: api.BlockerNone,

@@ -15,7 +15,7 @@ import (
 //
 // The values in own, which name the finding's object, win. Any other must pass its type, or the step loses its command.
 func (e Entry) Rebuild(claimed api.Step, own api.StepParams) (api.Step, bool) {
-	template := values.Find(withAlternatives(slices.Concat(e.Templates(), rootRemedies())), func(t Template) bool {
+	template := values.Find(withAlternatives(e.possibleTemplates()), func(t Template) bool {
 		return t.ID == claimed.ID || (claimed.ID == "" && t.Action == claimed.Action)
 	})
 	if template == nil {
@@ -33,6 +33,16 @@ func (e Entry) Rebuild(claimed api.Step, own api.StepParams) (api.Step, bool) {
 	maps.Copy(params, own)
 	step, _ := template.Fill(params)
 	return step, true
+}
+
+func (e Entry) possibleTemplates() []Template {
+	templates := slices.Concat(e.Templates(), rootRemedies())
+	if e.ObjectGone {
+		for _, holder := range values.Filter(entries, Entry.OnNode) {
+			templates = append(templates, e.Behind(holder.Reason, "").Remedy...)
+		}
+	}
+	return templates
 }
 
 // paramsIn reads the values back from a command that was built from the template.

@@ -20,6 +20,7 @@ var sound = api.StepParams{
 	Cgroup: "/sys/fs/cgroup/kubepods.slice/kubepods-pod3f1c.slice", Freezer: "/sys/fs/cgroup/freezer/kubepods/pod3f1c/freezer.state",
 	VolumePath: "/var/lib/kubelet/pods/3f1c/volumes/kubernetes.io~empty-dir/scratch",
 	Driver:     "disk.csi.example.com", Policy: "no-deletes", Webhook: "guard.example.com",
+	SandboxID: "ba9876543210", LeftoverMount: "/var/lib/kubelet/pods/3f1c/volumes/kubernetes.io~csi/data/mount",
 	ContainerPID: "816", CgroupPattern: "pod3f1c",
 	StartOf(PID): "4711", StartOf(StoppedPID): "4712", StartOf(HolderPID): "4713", StartOf(ContainerPID): "4714",
 }

@@ -138,3 +138,16 @@ var (
 		"Kill the container's first process",
 		signal("KILL", ContainerPID))
 )
+
+// These remove what a pod has left, once its object is gone.
+var (
+	endLeftoverProcess = onNode("end-leftover-process",
+		"End the process that has outlived the pod; a replacement may be running beside it",
+		signal("TERM", Survivor))
+	stopSandbox = onNode("stop-sandbox",
+		"If the kubelet does not, stop the sandbox, which frees its IP",
+		"crictl -r <cri-endpoint> stopp <sandbox-id>")
+	detachMount = onNode("detach-mount",
+		"Only if nothing else frees it, detach the mount; what has it open can still write, and so can the kernel's cache",
+		"umount --lazy --no-canonicalize <leftover-mount>")
+)

@@ -37,6 +37,9 @@ func TestUpgradesInstallAndUpdateTheCRD(t *testing.T) {
 		t.Fatalf("after the upgrade the columns are %q, and the notes:\n%s", got, notes)
 	}
 
+	helm("upgrade", "pastgrace", chart, "--reuse-values", "--set=watcher.enabled=true")
+	c.kubectl(t, "get", "--namespace=pastgrace", "deployment/pastgrace-watcher")
+
 	later := t.TempDir()
 	must(t, os.CopyFS(later, os.DirFS(chart)))
 	file := filepath.Join(later, "files", "nodereports.yaml")

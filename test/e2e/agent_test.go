@@ -48,6 +48,7 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		expect(t, s.verifyPlugin(ctx, want))
 		if err == nil {
 			expect(t, s.verifyReport(ctx, t, want))
+			expect(t, s.verifyRefusal(ctx, t, trial))
 			expect(t, trial.Endure(ctx))
 		}
 	}

@@ -72,6 +72,9 @@ func deletePodWithGrace(seconds int64) Step {
 }
 
 func (t *Trial) delete(ctx context.Context, options metav1.DeleteOptions) error {
+	if t.armOnly {
+		return nil
+	}
 	if t.Deleted.IsZero() {
 		t.Deleted = time.Now()
 	}
@@ -79,6 +82,9 @@ func (t *Trial) delete(ctx context.Context, options metav1.DeleteOptions) error 
 }
 
 func deleteNamespace(ctx context.Context, t *Trial) error {
+	if t.armOnly {
+		return nil
+	}
 	t.Deleted = time.Now()
 	return ignoreNotFound(t.lab.Core.Namespaces().Delete(ctx, t.Namespace, metav1.DeleteOptions{}))
 }

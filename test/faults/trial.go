@@ -37,7 +37,8 @@ type Trial struct {
 	// Relieved is when the fault's Relief began.
 	Relieved time.Time
 
-	lab *lab.Lab
+	lab     *lab.Lab
+	armOnly bool
 }
 
 // NewTrial prepares to run fault on l.

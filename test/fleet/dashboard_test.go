@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/pastgrace/pastgrace/test/deploy"
+	"github.com/pastgrace/pastgrace/test/lab"
 )
 
 // panels maps the key of a dashboard query to what it should return.
@@ -23,7 +24,11 @@ func whileStuck(pod stuckPod) panels {
 		"Stuck pods/A":                    number(1),
 		"Unsafe to force delete/A":        number(0),
 		"Containers without a pod/A":      number(0),
-		"Nodes without a working agent/A": number(0),
+		"Nodes without a working agent/A": nothing, // nothing lists the nodes yet
+		"Stuck namespaces/A":              nothing,
+		"Pods of silent nodes/A":          nothing,
+		"Culprits/A":                      sampleOf(model.LabelSet{"culprit_kind": "finalizer", "culprit": "example.com/hold"}, 1, 1),
+		"Workloads/A":                     sampleOf(model.LabelSet{"workload_kind": "Pod", "workload": model.LabelValue(pod.Pod.Name)}, 1, 1),
 		"By blocker/A":                    sampleOf(pod.labels("blocker"), 1, 1),
 		"By reason/A":                     sampleOf(pod.labels("reason"), 1, 1),
 		"Worst nodes/A":                   sampleOf(pod.labels("node"), 1, 1),
@@ -31,6 +36,18 @@ func whileStuck(pod stuckPod) panels {
 		"Pods not listed/A":               number(0),
 		"Agents that cannot see/A":        nothing,
 		"Failed writes/A":                 sampleOf(model.LabelSet{"output": "condition"}, 0, 0),
+	}
+}
+
+func whilePaused(namespace model.LabelValue) panels {
+	return panels{
+		"Nodes without a working agent/A": number(1),
+		"Stuck namespaces/A":              number(1),
+		"Other stuck objects/A":           number(0),
+		"Pods of silent nodes/A":          sampleOf(nil, 1, 9),
+		"Age of the view/A":               sampleOf(nil, 0, 60),
+		"Stuck objects/A":                 sampleOf(model.LabelSet{"namespace": namespace, "culprit": lab.NodeName}, stuckAfter, testLength),
+		"Why a node has no agent/A":       sampleOf(model.LabelSet{"node": lab.NodeName, "reason": "AgentOnSilentNode"}, 1, 1),
 	}
 }
 

@@ -39,7 +39,7 @@ func TestFleet(t *testing.T) {
 	release.parkLabAgent(t)
 	release.loadImage(t)
 	release.install(t)
-	server := startPrometheus(t, l.Command, lab.NodeAddress+":9757", release.rules(t))
+	server := startPrometheus(t, l.Command, release.rules(t), lab.NodeAddress+":9757", watcherAddress)
 	dashboard := openDashboard(t, server, release.file(t, "dashboard.json"))
 	pod := stickPod(t, l)
 
@@ -63,13 +63,17 @@ func TestFleet(t *testing.T) {
 			must(t, pod.Mend(t.Context()))
 			server.await(t, stuckAlert, nothing)
 			dashboard.await(t, afterRemedy())
+		}},
+		{"a workload pages in time, and its force delete is recorded", func(t *testing.T) { checkIncident(t, release, server) }},
+		{"the watcher reports a paused machine", func(t *testing.T) { checkPausedMachine(t, release, server, dashboard) }},
+		{"every query of the dashboard has run", func(t *testing.T) {
 			if len(dashboard.unrun) > 0 {
 				t.Errorf("queries that were never run: %v", dashboard.unrun.UnsortedList())
 			}
 		}},
 	} {
 		if !t.Run(step.name, step.run) {
-			t.Fatal("the agent's log:\n" + release.kubectl(t, releaseNamespace, "logs", releaseDaemonSet))
+			t.Log("the agent's log:\n" + release.log(t))
 		}
 	}
 }

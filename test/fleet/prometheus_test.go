@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/common/model"
@@ -25,24 +26,24 @@ rule_files: [rules.yaml]
 scrape_configs:
   - job_name: pastgrace
     honor_labels: true
-    static_configs: [{targets: [%q]}]
+    static_configs: [{targets: [%s]}]
 `
 
 // A commander prepares a program to run in the network where the agent can be reached.
 type commander func(ctx context.Context, argv ...string) *exec.Cmd
 
-// prometheus is a real server that scrapes one agent.
+// prometheus is a real server that scrapes the agent and a watcher.
 type prometheus struct {
 	command  commander
 	promtool string
 	address  string
 }
 
-func startPrometheus(t *testing.T, command commander, target string, rules []byte) *prometheus {
+func startPrometheus(t *testing.T, command commander, rules []byte, targets ...string) *prometheus {
 	t.Helper()
 	dir := t.TempDir()
 	config := filepath.Join(dir, "prometheus.yaml")
-	must(t, os.WriteFile(config, fmt.Appendf(nil, prometheusConfig, target), 0o644))
+	must(t, os.WriteFile(config, fmt.Appendf(nil, prometheusConfig, strings.Join(targets, ", ")), 0o644))
 	must(t, os.WriteFile(filepath.Join(dir, "rules.yaml"), rules, 0o644))
 	port, err := controlplane.FreePort(t.Context())
 	must(t, err)

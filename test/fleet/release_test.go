@@ -132,7 +132,7 @@ func (r *release) upgrade(t *testing.T) {
 
 func (r *release) agent(t *testing.T) v1.Pod {
 	t.Helper()
-	pods, err := r.lab.Core.Pods(releaseNamespace).List(t.Context(), metav1.ListOptions{})
+	pods, err := r.lab.Core.Pods(releaseNamespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=pastgrace"})
 	must(t, err)
 	if len(pods.Items) != 1 {
 		t.Fatalf("want one agent, got %d", len(pods.Items))
@@ -144,8 +144,18 @@ func (r *release) agent(t *testing.T) v1.Pod {
 func (r *release) rules(t *testing.T) []byte {
 	t.Helper()
 	rendered := r.helm(t, "template", r.chart(t), "--kube-version=1.30.0", "--show-only=templates/prometheusrule.yaml",
-		"--set=prometheusRule.enabled=true,alerts.podsStuck.for=6s,alerts.podsStuck.keepFiringFor=6s")
+		"--set=prometheusRule.enabled=true,alerts.podsStuck.for=6s,alerts.podsStuck.keepFiringFor=6s",
+		fmt.Sprintf("--set=alerts.workloadStuck.for=%.0fs,alerts.workloadStuck.keepFiringFor=6s", workloadFor.Seconds()),
+		"--set=alerts.namespaceStuck.for=6s,alerts.namespaceStuck.keepFiringFor=6s,alerts.agentMissing.for=6s,alerts.volumeAtRisk.for=6s")
 	var object struct{ Spec json.RawMessage }
 	must(t, yaml.Unmarshal([]byte(rendered), &object))
 	return object.Spec
+}
+
+// log reads the node's disk, which works with the kubelet stopped.
+func (r *release) log(t *testing.T) string {
+	t.Helper()
+	log, err := r.lab.LogOf(t.Context(), releaseNamespace+"_"+r.agent(t).Name)
+	must(t, err)
+	return log
 }

@@ -84,9 +84,12 @@ func (l *Lab) Deploy(ctx context.Context) error {
 }
 
 // AgentLog reads what every agent has logged from the node's disk, which works with the kubelet down.
-func (l *Lab) AgentLog(ctx context.Context) (string, error) {
+func (l *Lab) AgentLog(ctx context.Context) (string, error) { return l.LogOf(ctx, AgentNamespace) }
+
+// LogOf is the same for the pods of a NAMESPACE, or for NAMESPACE_POD.
+func (l *Lab) LogOf(ctx context.Context, pods string) (string, error) {
 	// The runtime prefixes each line, and marks with P the pieces of a long one.
-	return l.Output(ctx, "cat /var/log/pods/"+AgentNamespace+`_*/*/*.log | sed -E ':join; /^\S+ \S+ P /{N; s/^(\S+ \S+) P (.*)\n\S+ \S+ (.) /\1 \3 \2/; b join}; s/^\S+ \S+ F //'`)
+	return l.Output(ctx, "cat /var/log/pods/"+pods+`_*/*/*.log | sed -E ':join; /^\S+ \S+ P /{N; s/^(\S+ \S+) P (.*)\n\S+ \S+ (.) /\1 \3 \2/; b join}; s/^\S+ \S+ F //'`)
 }
 
 // AgentMetrics scrapes the agent from the node itself.

@@ -2,7 +2,13 @@ package lab
 
 import (
 	"context"
+	"errors"
+	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
@@ -30,10 +36,23 @@ func bootMachine(ctx context.Context, dir stateDir, guest string, settings Setti
 	}
 	return toolbox.StartDaemon(ctx, dir.path("console.log"), "qemu-system-x86_64",
 		"-accel", accelerator, "-cpu", cpu, "-smp", "2", "-m", "4096",
-		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
+		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", "-pidfile", dir.path(machinePIDFile),
 		"-kernel", filepath.Join(guest, "vmlinuz"), "-initrd", filepath.Join(guest, "initrd"), "-append", kernelArgs,
 		"-drive", "if=virtio,cache=unsafe,format=qcow2,file="+overlay,
 		"-drive", "if=virtio,cache=unsafe,format=raw,file="+dir.path(localDiskFile),
 		"-device", "virtio-rng-pci",
 		"-netdev", "tap,id=lab,script=no,downscript=no,ifname="+tapDevice, "-device", "virtio-net-pci,romfile=,netdev=lab")
+}
+
+// PauseMachine stops the node's virtual machine dead, as a hypervisor or a lost network would seem to.
+func (l *Lab) PauseMachine() (resume func() error, err error) {
+	content, err := os.ReadFile(l.dir.path(machinePIDFile))
+	if err = errors.Join(err, l.Running()); err != nil {
+		return nil, err
+	}
+	pid, err := strconv.Atoi(strings.TrimSpace(string(content)))
+	if err != nil {
+		return nil, err
+	}
+	return sync.OnceValue(func() error { return syscall.Kill(pid, syscall.SIGCONT) }), syscall.Kill(pid, syscall.SIGSTOP)
 }

@@ -19,6 +19,7 @@ const (
 	sshKeyFile     = "id_ed25519"
 	nodeDiskFile   = "node.qcow2"
 	localDiskFile  = "local.img"
+	machinePIDFile = "machine.pid"
 	localTree      = "local"
 )
 

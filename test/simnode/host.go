@@ -20,6 +20,8 @@ const (
 	firstPID = 1 << 22
 	// StartTicks is the start time of every process, a day before the present.
 	StartTicks = 42
+	// CNIPlugin is the program that the runtime's CNI configuration names.
+	CNIPlugin = "/opt/cni/bin/overlay"
 )
 
 // Host is a folder that looks like the root of a node without systemd.
@@ -63,6 +65,7 @@ func newHost(tb testing.TB) *Host {
 	h.kubelet = h.Spawn(Process{Parent: 1, Arguments: kubelet, Cgroup: "/system.slice/kubelet.service"}).PID
 	// The agent asks the socket for the runtime's PID, which is this process's.
 	h.Spawn(Process{PID: evidence.PID(os.Getpid()), Parent: 1, Arguments: []string{"/usr/bin/containerd"}, Cgroup: "/system.slice/containerd.service"})
+	h.write(CNIPlugin, "")
 	h.Mount("/")
 	return h
 }

@@ -92,7 +92,7 @@ func (r *Runtime) Count(method string) int {
 // RequireHarmless fails the test if any call could change something, or wait for ever.
 func (r *Runtime) RequireHarmless() {
 	r.tb.Helper()
-	readOnly := []string{"Version", "ListPodSandbox", "ListContainers", "PodSandboxStatus", "ContainerStatus"}
+	readOnly := []string{"Version", "Status", "ListPodSandbox", "ListContainers", "PodSandboxStatus", "ContainerStatus"}
 	for _, call := range r.Calls() {
 		if !slices.Contains(readOnly, call.Method) || !call.HasDeadline {
 			r.tb.Fatalf("the runtime got %+v, want only %v, each with a deadline", call, readOnly)

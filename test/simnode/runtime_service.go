@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -60,6 +61,18 @@ func (s service) sandboxes() []Sandbox {
 
 func (s service) Version(context.Context, *runtimeapi.VersionRequest) (*runtimeapi.VersionResponse, error) {
 	return &runtimeapi.VersionResponse{Version: "0.1.0", RuntimeName: string(s.runtime.name), RuntimeApiVersion: "v1"}, nil
+}
+
+// Status has the form of containerd's, on a node whose one CNI plugin is CNIPlugin.
+func (s service) Status(context.Context, *runtimeapi.StatusRequest) (*runtimeapi.StatusResponse, error) {
+	return &runtimeapi.StatusResponse{
+		Status: &runtimeapi.RuntimeStatus{Conditions: []*runtimeapi.RuntimeCondition{{Type: runtimeapi.NetworkReady, Status: true}}},
+		Info: map[string]string{
+			"config": fmt.Sprintf(`{"registry":{"password":%q}}`, Secret),
+			"cniconfig": fmt.Sprintf(`{"PluginDirs":[%q],"Networks":[{"Config":{"Plugins":[{"Network":{"type":%q,"ipam":{"type":"built-in"}}}]}}]}`,
+				path.Dir(CNIPlugin), path.Base(CNIPlugin)),
+		},
+	}, nil
 }
 
 func (s service) ListPodSandbox(context.Context, *runtimeapi.ListPodSandboxRequest) (*runtimeapi.ListPodSandboxResponse, error) {

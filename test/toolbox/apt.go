@@ -61,6 +61,12 @@ func prometheus(ctx context.Context, tool Tool) (string, error) {
 	return unpackedPath(dir, tool), err
 }
 
+// unpacked is the same for a package that has its program's name.
+func unpacked(ctx context.Context, tool Tool) (string, error) {
+	dir, err := Cached(ctx, string(tool), func(dir string) error { return unpackPackage(ctx, tool, dir) })
+	return unpackedPath(dir, tool), err
+}
+
 func unpackedPath(dir string, tool Tool) string {
 	return filepath.Join(dir, "usr", "bin", string(tool))
 }

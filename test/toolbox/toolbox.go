@@ -29,6 +29,7 @@ const (
 	GolangciLint          Tool = "golangci-lint"
 	Prometheus            Tool = "prometheus"
 	Promtool              Tool = "promtool"
+	Alertmanager          Tool = "prometheus-alertmanager"
 )
 
 // Environment variables that change what is installed, and where.
@@ -54,6 +55,7 @@ var installers = map[Tool]installer{
 	GolangciLint:          goRelease("golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", "2.12.2"),
 	Prometheus:            prometheus,
 	Promtool:              prometheus,
+	Alertmanager:          unpacked,
 }
 
 // Path returns the absolute path of tool. It is safe to call from several

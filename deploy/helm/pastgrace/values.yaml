@@ -94,6 +94,26 @@ updateStrategy:
 extraContainers: []
 extraVolumes: []
 
+# A Deployment for what no agent can say: pods of silent nodes, nodes without an agent, stuck namespaces and other objects.
+watcher:
+  enabled: false
+  # One leads, and the others stand by.
+  replicas: 2
+  # More kinds to watch, such as {apiGroup: kafka.strimzi.io, resources: ["*"]}.
+  extraResources: []
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 20m
+      memory: 96Mi
+    limits:
+      memory: 512Mi
+  nodeSelector:
+    kubernetes.io/os: linux
+  affinity: {}
+  tolerations: []
+  priorityClassName: ""
+
 # Needs the Prometheus Operator.
 podMonitor:
   enabled: false
@@ -116,6 +136,45 @@ alerts:
     for: 5m
     # Rides out a restart of the agent.
     keepFiringFor: 2m
+  # The next four count `for` from when the deletion became stuck, so no change of its cause starts the clock again.
+  workloadStuck:
+    enabled: true
+    severity: warning
+    for: 5m
+    keepFiringFor: 2m
+  # One culprit holds pods on several nodes. It comes a minute early, so that it can inhibit the two above.
+  sharedCause:
+    enabled: true
+    severity: warning
+    for: 4m
+    keepFiringFor: 2m
+  # These two need the watcher.
+  namespaceStuck:
+    enabled: true
+    severity: warning
+    for: 15m
+    keepFiringFor: 2m
+  objectsStuck:
+    enabled: true
+    severity: warning
+    for: 30m
+    keepFiringFor: 2m
+  containersOutlivePod:
+    enabled: true
+    severity: critical
+    for: 1m
+  volumeAtRisk:
+    enabled: true
+    severity: critical
+    for: 1m
+  agentMissing:
+    enabled: true
+    severity: warning
+    for: 10m
+  watcherStale:
+    enabled: true
+    severity: warning
+    for: 10m
   # Needs kube-state-metrics.
   agentSilent:
     enabled: true

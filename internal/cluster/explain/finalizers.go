@@ -86,7 +86,7 @@ func (q *Inquiry) noPodRunsIn(object cluster.Object) bool {
 func (q *Inquiry) indexOutlived() map[string]bool {
 	namespaces := map[string]bool{}
 	for _, pod := range q.outlivedPods() {
-		namespaces[pod.Namespace] = true
+		namespaces[pod.Namespace] = namespaces[pod.Namespace] || !pod.ForceDelete.Reassures()
 	}
 	return namespaces
 }

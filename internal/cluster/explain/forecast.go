@@ -53,11 +53,13 @@ type NodeForecast struct {
 	UnderWay bool    `json:"underWay"`
 	// Pods counts those that the drain has to remove.
 	Pods int `json:"pods"`
-	// SeenByAgent is set when the node's agent has just looked at its kubelet, its runtime and its terminating pods.
+	// SeenByAgent is set when the node's agent has just looked at its kubelet, its runtime and its pods.
 	SeenByAgent bool       `json:"seenByAgent"`
 	Obstacles   []Obstacle `json:"obstacles"`
 	// Risks may slow or hold the drain, or would hold another drainer's.
 	Risks []Obstacle `json:"risks,omitempty"`
+	// Unseen lists what that agent could not read beneath the running pods.
+	Unseen []api.Unseen `json:"unseen,omitempty"`
 }
 
 // Obstacle is one thing in a drain's way. The steps take the first of its pods as their example.
@@ -73,7 +75,7 @@ type Obstacle struct {
 	onlyRisk bool
 }
 
-// ObstacleReason is one of the constants below or, for a pod that is stuck, the reason of that finding.
+// ObstacleReason is one of the constants below or, for a pod that is stuck or would be, the reason of that finding.
 type ObstacleReason string
 
 // The obstacles that only a drain has.
@@ -100,6 +102,7 @@ var drainRules = []func(drainCase) []Obstacle{
 	drainCase.budgets,
 	drainCase.faultyNode,
 	drainCase.stuckPods,
+	drainCase.hazards,
 	drainCase.longGrace,
 	drainCase.csiDrivers,
 	drainCase.admission,
@@ -236,7 +239,7 @@ func (d Drain) unanswerable(q *Inquiry, cases []drainCase) error {
 func (c drainCase) forecast() NodeForecast {
 	f := NodeForecast{
 		Name: text.Clean(c.node.name), By: c.By, UnderWay: c.underWay, Pods: len(c.leaving),
-		SeenByAgent: c.Looks.Answered(c.node.name), Obstacles: []Obstacle{},
+		SeenByAgent: c.Looks.Answered(c.node.name), Obstacles: []Obstacle{}, Unseen: c.hazardGaps(),
 	}
 	var found []Obstacle
 	for _, rule := range drainRules {

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,8 +14,10 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
 
@@ -181,5 +184,34 @@ func TestAForecastSaysWhatItCouldNotRead(t *testing.T) {
 		if _, err := forecast(broken); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)
 		}
+	}
+}
+
+func TestAForecastTakesHazardsOnlyFromAFreshLook(t *testing.T) {
+	drain := Drain{Names: []string{"node"}}
+	hazard := func(certain bool) change {
+		return func(s *scene) {
+			s.report.Status.Forecast.Hazards = []api.Hazard{{
+				Reason: volumes, Summary: "NFS server filer does not answer", Certain: certain, Pods: []types.UID{s.pod.UID, "of a DaemonSet"},
+				NextSteps: []api.Step{{ID: "restore-server", Params: api.StepParams{"server": "filer"}, Command: "reboot"}},
+			}}
+		}
+	}
+	forecast := func(changes ...change) NodeForecast {
+		got, err := drain.Forecast(newScene(append([]change{serving("p"), reportOf("node")}, changes...)...).snapshot(cluster.Scope{}, drain.Needs))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return got.Nodes[0]
+	}
+	got := forecast(hazard(true), looked(nil))
+	if len(got.Obstacles) != 1 || !slices.Equal(got.Obstacles[0].Pods, []string{"ns/p"}) || got.Obstacles[0].NextSteps[0].Command != "ss -tno dst filer" {
+		t.Errorf("a certain hazard: %+v", got)
+	}
+	if got := forecast(hazard(false), looked(nil)); len(got.Obstacles) > 0 || len(got.Risks) != 1 {
+		t.Errorf("an uncertain one: %+v", got)
+	}
+	if got := forecast(hazard(true), looked(cluster.ErrNoAnswer)); len(got.Obstacles)+len(got.Risks) > 0 {
+		t.Errorf("one from an earlier look: %+v", got)
 	}
 }

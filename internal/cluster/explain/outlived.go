@@ -13,7 +13,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// outlived is a statement that a pod's object is gone and its containers still run.
+// outlived is a statement that a pod's object is gone, and that its containers still run or something else of it is left.
 type outlived struct {
 	pod  podIdentity
 	node string
@@ -38,7 +38,7 @@ func (q *Inquiry) outlivedByReport() []outlived {
 	var all []outlived
 	for _, report := range cluster.List[cluster.Report](q.Snapshot, cluster.Reports, "") {
 		for _, f := range report.Status.Findings {
-			if f.Reason == api.ContainersOutlivePod && f.Namespace != "" && f.Name != "" && q.report(report.Name) != nil {
+			if catalogue.Lookup(f.Reason).ObjectGone && f.Namespace != "" && f.Name != "" && q.report(report.Name) != nil {
 				all = append(all, outlived{identityOf(f), report.Name, reportStatement(report, f)})
 			}
 		}
@@ -119,8 +119,9 @@ func (q *Inquiry) outlivedPods() []Result {
 		}
 		if o.medium == inReport {
 			r.adoptReport(o.statement, own)
-			if r.ForceDelete.Reassures() {
-				r.ForceDelete = api.Unknown // containers that still run are never clean
+			// Containers that still run are never clean, and nothing vouches for a silent node.
+			if r.ForceDelete.Reassures() && (r.Reason == api.ContainersOutlivePod || q.node(o.node).mayBeSilent()) {
+				r.ForceDelete = api.Unknown
 			}
 		} else {
 			r.adoptMessage(o.statement, q.Clock, own)

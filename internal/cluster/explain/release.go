@@ -194,7 +194,7 @@ func (c objectCase) protected(finalizer string) (remains string, protection bool
 	switch {
 	case finalizer == claimProtection:
 		if c.outlivedIn()[c.object.Namespace] {
-			return "Containers that have outlived their pod may use the claim", true
+			return "A container, a writer or a mount that has outlived its pod may use the claim", true
 		}
 		users := c.claimUsers()[objectKey{namespace: c.object.Namespace, name: c.object.Name}]
 		return word("The pods that use the claim", users, cluster.Query{Kind: cluster.Pods, Namespace: c.object.Namespace})

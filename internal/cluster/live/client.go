@@ -7,7 +7,9 @@ import (
 	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -56,7 +58,8 @@ func newClient(base *rest.Config) (*client, error) {
 // read visits the objects that answer a query, a page at a time. An object points into its page: detach what you keep.
 func (c *client) read(ctx context.Context, query cluster.Query, visit func(cluster.Object)) error {
 	if query.Name == "" {
-		return c.eachPage(ctx, query, visit)
+		_, err := c.eachPage(ctx, query, visit)
+		return err
 	}
 	item, err := c.get(ctx, query)
 	if err != nil {
@@ -107,6 +110,16 @@ func (c *client) list(ctx context.Context, query cluster.Query, page metav1.List
 	return &list, nil
 }
 
+func (c *client) watch(ctx context.Context, query cluster.Query, options metav1.ListOptions) (watch.Interface, error) {
+	switch {
+	case query.Kind.MetadataOnly():
+		return c.metadataOf(query).Watch(ctx, options)
+	case builtIn(query.Kind):
+		return at(c.rest.Get(), query).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Watch(ctx)
+	}
+	return c.dynamic.Resource(query.Kind.GroupVersion().WithResource(query.Kind.Resource)).Namespace(query.Namespace).Watch(ctx, options)
+}
+
 func (c *client) metadataOf(query cluster.Query) metadata.ResourceInterface {
 	return c.metadata.Resource(query.Kind.GroupVersion().WithResource(query.Kind.Resource)).Namespace(query.Namespace)
 }
@@ -134,6 +147,13 @@ func asJSON(ctx context.Context, request *rest.Request) ([]byte, error) {
 func objectOf(kind cluster.Kind, item runtime.Object) (cluster.Object, error) {
 	if undecoded, ok := item.(*runtime.Unknown); ok {
 		return cluster.Decode(kind, undecoded.Raw)
+	}
+	if untyped, ok := item.(*unstructured.Unstructured); ok {
+		data, err := untyped.MarshalJSON()
+		if err != nil {
+			return cluster.Object{}, err
+		}
+		return cluster.Decode(kind, data)
 	}
 	object, ok := item.(metav1.Object)
 	if !ok || !kind.Holds(reflect.TypeOf(item)) {

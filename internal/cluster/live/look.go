@@ -159,11 +159,7 @@ func (l look) observe(report *unstructured.Unstructured) {
 }
 
 func (l look) store(report *unstructured.Unstructured) error {
-	data, err := report.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	object, err := cluster.Decode(cluster.Reports, data)
+	object, err := objectOf(cluster.Reports, report)
 	if err == nil {
 		l.snapshot.Put(object)
 	}

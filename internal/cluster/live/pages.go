@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -22,7 +23,8 @@ const (
 )
 
 // eachPage lists a query, and goes on where it was when a later page fails. A failure of the first page is the answer.
-func (c *client) eachPage(ctx context.Context, query cluster.Query, visit func(cluster.Object)) error {
+// It returns the resourceVersion of that page.
+func (c *client) eachPage(ctx context.Context, query cluster.Query, visit func(cluster.Object)) (version string, err error) {
 	options := metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields, Limit: pageSize}
 	// A list is in the order of its keys, so one that starts over can skip up to the last key that it gave.
 	var last, skipUpTo string
@@ -32,18 +34,18 @@ func (c *client) eachPage(ctx context.Context, query cluster.Query, visit func(c
 			status, isStatus := errors.AsType[*apierrors.StatusError](err)
 			switch failures++; {
 			case !isStatus || failures > pageRetries || (options.Continue == "" && skipUpTo == ""):
-				return err
+				return "", err
 			case status.ErrStatus.Code == http.StatusGone:
 				// The API server offers a token that goes on from the same key, at a newer version.
 				if options.Continue = status.ErrStatus.Continue; options.Continue == "" {
 					skipUpTo = last
 				}
 			case status.ErrStatus.Code < http.StatusInternalServerError:
-				return err
+				return "", err
 			}
 			select {
 			case <-ctx.Done():
-				return ctx.Err()
+				return "", ctx.Err()
 			case <-time.After(time.Duration(failures) * retryPause):
 			}
 			continue
@@ -57,11 +59,14 @@ func (c *client) eachPage(ctx context.Context, query cluster.Query, visit func(c
 			return err
 		})
 		if err != nil {
-			return err
+			return "", err
 		}
 		list, err := meta.ListAccessor(page)
-		if err != nil || list.GetContinue() == "" {
-			return err
+		if err != nil {
+			return "", err
+		}
+		if version = cmp.Or(version, list.GetResourceVersion()); list.GetContinue() == "" {
+			return version, nil
 		}
 		options.Continue = list.GetContinue()
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 const progressEvery = 500
@@ -27,10 +28,13 @@ type Cluster struct {
 	Progress func(status string)
 	// Fresh is nil unless agents are to be asked for a look, which is the reader's only write.
 	Fresh *Fresh
+	// Mirror, if set, answers what it can in place of the API server.
+	Mirror *Mirror
 }
 
 type reader struct {
 	client   *client
+	mirror   *Mirror
 	progress func(string)
 
 	mu       sync.Mutex
@@ -66,7 +70,7 @@ func (c Cluster) read(ctx context.Context, scope cluster.Scope, needs cluster.Ne
 		return nil, fmt.Errorf("cannot connect to %s: %w", c.Config.Host, err)
 	}
 	r := &reader{
-		client: client, progress: c.Progress, snapshot: cluster.NewSnapshot(scope),
+		client: client, mirror: c.Mirror, progress: c.Progress, snapshot: cluster.NewSnapshot(scope),
 		inFlight: map[cluster.Query]time.Time{}, hanging: map[cluster.Query]error{},
 	}
 	defer r.reportWaits()()
@@ -77,6 +81,9 @@ func (c Cluster) read(ctx context.Context, scope cluster.Scope, needs cluster.Ne
 	}
 	if err := r.fill(ctx, needs); err != nil {
 		return nil, err
+	}
+	if c.Mirror != nil {
+		c.Mirror.prune()
 	}
 	if c.Fresh == nil {
 		return r.snapshot, nil
@@ -102,6 +109,9 @@ func (r *reader) fill(ctx context.Context, needs cluster.Needs) error {
 }
 
 func (r *reader) answer(ctx context.Context, query cluster.Query) {
+	if r.mirror != nil && r.answerFromMirror(ctx, query) {
+		return
+	}
 	err := r.ask(query, func() error {
 		if query.Kind == cluster.Discovery {
 			return r.discover(ctx)
@@ -109,6 +119,19 @@ func (r *reader) answer(ctx context.Context, query cluster.Query) {
 		return r.client.read(ctx, query, func(object cluster.Object) { r.keep(query, object) })
 	})
 	r.locked(func() { r.snapshot.Cover(query, cluster.Coverage{Outcome: outcomeOf(err, query.Name), Err: err}) })
+}
+
+func (r *reader) answerFromMirror(ctx context.Context, query cluster.Query) bool {
+	objects, coverage, answered := r.mirror.answer(ctx, query)
+	if answered {
+		r.locked(func() {
+			for _, object := range values.Filter(objects, func(o cluster.Object) bool { return r.snapshot.Keeps(query, o) }) {
+				r.snapshot.Put(object)
+			}
+			r.snapshot.Cover(query, coverage)
+		})
+	}
+	return answered
 }
 
 func (r *reader) keep(query cluster.Query, object cluster.Object) {

@@ -5,7 +5,6 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
-	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // Cause is a rule's answer.
@@ -19,6 +18,8 @@ type Cause struct {
 	// Root is the kind of cause that was found beneath the reason, if one was, and WaitsOn the way down to it.
 	Root    catalogue.RootKind
 	WaitsOn []api.Edge
+	// HeldBy is the reason for which something has outlived its pod, if that is known.
+	HeldBy api.Reason
 	// Error is the whole of the error that the summary quotes from.
 	Error string
 	// Volume is the one that the pod waits for, if it waits for one.
@@ -75,27 +76,4 @@ func (p Pod) kubeletHealthy() bool {
 // --stuck-after because such a call begins only after the pod's clock has started.
 func (p Pod) overstays(call evidence.Thread) bool {
 	return !call.Started.IsZero() && p.Now.Sub(call.Started) >= p.StuckAfter*2/3
-}
-
-// OrphanedContainers explains containers whose pod's object is gone, and is nil if there are none. The kubelet's
-// HandlePodCleanups kills such containers, but not while their worker is still in a stop with a longer grace period.
-func OrphanedContainers(p Pod, own Cause) *Cause {
-	live := p.LiveContainers()
-	if !p.Runtime.FromAPI || len(live) == 0 {
-		return nil
-	}
-	names := text.List(live, func(c evidence.Container) string { return c.Name })
-	found := &Cause{
-		Reason:     api.ContainersOutlivePod,
-		Culprit:    api.Culprit{Kind: api.CulpritContainer, Name: names},
-		Summary:    "The pod's object is gone, but its containers still run: " + names,
-		Params:     p.containerParams(live[0]),
-		Conclusive: true,
-	}
-	if p.NodeFault != nil {
-		found.Summary += ". " + p.NodeFault.Summary
-	} else if own.Conclusive {
-		found.Summary += ". " + own.Summary
-	}
-	return found
 }

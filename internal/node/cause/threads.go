@@ -10,7 +10,6 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
-	"github.com/pastgrace/pastgrace/internal/node/teardown"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -76,7 +75,7 @@ func holderParams(t evidence.Thread) api.StepParams { return pidParams(catalogue
 // whose end the runtime takes for the container's.
 func (p Pod) containerParams(c evidence.Container) api.StepParams {
 	params := api.StepParams{catalogue.ContainerID: c.ID.Short()}
-	threads := teardown.Threads(values.Filter(p.Workload(), func(g evidence.Group) bool { return g.Container == c.ID }))
+	threads := p.threadsOf(c.ID)
 	if !p.Current.NoCrictl || len(threads) == 0 {
 		return params
 	}

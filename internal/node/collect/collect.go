@@ -5,7 +5,6 @@ package collect
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -51,6 +50,8 @@ const (
 	ThroughShims
 	// OnDelete sources run between samples, for what the kubelet removes within moments.
 	OnDelete
+	// Survey sources look beneath the pods that are not being deleted, and only on request.
+	Survey
 )
 
 // State is the sample so far, with what the sources pass on to each other and to the next sample.
@@ -64,8 +65,8 @@ type State struct {
 	// Undiscovered is why no kubelet was found. The view of the host is then probably wrong.
 	Undiscovered error
 	RuntimePID   evidence.PID
-	// departed holds force-deleted pods until the runtime shows that they have stopped.
-	departed map[types.UID]time.Time
+	// departed holds the pods whose object has gone, until they are seen to have left nothing.
+	departed map[types.UID]evidence.Pod
 	sighted  sightings
 	// followed holds the volumes behind the pods' claims.
 	followed      map[types.UID][]evidence.PersistentVolume
@@ -95,6 +96,7 @@ func (s State) inRuntime(pod evidence.Pod) evidence.RuntimePod {
 // Collector samples one node. Its methods must be called one at a time.
 type Collector struct {
 	sources map[Depth][]step
+	living  func() []evidence.Pod
 	runner  *runner
 	state   State
 }
@@ -104,7 +106,8 @@ func New(options Options, cluster Cluster) *Collector {
 	if options.Only == nil {
 		options.Only = func(string, string) bool { return true }
 	}
-	return &Collector{sources: newReaders(options, cluster).register(), runner: newRunner()}
+	r := newReaders(options, cluster)
+	return &Collector{sources: r.register(), living: r.living, runner: newRunner()}
 }
 
 // Sample begins a new sample, with the quick sources.
@@ -135,16 +138,6 @@ func (c *Collector) Glimpse(ctx context.Context) { c.runner.run(ctx, c.sources[O
 
 // Discovery returns what was last found out about the node's layout.
 func (c *Collector) Discovery() host.Discovery { return c.state.Discovery }
-
-// Departed tells of a pod whose object went while its containers may have run.
-func (c *Collector) Departed(uid types.UID, at time.Time) {
-	departed := map[types.UID]time.Time{uid: at}
-	maps.Copy(departed, c.state.departed)
-	c.state.departed = departed
-}
-
-// Expecting reports whether a departed pod has yet to be seen to stop.
-func (c *Collector) Expecting() bool { return len(c.state.departed) > 0 }
 
 // Probes returns the latest attempt at each source.
 func (c *Collector) Probes() []evidence.Probe {

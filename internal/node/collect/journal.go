@@ -118,7 +118,10 @@ func logQuery(s State) logparse.Query {
 	}
 	covered := memory.readAt.After(query.Since) && (memory.withRuntime || !needsRuntimeLog(s))
 	for _, pod := range s.Pods {
-		query.Names[string(pod.UID)], query.Names[pod.Namespace+"/"+pod.Name] = pod.UID, pod.UID
+		query.Names[string(pod.UID)] = pod.UID
+		if pod.Presence != evidence.Gone { // its name may be another pod's by now
+			query.Names[pod.Namespace+"/"+pod.Name] = pod.UID
+		}
 		for _, id := range s.inRuntime(pod).IDs() {
 			query.Names[string(id)] = pod.UID
 		}

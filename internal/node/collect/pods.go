@@ -6,31 +6,32 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/node/kube"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// pods chooses the pods of interest: the terminating ones, and those that only the runtime still has.
+// pods chooses the pods of interest: the terminating ones, the departed ones, and those that only the runtime still has.
 func (r *readers) pods(ctx context.Context, s State) (Apply, error) {
 	pods, listed := r.terminating()
-	wasGone := values.Filter(s.Last.Pods, func(pod evidence.Pod) bool { return pod.Presence == evidence.Gone })
-	departed := maps.Clone(s.departed)
+	if listed {
+		pods = append(pods, r.stillGone(s)...)
+	}
 	var err error
 	if s.Runtime.Answers() {
-		maps.DeleteFunc(departed, func(uid types.UID, _ time.Time) bool { return len(s.Runtime.Pods[uid].Running()) == 0 })
 		var orphaned []evidence.Pod
-		orphaned, err = r.onlyInRuntime(ctx, s, slices.Concat(pods, wasGone), listed)
+		orphaned, err = r.onlyInRuntime(ctx, s, pods, listed)
 		pods = append(pods, orphaned...)
-	} else {
-		// The next idle pass finds any orphaned container that this loses.
-		maps.DeleteFunc(departed, func(_ types.UID, at time.Time) bool { return time.Since(at) > api.RefreshEvery })
-		pods = append(pods, wasGone...)
+	}
+	departed := s.departed
+	if listed {
+		departed = map[types.UID]evidence.Pod{}
+		for _, pod := range values.Filter(pods, func(pod evidence.Pod) bool { return pod.Presence == evidence.Gone }) {
+			departed[pod.UID] = pod
+		}
 	}
 	return func(s *State) { s.Pods, s.PodsListed, s.departed = pods, listed, departed }, err
 }
@@ -52,14 +53,14 @@ func (r *readers) onlyInRuntime(ctx context.Context, s State, known []evidence.P
 	}
 	for _, uid := range slices.Sorted(maps.Keys(s.Runtime.Pods)) {
 		held := s.Runtime.Pods[uid]
-		if presence[uid] == evidence.Terminating || !r.lacksObject(uid, held, listed) {
+		if presence[uid] != "" || !r.lacksObject(uid, held, listed) {
 			continue
 		}
-		pod := evidence.Pod{Namespace: held.Namespace, Name: held.Name, UID: uid, Presence: evidence.Gone, GoneSince: s.departed[uid]}
+		pod := evidence.Pod{Namespace: held.Namespace, Name: held.Name, UID: uid, Presence: evidence.Gone, Unfinished: listed}
 		if !listed {
 			pod.Presence = evidence.Unlisted
 		}
-		keep := !listed || presence[uid] == evidence.Gone
+		keep := !listed
 		if !keep && failure == nil {
 			keep, failure = r.confirmGone(ctx, s, pod)
 		}

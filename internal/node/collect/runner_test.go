@@ -87,9 +87,12 @@ func TestAFailureIsKeptWithWhatWasReadAndNotHiddenByAnotherReader(t *testing.T) 
 }
 
 func TestEverySourceIsListedAndAPassEndsWithinTheLivenessLimit(t *testing.T) {
-	const livenessLimit = 3 * time.Minute
+	const livenessLimit = 4 * time.Minute
 	var longest time.Duration
-	for _, steps := range newReaders(Options{}, Cluster{}).register() {
+	for depth, steps := range newReaders(Options{}, Cluster{}).register() {
+		if depth == Survey { // a look may make two
+			steps = slices.Concat(steps, steps)
+		}
 		for _, sources := range steps {
 			longest += slices.MaxFunc(sources, func(a, b *Source) int { return cmp.Compare(a.Timeout, b.Timeout) }).Timeout + stragglerWait
 			for _, source := range sources {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -71,7 +73,7 @@ func (r *readers) snapshot(ctx context.Context, s State) (*evidence.Runtime, evi
 	}
 	terminating, listed := r.terminating()
 	wanted := map[types.UID]bool{}
-	for _, pod := range terminating {
+	for _, pod := range slices.AppendSeq(terminating, maps.Values(s.departed)) {
 		wanted[pod.NodeUID()] = true
 	}
 	runtime, peer, err := cri.Snapshot(ctx, cri.Query{

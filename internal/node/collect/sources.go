@@ -66,6 +66,14 @@ func (r *readers) register() map[Depth][]step {
 		ThroughShims: {
 			{{api.SourceCRI, scanTimeout, r.shims}},
 		},
+		Survey: {
+			{
+				{api.SourceCRI, apiTimeout, r.livingInRuntime}, {api.SourceCgroups, fileTimeout, r.heldThreads},
+				{api.SourceMounts, fileTimeout, r.mounts}, {api.SourceClaims, apiTimeout, r.claims},
+			},
+			{{api.SourceProcesses, fileTimeout, r.helpers}, {api.SourceCRI, apiTimeout, r.network}},
+			{{api.SourceKernel, fileTimeout, r.blockages}, {api.SourceCRI, apiTimeout, r.awakeShims}},
+		},
 		OnDelete: {
 			{{api.SourceMounts, time.Second, r.sight}},
 		},

@@ -32,6 +32,9 @@ type Report struct {
 	Overdue map[types.UID]Inquiry
 	// Unsettled marks pods whose evidence is in flux: a daemon is restarting, or their cause has just gone.
 	Unsettled map[types.UID]bool
+	// Of the pods whose object is gone, Unclean lists those that have left something on the node, and Cleared those that
+	// need no further look. One that is in neither has yet to get a thorough one.
+	Unclean, Cleared []types.UID
 }
 
 // Inquiry names the costliest questions, which few pods need asked.
@@ -75,10 +78,7 @@ func judge(pod cause.Pod, clocks *timing.Clocks) (*cause.Cause, timing.Judgement
 	own = cause.Deepen(pod, own)
 	switch pod.Object.Presence {
 	case evidence.Gone:
-		if orphaned := cause.OrphanedContainers(pod, own); orphaned != nil {
-			return orphaned, clocks.JudgeOrphan(pod.Pod)
-		}
-		return nil, timing.Judgement{Unsettled: !pod.Saw(api.SourceCRI)}
+		return judgeGone(pod, own, clocks)
 	case evidence.Unlisted:
 		// It is not even known that the pod was deleted, so only a stop that has visibly begun and failed counts.
 		if !own.Conclusive || !catalogue.Lookup(own.Reason).StopFailed {
@@ -95,6 +95,29 @@ func judge(pod cause.Pod, clocks *timing.Clocks) (*cause.Cause, timing.Judgement
 	return &own, judgement
 }
 
+func judgeGone(pod cause.Pod, own cause.Cause, clocks *timing.Clocks) (*cause.Cause, timing.Judgement) {
+	if orphaned := cause.OrphanedContainers(pod, own); orphaned != nil {
+		return orphaned, clocks.JudgeOrphan(pod.Pod)
+	}
+	// Another tool's containers are not the kubelet's to remove.
+	if !pod.Runtime.FromAPI && len(pod.Runtime.Sandboxes) > 0 {
+		return nil, timing.Judgement{Cleared: true}
+	}
+	leftovers := cause.Leftovers(pod, own)
+	if leftovers == nil {
+		return nil, clocks.JudgeAbsence(pod.Pod)
+	}
+	// While the runtime is away, the pod's processes may be containers that run, and what was last said of them stands.
+	if !pod.Saw(api.SourceCRI) && len(pod.Cgroup.Groups) > 0 {
+		return nil, timing.Judgement{Overdue: true, Unsettled: true}
+	}
+	judgement := clocks.JudgeLeftovers(pod.Pod, timing.Cause{Conclusive: leftovers.Conclusive})
+	if !judgement.Stuck {
+		return nil, judgement
+	}
+	return leftovers, judgement
+}
+
 func (r *Report) add(pod cause.Pod, found *cause.Cause, judgement timing.Judgement, node string) {
 	uid := pod.Object.UID
 	if judgement.Overdue {
@@ -102,6 +125,11 @@ func (r *Report) add(pod cause.Pod, found *cause.Cause, judgement timing.Judgeme
 	}
 	if judgement.Unsettled {
 		r.Unsettled[uid] = true
+	}
+	if judgement.Cleared {
+		r.Cleared = append(r.Cleared, uid)
+	} else if pod.Gone() && len(pod.Remains()) > 0 {
+		r.Unclean = append(r.Unclean, uid)
 	}
 	due := judgement.Since.Add(pod.StuckAfter)
 	if soonest := r.Due.IsZero() || due.Before(r.Due); soonest && due.After(pod.Now) {

@@ -18,7 +18,6 @@ import (
 
 // newFinding words a cause. All foreign text passes through here, and leaves clean.
 func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, node string) api.Finding {
-	const nameLimit = 256
 	checks, workload := safety.Assess(pod.Pod), pod.Object.Workload
 	f := api.Finding{
 		Kind:        api.KindPod,
@@ -43,8 +42,7 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 		found = notStuck(pod, found, judgement)
 	}
 	entry := catalogue.Lookup(found.Reason)
-	f.Blocker, f.Reason, f.Summary, f.Culprit = entry.Blocker, found.Reason, text.Clean(found.Summary), found.Culprit
-	f.Culprit.Name = text.Truncate(text.Clean(f.Culprit.Name), nameLimit)
+	f.Blocker, f.Reason, f.Summary, f.Culprit = entry.Blocker, found.Reason, text.Clean(found.Summary), cleanCulprit(found.Culprit)
 	for _, fact := range slices.Concat(found.Facts, pod.Leftovers(), pod.DeleteFacts()) {
 		f.Evidence = append(f.Evidence, text.Clean(fact))
 	}
@@ -60,8 +58,14 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 		delete(params, catalogue.CRIEndpoint)
 		params[catalogue.CgroupPattern] = catalogue.CgroupPatternOf(params[catalogue.UID])
 	}
-	f.NextSteps, f.WaitsOn = entry.Beneath(found.Root).Steps(params), cleanEdges(found.WaitsOn)
+	f.NextSteps, f.WaitsOn = entry.Behind(found.HeldBy, found.Root).Steps(params), cleanEdges(found.WaitsOn)
 	return f
+}
+
+func cleanCulprit(culprit api.Culprit) api.Culprit {
+	const nameLimit = 256
+	culprit.Name = text.Truncate(text.Clean(culprit.Name), nameLimit)
+	return culprit
 }
 
 func cleanEdges(edges []api.Edge) (clean []api.Edge) {

@@ -165,6 +165,7 @@ var ruleCases = []ruleCase{
 	{"the agent's token is refused", all(cleanedUp, cannotConnect, func(s *scene) { s.API = &evidence.API{} }), api.Undetermined, api.Unknown, ""},
 	{"a blocked write outranks an outage", all(blockedInNFS, cannotConnect, func(s *scene) { s.API = &evidence.API{Outage: "i/o timeout", OutageSince: at(10)} }), api.RuntimeProcessUnkillable, api.Unsafe, "postgres"},
 	{"ghost", objectGone, api.ContainersOutlivePod, api.Unsafe, "app"},
+	{"a busy mount after a force delete", all(ended, memoryVolume, holding("data", ""), forcedOut), api.ResourcesOutlivePod, api.Leaky, "backup"},
 }
 
 func TestRules(t *testing.T) {

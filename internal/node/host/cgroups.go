@@ -36,6 +36,20 @@ var (
 // Cgroups reads the pods' cgroups. A pod whose cgroup could not be read is left
 // out of the map, and the error says why.
 func (h *Host) Cgroups(ctx context.Context, uids []types.UID) (map[types.UID]evidence.Cgroup, error) {
+	return h.cgroups(ctx, uids, h.firstThreads)
+}
+
+// HeldInCgroups is Cgroups for pods that still run. Of their many threads it lists only those that something holds.
+func (h *Host) HeldInCgroups(ctx context.Context, uids []types.UID) (map[types.UID]evidence.Cgroup, error) {
+	return h.cgroups(ctx, uids, h.heldThreads)
+}
+
+// threadChoice describes some of a cgroup's threads.
+type threadChoice func(context.Context, []evidence.PID) []evidence.Thread
+
+const threadsShown = 16
+
+func (h *Host) cgroups(ctx context.Context, uids []types.UID, choose threadChoice) (map[types.UID]evidence.Cgroup, error) {
 	if err := errors.Join(h.requireHostPIDs(), h.findKubepods()); err != nil {
 		return nil, err
 	}
@@ -55,7 +69,7 @@ func (h *Host) Cgroups(ctx context.Context, uids []types.UID) (map[types.UID]evi
 			if folders[uid] == "" {
 				continue
 			}
-			groups, err := h.readGroups(ctx, root, folders[uid], counted)
+			groups, err := h.readGroups(ctx, root, folders[uid], counted, choose)
 			if err != nil {
 				delete(cgroups, uid)
 				failure = err
@@ -133,7 +147,9 @@ func podFolders(kubepods string) (map[types.UID]string, error) {
 	return folders, err
 }
 
-func (h *Host) readGroups(ctx context.Context, root kubepodsRoot, podFolder string, counted map[evidence.PID]bool) ([]evidence.Group, error) {
+func (h *Host) readGroups(
+	ctx context.Context, root kubepodsRoot, podFolder string, counted map[evidence.PID]bool, choose threadChoice,
+) ([]evidence.Group, error) {
 	var groups []evidence.Group
 	err := filepath.WalkDir(podFolder, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
@@ -160,7 +176,7 @@ func (h *Host) readGroups(ctx context.Context, root kubepodsRoot, podFolder stri
 				Monitor:   strings.Contains(below, "crio-conmon-"),
 				Freezer:   freezer,
 				Count:     len(tids),
-				Threads:   h.firstThreads(ctx, tids),
+				Threads:   choose(ctx, tids),
 			})
 		}
 		return nil
@@ -170,10 +186,9 @@ func (h *Host) readGroups(ctx context.Context, root kubepodsRoot, podFolder stri
 
 // firstThreads describes only a few: once SIGKILL is sent, the stuck ones are all that is left.
 func (h *Host) firstThreads(ctx context.Context, tids []evidence.PID) []evidence.Thread {
-	const limit = 16
 	slices.Sort(tids)
 	var threads []evidence.Thread
-	for _, tid := range tids[:min(len(tids), limit)] {
+	for _, tid := range tids[:min(len(tids), threadsShown)] {
 		t, err := h.readTask(tid)
 		if err != nil {
 			continue // it still counts, so the cgroup is not taken for empty
@@ -183,6 +198,20 @@ func (h *Host) firstThreads(ctx context.Context, tids []evidence.PID) []evidence
 			t.Thread = h.detailed(ctx, t.Thread)
 		}
 		threads = append(threads, t.Thread)
+	}
+	return threads
+}
+
+func (h *Host) heldThreads(ctx context.Context, tids []evidence.PID) (threads []evidence.Thread) {
+	slices.Sort(tids)
+	for _, tid := range tids {
+		if len(threads) == threadsShown || ctx.Err() != nil {
+			break
+		}
+		t, err := h.readTask(tid)
+		if err == nil && (t.State == evidence.StateBlocked || t.State == evidence.StateTraced || h.awaitsFUSE(tid)) {
+			threads = append(threads, h.detailed(ctx, t.Thread))
+		}
 	}
 	return threads
 }

@@ -1,7 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,4 +72,24 @@ func (s *helperSearch) isPlugin(ctx context.Context, folders []string, command s
 	})
 	s.note(err)
 	return found
+}
+
+// MissingPlugins returns the CNI plugins that are in none of the folders, as libcni's FindInPath would find them.
+func (h *Host) MissingPlugins(ctx context.Context, plugins, folders []string) ([]string, error) {
+	return guarded(ctx, h.files, "the CNI plugins", func() (missing []string, failure error) {
+		for _, plugin := range plugins {
+			mayBeThere := slices.ContainsFunc(folders, func(folder string) bool {
+				resolved, err := h.Resolve(filepath.Join(folder, plugin))
+				if err == nil {
+					_, err = os.Lstat(resolved)
+				}
+				failure = cmp.Or(failure, unlessGone(err))
+				return !gone(err)
+			})
+			if !mayBeThere && len(folders) > 0 {
+				missing = append(missing, text.Excerpt(plugin))
+			}
+		}
+		return missing, failure
+	})
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -52,7 +53,7 @@ func (r *storageReader) describe(ctx context.Context, mount Mount) evidence.Stor
 	case localStorage:
 		storage.Disk, storage.Requests = r.disk(mount.Device), r.sum("sys", "dev", "block", string(mount.Device), "inflight")
 	default:
-		storage.Link = r.link(kind, mount)
+		storage.Link, storage.Retries = r.link(kind, mount)
 	}
 	r.described[mount.Device] = storage
 	return storage
@@ -75,10 +76,10 @@ func (r *storageReader) sum(elements ...string) (total int) {
 var serverPorts = map[storageKind][]uint64{nfsStorage: {2049}, smbStorage: {445, 139}, cephStorage: {3300, 6789}}
 
 // link looks at the kernel's own connections to the server, or to Ceph's monitors.
-func (r *storageReader) link(kind storageKind, mount Mount) evidence.Link {
+func (r *storageReader) link(kind storageKind, mount Mount) (link evidence.Link, retries int) {
 	const established, synSent = 1, 2
 	server, _, _ := evidence.Export(mount.Type, mount.Source)
-	link := evidence.LinkAbsent
+	link = evidence.LinkAbsent
 	for _, socket := range r.tcpSockets() {
 		address := socket.RemAddr.String()
 		toServer := address == mount.Address || slices.ContainsFunc(strings.Split(server, ","), func(s string) bool {
@@ -87,12 +88,32 @@ func (r *storageReader) link(kind storageKind, mount Mount) evidence.Link {
 		switch {
 		case !toServer || !slices.Contains(serverPorts[kind], socket.RemPort):
 		case socket.St == synSent, socket.St == established && socket.TxQueue > 0:
-			return evidence.LinkUnanswered
+			return evidence.LinkUnanswered, r.retransmits(socket.LocalPort, socket.RemPort)
 		case socket.St == established:
 			link = evidence.LinkUp
 		}
 	}
-	return link
+	return link, 0
+}
+
+// retransmits reads the one column of the socket tables that procfs leaves out.
+func (r *storageReader) retransmits(localPort, remotePort uint64) int {
+	const local, remote, retransmits = 1, 2, 6
+	for _, table := range []string{"tcp", "tcp6"} {
+		content, err := r.attribute("proc", "1", "net", table)
+		r.note(err)
+		for line := range strings.Lines(content) {
+			fields := strings.Fields(line)
+			hasPort := func(column int, port uint64) bool {
+				return strings.HasSuffix(fields[column], fmt.Sprintf(":%04X", port))
+			}
+			if len(fields) > retransmits && hasPort(local, localPort) && hasPort(remote, remotePort) {
+				count, _ := strconv.ParseUint(fields[retransmits], 16, 16)
+				return int(count)
+			}
+		}
+	}
+	return 0
 }
 
 func (r *storageReader) tcpSockets() procfs.NetTCP {

@@ -41,7 +41,7 @@ func newPod(pod *corev1.Pod) *Pod {
 		},
 		facts: evidence.Pod{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: pod.Status.Phase,
-			VolumeClaims: lifecycle.ClaimsOf(pod),
+			Presence: evidence.Living, HostNetwork: pod.Spec.HostNetwork, VolumeClaims: lifecycle.ClaimsOf(pod),
 		},
 	}
 	if !p.Terminating() {

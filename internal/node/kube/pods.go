@@ -37,6 +37,8 @@ type Departure struct {
 	Took time.Duration
 	// Forced says that the kubelet had not finished with the pod.
 	Forced bool
+	// Pod is the pod as it last was, on the node's clock.
+	Pod evidence.Pod
 }
 
 // NewPods returns an empty set of the node's pods.
@@ -141,6 +143,7 @@ func (p *Pods) remove(last *Pod) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	departure := Departure{UID: last.UID, At: time.Now(), Forced: !last.facts.Terminal() && last.facts.StaticUID == ""}
+	departure.Pod = last.evidence(p.client.link.current().Skew)
 	if known := p.byUID[last.UID]; known != nil && known.Terminating() {
 		departure.Took = max(p.client.Now().Sub(known.facts.FirstDelete.Requested()), time.Nanosecond)
 	}
@@ -200,6 +203,19 @@ func (p *Pods) Terminating() (pods []evidence.Pod, listed bool) {
 	}
 	slices.SortFunc(pods, func(a, b evidence.Pod) int { return cmp.Compare(a.UID, b.UID) })
 	return pods, p.listed
+}
+
+// Living returns the pods that are not being deleted.
+func (p *Pods) Living() (pods []evidence.Pod) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, pod := range p.byUID {
+		if !pod.Terminating() {
+			pods = append(pods, pod.facts)
+		}
+	}
+	slices.SortFunc(pods, func(a, b evidence.Pod) int { return cmp.Compare(a.UID, b.UID) })
+	return pods
 }
 
 // LastFinished is when the kubelet was last seen to finish a step of a teardown.

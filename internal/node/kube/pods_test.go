@@ -3,6 +3,7 @@ package kube
 import (
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -79,7 +80,9 @@ func TestFirstDeleteOutlastsAShorterOne(t *testing.T) {
 		}
 		client.link.state.Skew = 0
 		pods.remove(last)
-		if got, want := pods.TakeDepartures(), []Departure{{UID: "a", At: time.Now(), Took: time.Minute}}; !slices.Equal(got, want) || pods.Len() > 0 {
+		got := pods.TakeDepartures()
+		want := []Departure{{UID: "a", At: time.Now(), Took: time.Minute, Pod: got[0].Pod}}
+		if !reflect.DeepEqual(got, want) || got[0].Pod.UID != "a" || pods.Len() > 0 {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})

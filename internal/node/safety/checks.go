@@ -92,7 +92,7 @@ func possibleWriters(p *teardown.Pod) []string {
 	if p.Survivors.Untraced != "" {
 		doubts = append(doubts, p.Survivors.Untraced)
 	}
-	if !p.Terminating() {
+	if neverSeen := !p.Terminating() && p.Object.Phase == ""; neverSeen {
 		doubts = append(doubts, "without the pod's object, its volumes are not known")
 	}
 	return doubts

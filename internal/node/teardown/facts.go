@@ -24,6 +24,27 @@ func (p *Pod) Leftovers() []string {
 	return facts
 }
 
+// Remains names each kind of thing that the pod was seen to have on the node. A staging mount is none of them: the
+// kubelet removes that in its own time, also after a healthy delete.
+func (p *Pod) Remains() []string {
+	mounted := func(v Volume) bool { return v.Mount != nil || v.Block }
+	volumes := p.Volumes()
+	var remains []string
+	add := func(name string, left bool) {
+		if left {
+			remains = append(remains, name)
+		}
+	}
+	add("a process", len(p.Workload())+len(p.Survivors.Escaped) > 0)
+	add("a writer to its volume", len(p.Writers()) > 0)
+	add("a container", len(p.RunningContainers()) > 0)
+	add("a sandbox", len(p.OpenSandboxes()) > 0)
+	add("a device", len(p.Folder.Claims) > 0)
+	add("a mount", slices.ContainsFunc(volumes, mounted) || len(p.Survivors.Mounts) > 0)
+	add("a volume's folder", len(volumes) > 0 && !slices.ContainsFunc(volumes, mounted))
+	return remains
+}
+
 // ContainerFacts words the state of running containers.
 func (p *Pod) ContainerFacts(containers []evidence.Container) []string {
 	var facts []string

@@ -78,6 +78,9 @@ func (p *Pod) SawAllState() bool {
 // Terminating reports whether the pod has an object, and that is being deleted.
 func (p *Pod) Terminating() bool { return p.Object.Presence == evidence.Terminating }
 
+// Gone reports whether the pod has no object any more.
+func (p *Pod) Gone() bool { return p.Object.Presence == evidence.Gone }
+
 // Mirror reports whether the object only mirrors a static pod, which deleting it does not stop.
 func (p *Pod) Mirror() bool { return p.Object.StaticUID != "" }
 

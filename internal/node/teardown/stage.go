@@ -27,7 +27,7 @@ func (p *Pod) findStage() api.Stage {
 		return api.StageSandbox
 	case len(p.Folder.Claims) > 0, !provenStopped && p.Failure(evidence.TopicDevices) != nil:
 		return api.StageDevices
-	case !p.Object.Terminal() && !p.GraceIsZero():
+	case !p.Object.Terminal() && !p.GraceIsZero() && !p.Gone():
 		return api.StageTerminalPhase
 	case !p.pastCleanup() && p.volumesRemain():
 		return api.StageVolumes
@@ -57,6 +57,9 @@ func (p *Pod) awaitsAcknowledgement() bool {
 // pastCleanup reports whether the kubelet has shown that it is done with the
 // node, so that what it has left behind holds nothing up.
 func (p *Pod) pastCleanup() bool {
+	if p.Gone() {
+		return false
+	}
 	return p.Failure(evidence.TopicDelete) != nil || (p.GraceIsZero() && p.CgroupGone())
 }
 

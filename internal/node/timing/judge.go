@@ -29,6 +29,8 @@ type Judgement struct {
 	Overdue bool
 	// Unsettled marks evidence that is in flux: a daemon is restarting, or the cause has just gone.
 	Unsettled bool
+	// Cleared says that a pod without an object has left nothing to look for.
+	Cleared bool
 }
 
 // WithinGrace reports whether the pod's containers still have time to stop.
@@ -52,16 +54,6 @@ func (c *Clocks) Judge(pod *teardown.Pod, cause Cause) Judgement {
 		j.Overdue = true // whether the kubelet has the same outage shows only in a thorough sample
 	}
 	return c.record(p, j)
-}
-
-// JudgeOrphan judges containers whose pod's object is gone.
-func (c *Clocks) JudgeOrphan(pod *teardown.Pod) Judgement {
-	p := podClock{pod, c.history.Pods[pod.Object.UID], c}
-	since := pod.Object.GoneSince
-	if since.IsZero() && !c.oneShot {
-		since = p.history.FirstSeen
-	}
-	return c.record(p, Judgement{Stuck: c.ranOut(since), Since: since, Allowance: recentProgress})
 }
 
 func (c *Clocks) record(p podClock, j Judgement) Judgement {

@@ -3,7 +3,9 @@ package view
 import (
 	"fmt"
 	"io"
+	"slices"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster/explain"
 	"github.com/pastgrace/pastgrace/internal/cluster/words"
 	"github.com/pastgrace/pastgrace/internal/render"
@@ -47,13 +49,12 @@ func WriteForecast(w io.Writer, forecast *explain.Forecast, options Options) err
 	}
 	if len(unseen) > 0 {
 		p.blank()
-		p.paragraph(indent(0), yellow, fmt.Sprintf("No agent has just looked at %s (%s), so a hung kubelet or runtime there may not show.",
+		p.paragraph(indent(0), yellow, fmt.Sprintf("No agent has just looked at %s (%s), so a dead mount or a hung runtime there may not show.",
 			words.Count(len(unseen), "node"), p.names(unseen)))
 	}
 	p.looks(forecast.Looks, "these nodes are judged from the API")
-	p.unseen(forecast.Unseen)
+	p.unseen(slices.Concat(forecast.Unseen, unseenByAgents(forecast)))
 	p.blank()
-	p.paragraph(indent(0), faint, "A fault beneath a running pod, such as a dead mount, shows only once that pod is evicted.")
 	p.judgedAt(forecast.Clock)
 	_, err := io.WriteString(w, p.content.String())
 	return err
@@ -88,6 +89,18 @@ func (p *page) obstacle(o explain.Obstacle, prefix string, t tone) {
 	p.paragraph(indent(1), t, heading)
 	p.paragraph(indent(2), plain, sentence(o.Summary))
 	p.steps(indent(2), "Next:", o.NextSteps)
+}
+
+// unseenByAgents gives each source once, with the first node that lacks it.
+func unseenByAgents(forecast *explain.Forecast) (unseen []api.Unseen) {
+	for _, node := range forecast.Nodes {
+		for _, gap := range node.Unseen {
+			if !slices.ContainsFunc(unseen, func(u api.Unseen) bool { return u.Source == gap.Source }) {
+				unseen = append(unseen, api.Unseen{Source: gap.Source, Why: "beneath the running pods of " + node.Name + ": " + gap.Why})
+			}
+		}
+	}
+	return unseen
 }
 
 func briefly(node explain.NodeForecast) string {

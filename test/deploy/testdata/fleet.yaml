@@ -3,9 +3,6 @@
 series:
   pastgrace_build_info{cluster="east", node="a"}: 1x10
   pastgrace_build_info{cluster="west", node="a", namespace="pastgrace", pod="agent"}: 1x10
-  kube_node_info{cluster="east", node="a"}: 1x10
-  kube_node_info{cluster="west", node="a"}: 1x10
-  kube_node_info{cluster="west", node="b"}: 1x10
   pastgrace_source_success{cluster="east", node="a", source="cri"}: "0x10"
   pastgrace_source_success{cluster="east", node="a", source="journal"}: "0x10"
   pastgrace_source_success{cluster="west", node="a", source="cri"}: 1x10
@@ -26,13 +23,48 @@ series:
   pastgrace_pod_stuck_since_timestamp_seconds{cluster="east", uid="2"}: 200x10
   pastgrace_pod_stuck_since_timestamp_seconds{cluster="west", uid="3"}: 300x10
 
+  # The agent of uid 2 is of the first release, and has no such series.
+  pastgrace_pod_stuck_detail_info{cluster="east", node="a", namespace="shop", pod="db-0", uid="1", reason="RuntimeDown", force_delete="unsafe", workload_kind="StatefulSet", workload="db", culprit_kind="unit", culprit="crio"}: 1x10
+  pastgrace_pod_stuck_detail_info{cluster="west", node="a", namespace="pastgrace", pod="agent", exported_namespace="shop", exported_pod="db-0", uid="3", reason="APIServerFinalizerPending", force_delete="ineffective", workload_kind="StatefulSet", workload="db", culprit_kind="finalizer", culprit="hold"}: 1x10
+  pastgrace_pod_series_omitted{cluster="west", node="a"}: "0x10"
+
   pastgrace_teardown_duration_seconds_bucket{cluster="east", le="100"}: 0+60x10
   pastgrace_teardown_duration_seconds_bucket{cluster="east", le="+Inf"}: 0+60x10
   pastgrace_write_failures_total{cluster="east", output="event"}: 0+60x10
 
+optional:
+  kube-state-metrics:
+    kube_node_info{cluster="east", node="a"}: 1x10
+    kube_node_info{cluster="west", node="a"}: 1x10
+    kube_node_info{cluster="west", node="b"}: 1x10
+  watcher:
+    pastgrace_watcher_build_info{cluster="west"}: 1x10
+    pastgrace_watcher_view_timestamp_seconds{cluster="west"}: 580x10
+    pastgrace_watcher_nodes{cluster="west"}: 2x10
+    pastgrace_node_without_agent_info{cluster="west", node="b", reason="AgentOnSilentNode"}: 1x10
+    pastgrace_stuck_pods{cluster="west", node="b", blocker="Kubelet", reason="KubeletUnreachable"}: 2x10
+    pastgrace_stuck_objects{cluster="west", kind="Namespace"}: 1x10
+    pastgrace_object_stuck_since_timestamp_seconds{cluster="west", namespace="pastgrace", object_namespace="old", kind="Namespace", name="old", reason="NamespaceWaitingForPods", culprit_kind="node", culprit="b"}: 100x10
+
+# A view that builds on another expects the same of each query that it does not name.
 views:
   - selection: {cluster: ".*", namespace: ".*"}
+    with: [kube-state-metrics]
     want:
+      Stuck namespaces/A: {}
+      Other stuck objects/A: {}
+      Pods of silent nodes/A: {}
+      Age of the view/A: {}
+      Stuck objects/A: {}
+      Why a node has no agent/A: {}
+      Culprits/A:
+        '{cluster="east", culprit_kind="unit", culprit="crio"}': 1
+        '{cluster="east"}': 1
+        '{cluster="west", culprit_kind="finalizer", culprit="hold"}': 1
+      Workloads/A:
+        '{cluster="east", namespace="shop", workload_kind="StatefulSet", workload="db"}': 1
+        '{cluster="east", namespace="ci"}': 1
+        '{cluster="west", namespace="shop", workload_kind="StatefulSet", workload="db"}': 1
       $cluster: {'{cluster="east"}': 1, '{cluster="west"}': 1}
       $namespace: {'{namespace="shop"}': 1, '{namespace="ci"}': 1}
       Stuck pods/A: {"{}": 6}
@@ -43,9 +75,9 @@ views:
       By reason/A: {'{reason="RuntimeDown"}': 5, '{reason="APIServerFinalizerPending"}': 1}
       Worst nodes/A: {'{cluster="east", node="a"}': 5, '{cluster="west", node="a"}': 1}
       Stuck pods and verdicts/A:
-        '{cluster="east", node="a", namespace="shop", pod="db-0", uid="1", reason="RuntimeDown", force_delete="unsafe"}': 500
+        '{cluster="east", node="a", namespace="shop", pod="db-0", uid="1", reason="RuntimeDown", force_delete="unsafe", workload_kind="StatefulSet", workload="db", culprit_kind="unit", culprit="crio"}': 500
         '{cluster="east", node="a", namespace="ci", pod="job", uid="2", reason="RuntimeDown", force_delete="unsafe"}': 400
-        '{cluster="west", node="a", namespace="shop", pod="db-0", uid="3", reason="APIServerFinalizerPending", force_delete="ineffective"}': 300
+        '{cluster="west", node="a", namespace="shop", pod="db-0", uid="3", reason="APIServerFinalizerPending", force_delete="ineffective", workload_kind="StatefulSet", workload="db", culprit_kind="finalizer", culprit="hold"}': 300
       Pods not listed/A: {"{}": 3}
       Teardown time/A: {"{}": 50}
       Teardown time/B: {"{}": 90}
@@ -55,19 +87,56 @@ views:
         '{cluster="east", node="a", source="journal"}': 0
         '{cluster="west", node="b", source="no agent"}': 1
       Failed writes/A: {'{output="event"}': 1}
+  - selection: {cluster: ".*", namespace: ".*"}
+    buildsOn: 0
+    want:
+      Nodes without a working agent/A: {"{}": 1}
+      Agents that cannot see/A:
+        '{cluster="east", node="a", source="cri"}': 0
+        '{cluster="east", node="a", source="journal"}': 0
+  - selection: {cluster: ".*", namespace: ".*"}
+    with: [watcher]
+    buildsOn: 0
+    want:
+      $namespace: {'{namespace="shop"}': 1, '{namespace="ci"}': 1, '{namespace="old"}': 1}
+      Stuck pods/A: {"{}": 8}
+      By blocker/A: {'{blocker="Runtime"}': 5, '{blocker="Kubelet"}': 2, '{blocker="APIServer"}': 1}
+      By reason/A: {'{reason="RuntimeDown"}': 5, '{reason="APIServerFinalizerPending"}': 1, '{reason="KubeletUnreachable"}': 2}
+      Worst nodes/A: {'{cluster="east", node="a"}': 5, '{cluster="west", node="a"}': 1, '{cluster="west", node="b"}': 2}
+      Stuck namespaces/A: {"{}": 1}
+      Other stuck objects/A: {"{}": 0}
+      Pods of silent nodes/A: {"{}": 2}
+      Age of the view/A: {"{}": 20}
+      Stuck objects/A:
+        '{cluster="west", namespace="old", kind="Namespace", name="old", reason="NamespaceWaitingForPods", culprit_kind="node", culprit="b"}': 500
+      Why a node has no agent/A: {'{cluster="west", node="b", reason="AgentOnSilentNode"}': 1}
+  - selection: {cluster: ".*", namespace: ".*"}
+    with: [kube-state-metrics, watcher]
+    buildsOn: 2
+  # Where nothing lists the nodes, no fault in sight is not a count of 0.
+  - selection: {cluster: west, namespace: ".*"}
+    want:
+      Nodes without a working agent/A: {}
+  - selection: {cluster: unscraped, namespace: ".*"}
+    want:
+      Stuck pods/A: {}
+      Unsafe to force delete/A: {}
+      Containers without a pod/A: {}
+      Pods not listed/A: {}
   - selection: {cluster: ".*", namespace: ci}
     want:
       Unsafe to force delete/A: {"{}": 1}
       Stuck pods and verdicts/A:
         '{cluster="east", node="a", namespace="ci", pod="job", uid="2", reason="RuntimeDown", force_delete="unsafe"}': 400
   - selection: {cluster: west, namespace: shop}
+    with: [kube-state-metrics]
     want:
       $namespace: {'{namespace="shop"}': 1}
       Stuck pods/A: {"{}": 1}
       Unsafe to force delete/A: {"{}": 0}
       Nodes without a working agent/A: {"{}": 1}
       Stuck pods and verdicts/A:
-        '{cluster="west", node="a", namespace="shop", pod="db-0", uid="3", reason="APIServerFinalizerPending", force_delete="ineffective"}': 300
+        '{cluster="west", node="a", namespace="shop", pod="db-0", uid="3", reason="APIServerFinalizerPending", force_delete="ineffective", workload_kind="StatefulSet", workload="db", culprit_kind="finalizer", culprit="hold"}': 300
   # The agent's own namespace holds no stuck pod, whatever the scraper wrote.
   - selection: {cluster: west, namespace: pastgrace}
     want:

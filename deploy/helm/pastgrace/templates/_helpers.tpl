@@ -63,3 +63,33 @@ httpGet:
 timeoutSeconds: 10
 failureThreshold: 6
 {{- end }}
+
+{{- define "pastgrace.watcher.fullname" -}}
+{{ include "pastgrace.fullname" . | trunc 55 | trimSuffix "-" }}-watcher
+{{- end }}
+
+{{/* Another name than the agents', or their DaemonSet would select these pods too. */}}
+{{- define "pastgrace.watcher.selectorLabels" -}}
+app.kubernetes.io/name: {{ printf "%s-watcher" (include "pastgrace.name" . | trunc 55) | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* Takes the root context and an object's extra labels. */}}
+{{- define "pastgrace.watcher.labelsWith" -}}
+{{- merge (include "pastgrace.watcher.selectorLabels" (index . 0) | fromYaml) (include "pastgrace.labelsWith" . | fromYaml) | toYaml }}
+{{- end }}
+
+{{- define "pastgrace.watcher.metadata" -}}
+name: {{ include "pastgrace.watcher.fullname" . }}
+labels:
+  {{- include "pastgrace.watcher.labelsWith" (list . dict) | nindent 2 }}
+{{- end }}
+
+{{/* Turns a Prometheus duration into seconds, which PromQL before 3.0 cannot. */}}
+{{- define "pastgrace.seconds" -}}
+{{- $total := 0 }}
+{{- range $unit, $seconds := dict "d" 86400 "h" 3600 "m" 60 "s" 1 }}
+{{- $total = regexFind (printf "[0-9]+%s" $unit) $ | trimSuffix $unit | atoi | mul $seconds | add $total }}
+{{- end }}
+{{- $total }}
+{{- end }}

@@ -8,7 +8,7 @@ metadata:
   labels:
     {{- include "pastgrace.labelsWith" (list . .Values.prometheusRule.labels) | nindent 4 }}
 spec:
-  # No rule reads `namespace` or `pod`: clusters share pod names, and some scrapers overwrite both.
+  # Clusters share pod names, and some scrapers overwrite `namespace` and `pod`, so the rules join on `uid`.
   groups:
     - name: pastgrace
       rules:
@@ -77,4 +77,48 @@ spec:
             runbook: docs/monitoring.md#pastgracewritesfailing
         {{- end }}
         {{- end }}
+        {{- with .Values.alerts.agentMissing }}
+        {{- if .enabled }}
+        # The watcher knows every node. Without it, a target that is down is known by the node that it last named.
+        - alert: PastgraceAgentMissing
+          expr: |
+            group by ({{ $cluster }}, node) (
+              pastgrace_node_without_agent_info
+              or (last_over_time(pastgrace_build_info[1h]) and on ({{ $cluster }}, job, instance) up == 0)
+            )
+            unless on ({{ $cluster }}, node) pastgrace_source_success{source="apiserver"} == 1
+          for: {{ .for }}
+          labels:
+            severity: {{ quote .severity }}
+          annotations:
+            summary: A node has no working agent.
+            description: {{ `'Nothing explains a stuck pod on {{ $labels.node }}. "kubectl pastgrace doctor" says why its agent is missing.'` }}
+            runbook: docs/monitoring.md#pastgraceagentmissing
+        - alert: PastgraceNoAgents
+          expr: absent(pastgrace_build_info)
+          for: {{ .for }}
+          labels:
+            severity: {{ quote .severity }}
+          annotations:
+            summary: No agent is scraped at all.
+            description: No other alert on a stuck pod can fire. "kubectl pastgrace doctor" says whether the agents run.
+            runbook: docs/monitoring.md#pastgracenoagents
+        {{- end }}
+        {{- end }}
+        {{- with .Values.alerts.watcherStale }}
+        {{- if .enabled }}
+        - alert: PastgraceWatcherStale
+          expr: |
+            group by ({{ $cluster }}) (last_over_time(pastgrace_watcher_build_info[1h]))
+            unless on ({{ $cluster }}) (pastgrace_watcher_leader == 1 and pastgrace_watcher_stale == 0)
+          for: {{ .for }}
+          labels:
+            severity: {{ quote .severity }}
+          annotations:
+            summary: No watcher has a current view.
+            description: Silent nodes and stuck namespaces go unreported, or stay as they last were. The watcher's log has the error.
+            runbook: docs/monitoring.md#pastgracewatcherstale
+        {{- end }}
+        {{- end }}
+    {{- include "pastgrace.workloadRules" . | nindent 4 }}
 {{- end }}

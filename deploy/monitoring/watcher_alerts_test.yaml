@@ -1,0 +1,98 @@
+# promtool test rules deploy/monitoring/watcher_alerts_test.yaml
+# The clock starts at 0. No test here has kube-state-metrics.
+rule_files: [alerts.yaml]
+tests:
+  - name: a stuck namespace speaks for its content, and a volume is in no namespace
+    interval: 1m
+    input_series:
+      - series: pastgrace_object_stuck_since_timestamp_seconds{namespace="pastgrace", kind="Namespace", object_namespace="shop", name="shop", reason="NamespaceWaitingForPods", culprit_kind="server", culprit="filer"}
+        values: 0x35 stale
+      - series: pastgrace_object_stuck_since_timestamp_seconds{namespace="pastgrace", kind="PersistentVolumeClaim", object_namespace="shop", name="data", reason="VolumeInUse"}
+        values: 0x35 stale
+      - series: pastgrace_object_stuck_since_timestamp_seconds{namespace="pastgrace", kind="PersistentVolume", name="pv-1", reason="VolumeDetachFailed", culprit_kind="driver", culprit="disk.example.com"}
+        values: 0x35 stale
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PastgraceNamespaceStuck}
+      - eval_time: 15m
+        alertname: PastgraceNamespaceStuck
+        exp_alerts:
+          - exp_labels: {kind: Namespace, namespace: shop, severity: warning}
+            exp_annotations:
+              summary: A namespace is stuck terminating.
+              description: Namespace shop has been stuck for 15m 0s. "kubectl pastgrace namespace/shop" follows it to its root cause.
+              reason: NamespaceWaitingForPods
+              culprit: server filer
+              runbook: docs/monitoring.md#pastgracenamespacestuck
+      - eval_time: 30m
+        alertname: PastgraceObjectsStuck
+        exp_alerts:
+          - exp_labels: {kind: PersistentVolume, severity: warning}
+            exp_annotations:
+              summary: Objects are stuck terminating.
+              description: A PersistentVolume has been stuck for 30m 0s. "kubectl pastgrace all -A" follows it to its root cause.
+              object: pv-1
+              reason: VolumeDetachFailed
+              culprit: driver disk.example.com
+              runbook: docs/monitoring.md#pastgraceobjectsstuck
+      - {eval_time: 40m, alertname: PastgraceNamespaceStuck}
+      - {eval_time: 40m, alertname: PastgraceObjectsStuck}
+
+  - name: a missing agent shows through the watcher, but not one that works behind a silent kubelet
+    interval: 1m
+    input_series:
+      - series: pastgrace_node_without_agent_info{node="a", reason="AgentImageMissing"}
+        values: 1x4 stale
+      - series: pastgrace_node_without_agent_info{node="a", reason="AgentCrashing"}
+        values: _x5 1x10
+      - series: pastgrace_node_without_agent_info{node="b", reason="AgentOnSilentNode"}
+        values: 1x15
+      - series: pastgrace_source_success{node="b", source="apiserver"}
+        values: 1x15
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: PastgraceAgentMissing
+        exp_alerts: &missing
+          - exp_labels: {node: a, severity: warning}
+            exp_annotations:
+              summary: A node has no working agent.
+              description: Nothing explains a stuck pod on a. "kubectl pastgrace doctor" says why its agent is missing.
+              runbook: docs/monitoring.md#pastgraceagentmissing
+
+  - name: without the watcher, a target that is down is missing, and one that was scaled away is not
+    interval: 1m
+    input_series:
+      - {series: 'pastgrace_build_info{job="pastgrace", instance="1", node="a"}', values: 1 stale}
+      - {series: 'up{job="pastgrace", instance="1"}', values: 1 0x15}
+      - {series: 'pastgrace_build_info{job="pastgrace", instance="2", node="b"}', values: 1 stale}
+      - {series: 'up{job="pastgrace", instance="2"}', values: 1 stale}
+    alert_rule_test:
+      - {eval_time: 11m, alertname: PastgraceAgentMissing, exp_alerts: *missing}
+      - {eval_time: 10m, alertname: PastgraceNoAgents}
+      - eval_time: 11m
+        alertname: PastgraceNoAgents
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: No agent is scraped at all.
+              description: No other alert on a stuck pod can fire. "kubectl pastgrace doctor" says whether the agents run.
+              runbook: docs/monitoring.md#pastgracenoagents
+      - {eval_time: 15m, alertname: PastgraceWatcherStale}
+
+  - name: a replica that stands by does not excuse a stale leader
+    interval: 1m
+    input_series:
+      - {series: 'pastgrace_watcher_build_info{instance="1"}', values: 1x30}
+      - {series: 'pastgrace_watcher_leader{instance="1"}', values: 1x30}
+      - {series: 'pastgrace_watcher_stale{instance="1"}', values: 0x11 1x18}
+      - {series: 'pastgrace_watcher_leader{instance="2"}', values: "0x30"}
+      - {series: 'pastgrace_watcher_stale{instance="2"}', values: "0x30"}
+    alert_rule_test:
+      - {eval_time: 21m, alertname: PastgraceWatcherStale}
+      - eval_time: 22m
+        alertname: PastgraceWatcherStale
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: No watcher has a current view.
+              description: Silent nodes and stuck namespaces go unreported, or stay as they last were. The watcher's log has the error.
+              runbook: docs/monitoring.md#pastgracewatcherstale

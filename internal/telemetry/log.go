@@ -1,0 +1,52 @@
+// Package telemetry holds the log records and the series that the agent and the watcher both write. They are a stable
+// format; see docs/reference.md.
+package telemetry
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+)
+
+// NewLogger goes no deeper than Debug: below that, client-go would log whole pods.
+func NewLogger(w io.Writer, format string, verbosity uint8) (*slog.Logger, error) {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	if verbosity > 0 {
+		options.Level = slog.LevelDebug
+	}
+	switch format {
+	case "json":
+		return slog.New(slog.NewJSONHandler(w, options)), nil
+	case "text":
+		return slog.New(slog.NewTextHandler(w, options)), nil
+	}
+	return nil, fmt.Errorf("--log-format must be json or text, not %q", format)
+}
+
+// Outcome is how an object ceased to be stuck.
+type Outcome string
+
+// The outcomes.
+const (
+	Deleted Outcome = "deleted"
+	Forced  Outcome = "forced"
+	Resumed Outcome = "resumed"
+	Stopped Outcome = "stopped"
+	Cleared Outcome = "cleared"
+	// HandedOver is the watcher's word for a pod that its node's agent now answers for.
+	HandedOver Outcome = "handedOver"
+)
+
+// LogFinding writes the record of a finding that is new, or has changed.
+func LogFinding(log *slog.Logger, f api.Finding) {
+	log.Warn("finding", "schemaVersion", api.SchemaVersion, "finding", f)
+}
+
+// LogResolved writes the record that closes an object's findings.
+func LogResolved(log *slog.Logger, last api.Finding, how Outcome, stuckFor time.Duration) {
+	log.Info("resolved", "schemaVersion", api.SchemaVersion, "outcome", how,
+		"durationSeconds", stuckFor.Round(time.Second).Seconds(), "finding", last)
+}

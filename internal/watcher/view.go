@@ -1,0 +1,134 @@
+package watcher
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
+	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/values"
+)
+
+// view holds the last answer, and logs what changes from one to the next.
+type view struct {
+	log *slog.Logger
+
+	mu sync.Mutex
+	// last is nil on a replica that stands by. It is replaced whole, and never changed.
+	last   *explain.Oversight
+	leader bool
+	// failure is why last is out of date.
+	failure error
+}
+
+func newView(log *slog.Logger) *view { return &view{log: log} }
+
+// state returns the last answer, and whether it is out of date.
+func (v *view) state() (last *explain.Oversight, leader, stale bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.last, v.leader, v.failure != nil
+}
+
+func (v *view) findings() []api.Finding {
+	last, _, _ := v.state()
+	return values.OrZero(last).Stuck
+}
+
+func (v *view) setLeader(leader bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.leader = leader; leader {
+		v.log.Info("leading")
+	} else if v.last != nil {
+		v.failure = cmp.Or(v.failure, errors.New("the Lease was lost"))
+	}
+}
+
+func (v *view) drop() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.last, v.failure = nil, nil
+}
+
+func (v *view) fail(err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.failure == nil {
+		v.log.Warn("view stale", "error", text.Excerpt(err.Error()))
+	}
+	v.failure = err
+}
+
+func (v *view) replace(next *explain.Oversight) {
+	slices.SortFunc(next.Stuck, func(a, b api.Finding) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID)) })
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.failure != nil {
+		v.log.Info("view current")
+	}
+	last := values.OrZero(v.last)
+	v.logFindings(last, next)
+	v.logNodes(last, next)
+	for _, unseen := range next.Unseen {
+		if !slices.ContainsFunc(last.Unseen, func(u api.Unseen) bool { return u.Source == unseen.Source }) {
+			v.log.Warn("not watched", "source", unseen.Source, "error", unseen.Why)
+		}
+	}
+	v.last, v.failure = next, nil
+}
+
+// fingerprint is the part of a finding whose change is worth a record. Its words hold ages, which change all the time.
+type fingerprint struct {
+	reason  api.Reason
+	verdict api.Verdict
+	culprit string
+}
+
+func fingerprintOf(f api.Finding) fingerprint {
+	return fingerprint{f.Reason, f.ForceDelete, f.Culprit.Name}
+}
+
+var outcomes = map[explain.Fate]telemetry.Outcome{
+	explain.Gone: telemetry.Deleted, explain.GoneFromSilentNode: telemetry.Forced,
+	explain.Moving: telemetry.Resumed, explain.WithItsAgent: telemetry.HandedOver,
+}
+
+func (v *view) logFindings(last explain.Oversight, next *explain.Oversight) {
+	logged := map[types.UID]fingerprint{}
+	for _, f := range last.Stuck {
+		logged[f.UID] = fingerprintOf(f)
+		if fate, left := next.Fates[f.UID]; left {
+			telemetry.LogResolved(v.log.With("node", f.Node), f, outcomes[fate], next.Clock.Now.Sub(f.Since))
+		}
+	}
+	for _, f := range next.Stuck {
+		if logged[f.UID] != fingerprintOf(f) {
+			telemetry.LogFinding(v.log.With("node", f.Node), f)
+		}
+	}
+}
+
+func (v *view) logNodes(last explain.Oversight, next *explain.Oversight) {
+	reasons := map[string]explain.AgentReason{}
+	for _, node := range last.Unattended {
+		reasons[node.Name] = node.Reason
+	}
+	for _, node := range next.Unattended {
+		if reasons[node.Name] != node.Reason {
+			v.log.Warn("agent missing", "node", node.Name, "reason", node.Reason, "summary", node.Summary)
+		}
+		delete(reasons, node.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(reasons)) {
+		v.log.Info("agent no longer missing", "node", name)
+	}
+}
