@@ -110,7 +110,13 @@ func TestTheWholeInputIsRead(t *testing.T) {
 
 func TestARefusalNamesTheLine(t *testing.T) {
 	pretty := strings.ReplaceAll(asJSON(list(idle)), `,"kind":"List"`, ",\n\"kind\":\"List\"\n") + "\n"
+	definedAs := func(kind string) string {
+		return list(pod, `{apiVersion: acme.io/v1, kind: Topic, metadata: {name: orders}}`, `{apiVersion: apiextensions.k8s.io/v1, `+
+			`kind: CustomResourceDefinition, metadata: {name: topics.acme.io}, spec: {group: acme.io, names: {kind: `+kind+`}}}`)
+	}
 	for name, test := range map[string]struct{ text, want string }{
+		"a mistyped kind":    {definedAs("Topic."), `spec.names.kind "Topic."`},
+		"a kind's case":      {definedAs("TOPIC"), `its instances have "Topic"`},
 		"kubectl's error":    {pretty + "Error from server (Forbidden): no\n", "line 4: this is neither"},
 		"inside JSON":        {pretty + "{\n\"a\": 1,\n\"b\" 2}", "line 6: "},
 		"wrapped objects":    {`{"pods": [` + asJSON(pod) + `]}`, "line 1: this is neither"},

@@ -43,6 +43,9 @@ func (d Dump) Read(scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot,
 		names = append(names, name)
 	}
 	snapshot := w.snapshot()
+	if err := checkDefinitions(snapshot); err != nil {
+		return nil, inFile(words.Some(names), err)
+	}
 	snapshot.Dump, snapshot.Unread = true, w.unread()
 	beats := beatsOf(snapshot)
 	snapshot.Clock = w.times.clock(d.TakenAt, d.Now, beats)
