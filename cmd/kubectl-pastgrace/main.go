@@ -32,7 +32,7 @@ func main() {
 	// client-go logs what it also returns, with the server's text uncleaned.
 	klog.SetLogger(klog.Logger{})
 	// Nearly all that is read of a large dump stays in use, so the default would double the memory.
-	debug.SetGCPercent(40)
+	debug.SetGCPercent(25)
 	os.Exit(run(context.Background(), arguments(os.Args), genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }
 

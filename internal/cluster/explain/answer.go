@@ -85,17 +85,20 @@ func (a *Answer) narrow() {
 	}
 	if !a.Scope.ShowsMoving() {
 		all := len(a.Pods) + len(a.Namespaces)
-		a.Pods, a.Namespaces = values.Filter(a.Pods, Result.Blocked), values.Filter(a.Namespaces, Result.Blocked)
+		a.Pods, a.Namespaces = stuckAmong(a.Pods), stuckAmong(a.Namespaces)
 		a.Moving = all - len(a.Pods) - len(a.Namespaces)
 	}
 }
 
 // Results returns the flat list: namespaces, then pods. One object is followed by all that it waits for.
 func (a *Answer) Results() []Result {
-	if a.Scope.View == cluster.ObjectView {
+	switch {
+	case a.Scope.View == cluster.ObjectView:
 		return withBeneath(a.Objects)
+	case a.Scope.AnyKind():
+		return a.Objects
 	}
-	return slices.Concat(a.Namespaces, a.Pods, a.Objects)
+	return slices.Concat(a.Namespaces, a.Pods)
 }
 
 // Lacks reports whether a kind could not be read.

@@ -123,7 +123,7 @@ func (q *Inquiry) whole(object cluster.Object) (cluster.Object, bool) {
 
 // follow gives the results of objects that are being deleted, less those that have gone meanwhile.
 func (q *Inquiry) follow(objects ...cluster.Object) []Result {
-	var results []Result
+	results := slices.Grow([]Result(nil), len(objects))
 	for _, object := range objects {
 		if object, exists := q.whole(object); exists {
 			results = append(results, q.resultOf(object))
@@ -206,7 +206,7 @@ func (r *Result) link(object cluster.Object) {
 		if cause.IsRoot() {
 			addRoots(Root{r, cause, r.RepairOf(*cause)})
 		}
-		for _, beneath := range values.Filter(cause.Beneath, Result.Blocked) {
+		for _, beneath := range stuckAmong(cause.Beneath) {
 			addRoots(beneath.Roots...)
 			edges.add(api.Edge{From: object.End(), To: beneath.Object.End(), Basis: cmp.Or(cause.Basis, api.BasisSeen)})
 			edges.add(beneath.WaitsOn...)

@@ -70,8 +70,9 @@ func (q *Inquiry) drainedNode() []cluster.Object {
 }
 
 func (q *Inquiry) explainPods() []Result {
-	results := q.outlivedResults()
-	for _, pod := range q.terminatingPods() {
+	pods := q.terminatingPods()
+	results := slices.Grow(q.outlivedResults(), len(pods))
+	for _, pod := range pods {
 		results = append(results, q.resultOf(pod))
 	}
 	slices.SortFunc(results, func(a, b Result) int {

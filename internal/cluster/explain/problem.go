@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
-	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // Problem is the stuck pods that share a cause. The first speaks for all: it is
@@ -22,11 +21,9 @@ func repairOf(r Result) Repair {
 // Problems groups the stuck pods by root cause, largest group first.
 func Problems(pods []Result) []Problem {
 	var problems []Problem
-	for _, group := range groupBy(values.Filter(pods, Result.Blocked), repairOf) {
-		slices.SortStableFunc(group, riskiestFirst)
-		fromAgent := values.Filter(group, func(f Result) bool { return f.Origin == api.OriginAgent })
-		fromAPI := values.Filter(group, func(f Result) bool { return f.Origin != api.OriginAgent })
-		problems = append(problems, slices.Concat(fromAgent, fromAPI))
+	for _, group := range groupBy(stuckAmong(pods), repairOf) {
+		slices.SortStableFunc(group, func(a, b Result) int { return cmp.Or(agentsFirst(a, b), riskiestFirst(a, b)) })
+		problems = append(problems, group)
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(len(b), len(a)) })
 	return problems
@@ -34,6 +31,11 @@ func Problems(pods []Result) []Problem {
 
 // Riskiest returns the pod that has the gravest verdict.
 func (p Problem) Riskiest() Result { return slices.MinFunc(p, riskiestFirst) }
+
+func agentsFirst(a, b Result) int {
+	order := []api.Origin{api.OriginAgent, api.OriginAPI}
+	return cmp.Compare(slices.Index(order, a.Origin), slices.Index(order, b.Origin))
+}
 
 func riskiestFirst(a, b Result) int {
 	order := api.Verdicts()

@@ -8,6 +8,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // Result is a finding about an object of any kind, with the causes behind it and what the views show beside it.
@@ -28,6 +29,14 @@ type Result struct {
 
 	// fromReport marks a finding that is an agent's whole.
 	fromReport bool
+}
+
+// stuckAmong shares the list if all of it is stuck. Results are large, and a dead zone makes thousands.
+func stuckAmong(results []Result) []Result {
+	if !slices.ContainsFunc(results, func(r Result) bool { return !r.Blocked() }) {
+		return results
+	}
+	return values.Filter(results, Result.Blocked)
 }
 
 // Cause is one thing that an object waits for.

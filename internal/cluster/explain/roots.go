@@ -97,7 +97,7 @@ type RootCause struct {
 
 // RootCauses groups stuck objects by what holds them, the cause of most first. An object may stand under several.
 func RootCauses(results []Result) []RootCause {
-	results = values.Filter(results, Result.Blocked)
+	results = stuckAmong(results)
 	awaited := map[objectKey]bool{}
 	for _, result := range results {
 		for _, cause := range result.Causes {

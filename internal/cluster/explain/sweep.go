@@ -140,7 +140,7 @@ func (q *Inquiry) answerAnyKind() (*Answer, error) {
 	}
 	if !q.Scope.ShowsMoving() {
 		all := len(answer.Objects)
-		answer.Objects = values.Filter(answer.Objects, Result.Blocked)
+		answer.Objects = stuckAmong(answer.Objects)
 		answer.Moving = all - len(answer.Objects)
 	}
 	if q.Gap != nil && !answer.Blocked() {
