@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -147,6 +148,7 @@ func (l *loop) pass(ctx context.Context) time.Time {
 	}
 	if answered.token != "" {
 		answered.forecast = pass.Forecast(ctx, seen.Node, l.collector)
+		answered.forecast.Hazards = slices.Concat(report.NodeHazards, answered.forecast.Hazards)
 	}
 	l.publish(seen.Current, report, answered)
 	l.log.Debug("pass", "pods", len(seen.Current.Pods), "overdue", len(report.Overdue), "thorough", seen.Current.Thorough,

@@ -25,8 +25,8 @@ type Hazard struct {
 	Culprit Culprit `json:"culprit,omitzero"`
 	// Certain is false for a sign that a slow disk or a passing process would give too.
 	Certain bool `json:"certain,omitempty"`
-	// Pods holds the UIDs of the pods.
-	Pods []types.UID `json:"pods"`
+	// Pods holds the UIDs of the pods. It is empty for a fault of the whole node.
+	Pods []types.UID `json:"pods,omitempty"`
 	// NextSteps take the first pod as their example.
 	NextSteps []Step `json:"nextSteps,omitempty"`
 }

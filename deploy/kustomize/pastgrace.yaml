@@ -411,7 +411,8 @@ spec:
                             type: object
                           type: array
                         pods:
-                          description: Pods holds the UIDs of the pods.
+                          description: Pods holds the UIDs of the pods. It is empty
+                            for a fault of the whole node.
                           items:
                             type: string
                           type: array

@@ -108,7 +108,7 @@ func (b disruptionBudget) whyNone(pod *corev1.Pod) (string, []catalogue.Template
 	needsScale := b.Spec.MaxUnavailable != nil || values.OrZero(b.Spec.MinAvailable).StrVal != ""
 	status.ExpectedPods = max(status.ExpectedPods, status.CurrentHealthy)
 	failure := values.OrZero(meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition))
-	counts := fmt.Sprintf("it needs %d healthy, and %d of its %s are", status.DesiredHealthy, status.CurrentHealthy,
+	counts := fmt.Sprintf("it needs %d healthy, and has %d of %s", status.DesiredHealthy, status.CurrentHealthy,
 		words.Count(int(status.ExpectedPods), "pod"))
 	switch {
 	case failure.Reason == policyv1.SyncFailedReason:

@@ -26,9 +26,8 @@ func (c drainCase) hazards() []Obstacle {
 		if !agentsGive(catalogue.Lookup(hazard.Reason)) {
 			continue
 		}
-		said := statement{medium: inReport, finding: api.Finding{Reason: hazard.Reason, NextSteps: hazard.NextSteps}}
 		for _, pod := range values.Filter(c.needKubelet(), func(pod *corev1.Pod) bool { return slices.Contains(hazard.Pods, pod.UID) }) {
-			o := c.obstacle(pod, ObstacleReason(hazard.Reason), words.DefuseReport(hazard.Summary), said.rebuildSteps(c.params(pod))...)
+			o := c.obstacle(pod, ObstacleReason(hazard.Reason), words.DefuseReport(hazard.Summary), c.remedies(hazard, pod)...)
 			o.Culprit = api.Culprit{
 				Kind: api.CulpritKind(words.DefuseReport(string(hazard.Culprit.Kind))), Name: words.DefuseReport(hazard.Culprit.Name),
 				PID: hazard.Culprit.PID,
@@ -37,6 +36,21 @@ func (c drainCase) hazards() []Obstacle {
 		}
 	}
 	return obstacles
+}
+
+func (c drainCase) remedies(hazard api.Hazard, pod *corev1.Pod) []api.Step {
+	said := statement{medium: inReport, finding: api.Finding{Reason: hazard.Reason, NextSteps: hazard.NextSteps}}
+	// A hazard lies on the node, so no step that removes an object is its remedy.
+	return values.Filter(said.rebuildSteps(c.params(pod)), func(step api.Step) bool { return !catalogue.RemovesObject(step.ID) })
+}
+
+// nodeRemedies gives the agent's steps for a fault of the whole node.
+func (c drainCase) nodeRemedies() []api.Step {
+	ofNode := values.Find(c.agentForecast().Hazards, func(h api.Hazard) bool { return len(h.Pods) == 0 })
+	if ofNode == nil || !agentsGive(catalogue.Lookup(ofNode.Reason)) {
+		return nil
+	}
+	return c.remedies(*ofNode, nil)
 }
 
 // hazardGaps says what the agent could not read beneath the running pods.

@@ -32,7 +32,7 @@ func (c drainCase) faultyNode() []Obstacle {
 	var o Obstacle
 	switch problem := values.OrZero(c.report(c.node.name)).Status.NodeProblem; {
 	case problem != "" && c.Looks.Answered(c.node.name):
-		o = c.obstacle(nil, NodeFaulty, words.DefuseReport(problem)+follows, catalogue.DescribeNode.Step(params))
+		o = c.obstacle(nil, NodeFaulty, words.DefuseReport(problem)+follows, append(c.nodeRemedies(), catalogue.DescribeNode.Step(params))...)
 	case c.node.silence() != "" && !c.node.awaitsPodGC():
 		o = c.obstacle(nil, NodeFaulty, c.node.silence()+follows, catalogue.RestoreNode.Step(params), catalogue.TaintOutOfService.Step(params))
 	case c.node.ready.Status == corev1.ConditionFalse:

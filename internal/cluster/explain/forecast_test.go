@@ -130,6 +130,12 @@ func TestForecast(t *testing.T) {
 		"runtime down": {[]change{reportOf("node"), looked(nil), func(s *scene) { s.report.Status.NodeProblem = "containerd is down" }},
 			Drain{}, "NodeFaulty/", []string{"containerd is down"}},
 
+		"kubelet down": {[]change{reportOf("node"), looked(nil), func(s *scene) {
+			s.report.Status.NodeProblem = "The kubelet's unit is inactive"
+			s.report.Status.Forecast.Hazards = []api.Hazard{{
+				Reason: api.KubeletDown, NextSteps: []api.Step{{ID: "start-kubelet", Params: api.StepParams{"kubelet-unit": "k3s.service"}}},
+			}}
+		}}, Drain{}, "NodeFaulty/", []string{"systemctl start k3s.service"}},
 		"driver missing": {[]change{onDisk, drivers("other")}, Drain{}, "CSIDriverMissing/", nil},
 		"driver crashes": {[]change{onDisk, drivers(driver), plugin, daemon, crashing},
 			Drain{IgnoreDaemonSets: true}, "CSIDriverMissing/", nil},

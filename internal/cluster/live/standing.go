@@ -87,6 +87,9 @@ func (s *standingQuery) setFailure(err error) {
 
 func (s *standingQuery) run(ctx context.Context, tried func()) {
 	var version string
+	// An API server that has just started refuses everything for a moment, so only a refusal that lasts is believed.
+	const believedAfter = 3
+	refusals, everWatched := 0, false
 	for retry := time.Second; ctx.Err() == nil; retry = min(2*retry, longestRetry) {
 		var err error
 		if version == "" {
@@ -96,16 +99,19 @@ func (s *standingQuery) run(ctx context.Context, tried func()) {
 		began, listed := time.Now(), err == nil
 		if listed {
 			version, err = s.follow(ctx, version)
+			everWatched = everWatched || err == nil
 		}
 		if time.Since(began) > longestRetry {
 			retry = time.Second
 		}
 		pause := retry
 		switch {
-		case apierrors.IsResourceExpired(err), apierrors.IsGone(err):
+		case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
 			version = ""
-		case apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err):
-			version, pause = "", listAgainAfter
+		case !everWatched && (apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)):
+			if version, refusals = "", refusals+1; refusals >= believedAfter {
+				pause = listAgainAfter
+			}
 		case err != nil:
 			s.setFailure(err)
 		}

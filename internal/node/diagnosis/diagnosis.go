@@ -24,6 +24,8 @@ type Report struct {
 	Findings []api.Finding
 	// NodeProblem words a fault of the whole node, whether or not a pod waits for it.
 	NodeProblem string
+	// NodeHazards holds the same with its remedy, for a forecast.
+	NodeHazards []api.Hazard
 	// History goes into the next pass's evidence.
 	History evidence.History
 	// Due is the next time at which a clock runs out, or zero.
@@ -55,6 +57,9 @@ func Diagnose(e evidence.Evidence) Report {
 	var onset *teardown.Onset
 	if fault != nil {
 		onset, report.NodeProblem = &fault.Onset, text.Clean(fault.Summary)
+		hazard := newHazard(&teardown.Pod{Node: node}, fault.Cause, e.Node)
+		hazard.Certain, hazard.Pods = true, nil
+		report.NodeHazards = []api.Hazard{hazard}
 	}
 	clocks := timing.New(e, node, pods, onset)
 	for _, view := range pods {

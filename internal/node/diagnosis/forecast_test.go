@@ -96,3 +96,10 @@ func TestForecast(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultOfTheNodeIsAHazardWithItsRemedy(t *testing.T) {
+	hazards := Diagnose(checked(kubeletStopped(-9))).NodeHazards
+	if len(hazards) != 1 || len(hazards[0].Pods) > 0 || hazards[0].NextSteps[0].Command != "systemctl start kubelet.service" {
+		t.Errorf("got %+v", hazards)
+	}
+}
