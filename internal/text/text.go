@@ -54,7 +54,11 @@ var credential = regexp.MustCompile(`(?i)(bearer\s+|(?:token|password|passwd|sec
 const excerptLimit = 512
 
 func redact(text string) string {
-	return credential.ReplaceAllString(strings.TrimSpace(Clean(text)), "${1}${2}[redacted]${3}")
+	text = strings.TrimSpace(Clean(text))
+	if !strings.ContainsAny(text, " =:.") { // most text is the name of a process, and each credential has one of these
+		return text
+	}
+	return credential.ReplaceAllString(text, "${1}${2}[redacted]${3}")
 }
 
 // Excerpt prepares foreign text for keeping as evidence: clean, short, and

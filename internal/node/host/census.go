@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -31,6 +30,8 @@ type Task struct {
 
 	folder string
 }
+
+func (t *Task) file(name string) string { return t.folder + "/" + name }
 
 // MountNamespace is the target of /proc/PID/ns/mnt.
 type MountNamespace string
@@ -89,23 +90,31 @@ func (h *Host) tasksOf(pid evidence.PID) ([]Task, error) {
 }
 
 func (t *Task) readPlace() error {
-	namespace, err := os.Readlink(filepath.Join(t.folder, "ns", "mnt"))
+	namespace, err := os.Readlink(t.file("ns/mnt"))
 	if err != nil {
 		return err
 	}
-	if t.Root, err = os.Readlink(filepath.Join(t.folder, "root")); err != nil {
+	if t.Root, err = os.Readlink(t.file("root")); err != nil {
 		return err
 	}
-	cgroups, err := os.ReadFile(filepath.Join(t.folder, "cgroup"))
-	t.Namespace, t.Cgroups = MountNamespace(namespace), string(cgroups)
-	t.PodUID, _ = cgroupOwner(t.Cgroups)
+	cgroups, err := readKernelFile(t.file("cgroup"))
+	t.Namespace, t.Cgroups = MountNamespace(namespace), cgroups
+	t.PodUID = podOfCgroups(t.Cgroups)
 	return err
 }
 
-// cgroupOwner returns the pod or else the systemd unit that the lines of /proc/PID/cgroup name.
+// podOfCgroups returns the pod that the lines of /proc/PID/cgroup name, if any.
+func podOfCgroups(cgroups string) types.UID {
+	if !strings.Contains(cgroups, "pod") {
+		return ""
+	}
+	return types.UID(strings.ReplaceAll(text.Submatch(podInCgroup, strings.ReplaceAll(cgroups, "\n", "/")), "_", "-"))
+}
+
+// cgroupOwner returns that pod, or else the systemd unit.
 func cgroupOwner(cgroups string) (pod types.UID, unit string) {
-	if uid := text.Submatch(podInCgroup, strings.ReplaceAll(cgroups, "\n", "/")); uid != "" {
-		return types.UID(strings.ReplaceAll(uid, "_", "-")), ""
+	if pod = podOfCgroups(cgroups); pod != "" {
+		return pod, ""
 	}
 	for _, element := range slices.Backward(strings.FieldsFunc(cgroups, func(r rune) bool { return r == '/' || r == '\n' })) {
 		if strings.HasSuffix(element, ".service") || strings.HasSuffix(element, ".scope") {
@@ -150,22 +159,22 @@ type Launch struct {
 // Launch reads how a task was started.
 func (h *Host) Launch(ctx context.Context, task Task) (Launch, error) {
 	return readOfTask(ctx, h, task, "command line", func() (launch Launch, err error) {
-		arguments, err := os.ReadFile(filepath.Join(task.folder, "cmdline"))
+		arguments, err := readKernelFile(task.file("cmdline"))
 		if err != nil {
 			return launch, err
 		}
-		program, _, _ := bytes.Cut(arguments, []byte{0})
-		launch.Program = filepath.Base(string(program))
-		for _, id := range containerID.FindAll(arguments, -1) {
+		program, _, _ := strings.Cut(arguments, "\x00")
+		launch.Program = filepath.Base(program)
+		for _, id := range containerID.FindAllString(arguments, -1) {
 			launch.Containers = append(launch.Containers, evidence.ContainerID(id))
 		}
-		environment, err := os.ReadFile(filepath.Join(task.folder, "environ"))
-		if !bytes.Contains(environment, []byte("KUBERNETES_SERVICE_HOST=")) {
+		environment, err := readKernelFile(task.file("environ"))
+		if !strings.Contains(environment, "KUBERNETES_SERVICE_HOST=") {
 			return launch, err
 		}
-		for variable := range bytes.SplitSeq(environment, []byte{0}) {
-			if name, is := bytes.CutPrefix(variable, []byte("HOSTNAME=")); is {
-				launch.PodHostname = string(name)
+		for variable := range strings.SplitSeq(environment, "\x00") {
+			if name, is := strings.CutPrefix(variable, "HOSTNAME="); is {
+				launch.PodHostname = strings.Clone(name) // and not the environment around it
 			}
 		}
 		return launch, err

@@ -155,12 +155,12 @@ func (h *Host) readGroups(
 		if err != nil || !entry.IsDir() {
 			return cmp.Or(unlessGone(err), ctx.Err())
 		}
-		list, err := os.ReadFile(filepath.Join(path, root.threadsFile))
+		list, err := readKernelFile(filepath.Join(path, root.threadsFile))
 		if err != nil {
 			return unlessGone(err)
 		}
 		var tids []evidence.PID
-		for field := range strings.FieldsSeq(string(list)) {
+		for field := range strings.FieldsSeq(list) {
 			if tid := parsePID(field); !counted[tid] {
 				tids, counted[tid] = append(tids, tid), true
 			}
@@ -221,7 +221,7 @@ func (h *Host) frozenBy(kubepods, folder string) (string, error) {
 	frozen := ""
 	for ; strings.HasPrefix(folder, kubepods); folder = filepath.Dir(folder) {
 		file := filepath.Join(folder, "freezer.state")
-		if state, err := os.ReadFile(file); err != nil || strings.HasPrefix(string(state), "THAWED") {
+		if state, err := readKernelFile(file); err != nil || strings.HasPrefix(state, "THAWED") {
 			return frozen, unlessGone(err)
 		}
 		frozen = h.onHost(file)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -58,7 +57,7 @@ func (h *Host) Handles(ctx context.Context, task Task) ([]Handle, error) {
 
 func openFiles(task Task) (handles []Handle, failure error) {
 	add := func(through evidence.Hold, link string, describe func(link string) (descriptor, error)) {
-		link = filepath.Join(task.folder, link)
+		link = task.file(link)
 		target, err := os.Readlink(link)
 		if strings.HasPrefix(target, "/") { // sockets, pipes and the like have no path
 			var info descriptor
@@ -74,10 +73,10 @@ func openFiles(task Task) (handles []Handle, failure error) {
 	if task.Root != "/" {
 		add(evidence.HoldRootDirectory, "root", describeFolder)
 	}
-	numbers, err := names(filepath.Join(task.folder, "fd"))
+	numbers, err := names(task.file("fd"))
 	for _, number := range numbers {
 		add(evidence.HoldOpenFile, "fd/"+number, func(string) (descriptor, error) {
-			return readDescriptor(filepath.Join(task.folder, "fdinfo", number))
+			return readDescriptor(task.file("fdinfo/" + number))
 		})
 	}
 	return handles, cmp.Or(err, failure)
@@ -94,13 +93,13 @@ func describeFolder(link string) (descriptor, error) {
 }
 
 func readDescriptor(fdinfo string) (descriptor, error) {
-	content, err := os.ReadFile(fdinfo)
+	content, err := readKernelFile(fdinfo)
 	if err != nil {
 		return descriptor{}, err
 	}
 	var position int64
 	var flags, mount int
-	if _, err := fmt.Sscanf(string(content), "pos: %d\nflags: %o\nmnt_id: %d", &position, &flags, &mount); err != nil {
+	if _, err := fmt.Sscanf(content, "pos: %d\nflags: %o\nmnt_id: %d", &position, &flags, &mount); err != nil {
 		return descriptor{}, fmt.Errorf("%s: %w", fdinfo, err)
 	}
 	return descriptor{evidence.MountID(mount), flags&(os.O_WRONLY|os.O_RDWR) != 0}, nil
@@ -108,7 +107,7 @@ func readDescriptor(fdinfo string) (descriptor, error) {
 
 // mappedFiles lists each file once. procfs is not used, as it would keep every anonymous region of a JVM in memory.
 func mappedFiles(task Task) ([]Handle, error) {
-	file, err := os.Open(filepath.Join(task.folder, "maps"))
+	file, err := open(task.file("maps"))
 	if err != nil {
 		return nil, err
 	}

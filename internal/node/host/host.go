@@ -48,8 +48,8 @@ func (h *Host) Resolve(path string) (string, error) {
 
 // attribute reads a one-line file of /proc or /sys. One that is not there is empty.
 func (h *Host) attribute(elements ...string) (string, error) {
-	content, err := os.ReadFile(h.direct(elements...))
-	return strings.TrimSpace(string(content)), unlessGone(err)
+	content, err := readKernelFile(h.direct(elements...))
+	return strings.TrimSpace(content), unlessGone(err)
 }
 
 // direct is Resolve for /proc and /sys, whose links must not be followed.
@@ -75,18 +75,6 @@ func (h *Host) exists(path string) bool {
 		_, err = os.Lstat(resolved)
 	}
 	return err == nil
-}
-
-// names lists a folder without looking at its entries, which may be mount
-// points. A folder that is not there is empty.
-func names(folder string) ([]string, error) {
-	file, err := os.Open(folder)
-	if err != nil {
-		return nil, unlessGone(err)
-	}
-	defer file.Close()
-	entries, err := file.Readdirnames(-1)
-	return entries, unlessGone(err)
 }
 
 // gone reports whether an error means that a process, cgroup or file has ceased to be.

@@ -13,7 +13,7 @@ import (
 
 // scanMounts keeps nothing of a table, which can be huge.
 func scanMounts(file string, visit func(Mount)) error {
-	table, err := os.Open(file)
+	table, err := open(file)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func scanMounts(file string, visit func(Mount)) error {
 func mountBehind(link string) (evidence.MountID, error) {
 	descriptor, err := unix.Open(link, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return 0, &os.PathError{Op: "follow", Path: link, Err: err}
+		return 0, pathError("follow", link, err)
 	}
 	defer unix.Close(descriptor) //nolint:errcheck // nothing was written
 	info, err := readDescriptor("/proc/self/fdinfo/" + strconv.Itoa(descriptor))

@@ -83,7 +83,7 @@ func (h *Host) addMounts(pid evidence.PID, mounts map[types.UID][]evidence.Mount
 // MountTable reads the mounts that a task can reach. It is empty if the task has ended.
 func (h *Host) MountTable(ctx context.Context, task Task) ([]Mount, error) {
 	return readOfTask(ctx, h, task, "mount table", func() (table []Mount, err error) {
-		err = scanMounts(filepath.Join(task.folder, "mountinfo"), func(mount Mount) {
+		err = scanMounts(task.file("mountinfo"), func(mount Mount) {
 			mount.Point = filepath.Join(task.Root, mount.Point) // under chroot, the table begins at the task's root
 			table = append(table, mount)
 		})

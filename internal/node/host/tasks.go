@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,11 +29,11 @@ func (t task) inKernel() bool { return t.PID == kthreadd || t.parent == kthreadd
 
 // readTask reads /proc/TID/status, the one file about a task that never blocks.
 func (h *Host) readTask(tid evidence.PID) (task, error) {
-	status, err := os.ReadFile(h.direct("proc", tid.String(), "status"))
+	status, err := readKernelFile(h.direct("proc", tid.String(), "status"))
 	if err != nil {
 		return task{}, err
 	}
-	return parseStatus(tid, string(status)), nil
+	return parseStatus(tid, status), nil
 }
 
 // parseStatus exists because procfs leaves out the state and the signals.
@@ -145,8 +144,8 @@ func (h *Host) startTicks(pid evidence.PID) uint64 {
 
 // bootTime comes from the uptime, which is finer and cheaper than /proc/stat.
 func (h *Host) bootTime() time.Time {
-	content, _ := os.ReadFile(h.direct("proc", "uptime"))
-	seconds, _, _ := strings.Cut(string(content), " ")
+	content, _ := h.attribute("proc", "uptime")
+	seconds, _, _ := strings.Cut(content, " ")
 	uptime, err := time.ParseDuration(seconds + "s")
 	if err != nil {
 		return time.Time{}
