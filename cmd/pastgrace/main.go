@@ -26,7 +26,7 @@ const (
 var errFound = errors.New("found something wrong")
 
 func main() {
-	tuneMemory()
+	tuneRuntime()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	code := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()

@@ -5,8 +5,10 @@ import (
 	"runtime/debug"
 )
 
-// tuneMemory suits the Go runtime to a program that idles on every node; see docs/performance.md.
-func tuneMemory() {
+// tuneRuntime suits the Go runtime to a program that idles on every node; see docs/performance.md.
+func tuneRuntime() {
+	// The work is system calls, one after another. Each further processor would keep its own caches, and wake to look for work.
+	runtime.GOMAXPROCS(1)
 	// The live heap is a few megabytes, so collecting twice as often costs next to nothing.
 	debug.SetGCPercent(50)
 	// gRPC holds three copies of a reply, which may have 16 MiB. Without a soft

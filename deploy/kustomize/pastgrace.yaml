@@ -756,20 +756,21 @@ spec:
               containerPort: 9757
           # Both probes ask only whether the agent's loop turns, so a sick runtime
           # or API server neither restarts the agent nor holds up a rollout.
+          # A readiness probe would ask the same for ever, at a third of an idle agent's CPU.
+          startupProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+            timeoutSeconds: 10
+            periodSeconds: 5
+            failureThreshold: 60
           livenessProbe:
             httpGet:
               path: /healthz
               port: metrics
             timeoutSeconds: 10
-            failureThreshold: 6
-            periodSeconds: 30
-          readinessProbe:
-            httpGet:
-              path: /readyz
-              port: metrics
-            timeoutSeconds: 10
-            failureThreshold: 6
-            periodSeconds: 10
+            periodSeconds: 60
+            failureThreshold: 4
           resources:
             limits:
               memory: 128Mi

@@ -61,7 +61,6 @@ httpGet:
   path: {{ index . 1 }}
   port: metrics
 timeoutSeconds: 10
-failureThreshold: 6
 {{- end }}
 
 {{- define "pastgrace.watcher.fullname" -}}

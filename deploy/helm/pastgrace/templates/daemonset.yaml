@@ -84,12 +84,15 @@ spec:
               containerPort: {{ .Values.metrics.port }}
           # Both probes ask only whether the agent's loop turns, so a sick runtime
           # or API server neither restarts the agent nor holds up a rollout.
+          # A readiness probe would ask the same for ever, at a third of an idle agent's CPU.
+          startupProbe:
+            {{- include "pastgrace.probe" (list . "/readyz") | nindent 12 }}
+            periodSeconds: 5
+            failureThreshold: 60
           livenessProbe:
             {{- include "pastgrace.probe" (list . "/healthz") | nindent 12 }}
-            periodSeconds: 30
-          readinessProbe:
-            {{- include "pastgrace.probe" (list . "/readyz") | nindent 12 }}
-            periodSeconds: 10
+            periodSeconds: 60
+            failureThreshold: 4
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           # Shows why the agent exited, such as a taken port, in `kubectl describe`.
