@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
@@ -22,9 +20,9 @@ import (
 )
 
 const (
-	eventsAPI     = "/apis/events.k8s.io/v1"
 	eventAction   = "Diagnose"
 	instanceLimit = 128
+	onNodeSuffix  = ".node"
 )
 
 // events writes Events directly. client-go's recorders drop those for a
@@ -32,8 +30,9 @@ const (
 type events struct {
 	*Reporter
 	last map[types.UID]written
-	// sent is when each Event was last created or renewed.
-	sent map[string]written
+	// sent holds each Event by the name that its finding gives it.
+	sent    map[string]sentEvent
+	started time.Time
 	// closed is when a namespace last refused an Event for being terminating.
 	closed map[string]time.Time
 	// subjects holds the pod that each group's Event on the Node is about.
@@ -53,8 +52,8 @@ func groupOf(f api.Finding) group { return group{f.Namespace, f.Reason, f.ForceD
 
 func newEvents(r *Reporter) *events {
 	return &events{
-		Reporter: r, last: map[types.UID]written{}, sent: map[string]written{}, closed: map[string]time.Time{},
-		subjects: map[group]types.UID{}, open: map[types.UID]map[string]*eventsv1.Event{},
+		Reporter: r, last: map[types.UID]written{}, sent: map[string]sentEvent{}, started: r.options.Now(),
+		closed: map[string]time.Time{}, subjects: map[group]types.UID{}, open: map[types.UID]map[string]*eventsv1.Event{},
 	}
 }
 
@@ -139,7 +138,7 @@ func (e *events) replaceSubject(w *writer, uid types.UID, f api.Finding) {
 
 func (e *events) forget(uid types.UID) {
 	delete(e.last, uid)
-	maps.DeleteFunc(e.sent, func(_ string, sent written) bool {
+	maps.DeleteFunc(e.sent, func(_ string, sent sentEvent) bool {
 		return len(e.last) == 0 || e.options.Now().Sub(sent.at) > api.StaleAfter
 	})
 	maps.DeleteFunc(e.closed, func(_ string, at time.Time) bool { return len(e.last) == 0 || time.Since(at) > api.StaleAfter })
@@ -162,7 +161,11 @@ func eventName(f api.Finding) string {
 		command = f.NextSteps[0].Command
 	}
 	parts := []string{string(f.UID), string(f.Reason), string(f.ForceDelete), f.Culprit.Name, f.Culprit.PID.String(), deciding.Detail, command}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hashedName(fmt.Sprintf("%q", parts))
+}
+
+func hashedName(identity string) string {
+	sum := sha256.Sum256([]byte(identity))
 	return fmt.Sprintf("pastgrace.%x", sum[:10])
 }
 
@@ -198,64 +201,9 @@ func (e *events) nodeEvent(f api.Finding) *eventsv1.Event {
 	}
 	f.Summary = fmt.Sprintf("Pod %s/%s%s: %s", f.Namespace, f.Name, others, f.Summary)
 	event := e.podEvent(f)
-	event.Namespace, event.Name = api.NodeEventNamespace, event.Name+".node"
+	event.Namespace, event.Name = api.NodeEventNamespace, event.Name+onNodeSuffix
 	// kubectl describe looks for a node's Events under a UID that is its name.
 	event.Regarding = corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: e.options.Node, UID: types.UID(e.options.Node)}
 	event.Related = new(podReference(f))
 	return event
-}
-
-// publish creates an Event, or renews it before it expires.
-func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding, atOnce bool) error {
-	sent, known := e.sent[event.Name]
-	now := e.options.Now()
-	due := now.Sub(sent.at) >= api.RefreshEvery-rewriteEvery && observedSince(sent.observed, f.ObservedAt, now)
-	if known && !atOnce && !due {
-		return nil
-	}
-	age := f.ObservedAt.Sub(f.Since)
-	var err error
-	if known {
-		if err = e.renew(ctx, w, event, age); apierrors.IsNotFound(err) {
-			err = e.create(ctx, w, event)
-		}
-	} else if err = e.create(ctx, w, event); apierrors.IsAlreadyExists(err) {
-		// An earlier agent made it. One that is young lasts until the next refresh.
-		if err = nil; age > api.StaleAfter-api.RefreshEvery-rewriteEvery {
-			err = e.renew(ctx, w, event, age)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	e.sent[event.Name] = e.wrote(f)
-	if f.Reason == api.ContainersOutlivePod {
-		if e.open[f.UID] == nil {
-			e.open[f.UID] = map[string]*eventsv1.Event{}
-		}
-		e.open[f.UID][event.Namespace] = event
-	}
-	return nil
-}
-
-func (e *events) create(ctx context.Context, w *writer, event *eventsv1.Event) error {
-	body, err := json.Marshal(event)
-	if err != nil {
-		return err
-	}
-	return w.send(ctx, e.options.API.Post().AbsPath(eventsAPI).Namespace(event.Namespace).Resource("events").
-		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
-}
-
-// renew derives the count from the age, since the agent may not read its Events back.
-func (e *events) renew(ctx context.Context, w *writer, event *eventsv1.Event, age time.Duration) error {
-	const firstCount = 2
-	body, err := json.Marshal(struct {
-		Series eventsv1.EventSeries `json:"series"`
-	}{eventsv1.EventSeries{Count: max(firstCount, 1+int32(age/api.RefreshEvery)), LastObservedTime: event.EventTime}})
-	if err != nil {
-		return err
-	}
-	return w.send(ctx, e.options.API.Patch(types.MergePatchType).AbsPath(eventsAPI).Namespace(event.Namespace).Resource("events").
-		Name(event.Name).Body(body))
 }

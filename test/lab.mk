@@ -10,7 +10,7 @@ E2E = $(ON_LAB) -run TestFaults -faults='$(FAULTS)'
 SEED ?= 1
 CASES ?= 48
 
-.PHONY: lab-up lab-down e2e e2e-short e2e-writers e2e-drain demo recordings accuracy
+.PHONY: lab-up lab-down e2e e2e-short e2e-writers e2e-drain e2e-upgrade e2e-idle demo recordings accuracy
 
 lab-up: ## Start the lab and leave it up
 	$(LAB) up
@@ -33,6 +33,12 @@ e2e-writers: ## Run CASES generated pods, most with a writer that outlives them,
 
 e2e-drain: ## Forecast drains and then run them, and release a pod
 	$(ON_LAB) -run 'TestDrain|TestRelease'
+
+e2e-upgrade: ## Upgrade from the first release's chart while pods are stuck
+	$(ON_LAB) -run TestUpgrade
+
+e2e-idle: ## Measure the idle agent with real D-Bus and journal, beside the first release
+	$(ON_LAB) -run TestIdle
 
 e2e-short: ## Run one fault for each blocker
 	$(E2E) -short

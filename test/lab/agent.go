@@ -33,6 +33,10 @@ func (l *Lab) LoadAgentImage(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return l.loadAgent(ctx, path)
+}
+
+func (l *Lab) loadAgent(ctx context.Context, path string) (string, error) {
 	binary, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
@@ -53,6 +57,23 @@ func (l *Lab) Deploy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return l.rollOut(ctx, "deploy/helm/pastgrace", image)
+}
+
+// DeployFirstRelease is Deploy for the chart and the agent of release 0.1.0.
+func (l *Lab) DeployFirstRelease(ctx context.Context) error {
+	path, err := toolbox.BuildAt(ctx, toolbox.FirstRelease, "./cmd/pastgrace")
+	if err != nil {
+		return err
+	}
+	image, err := l.loadAgent(ctx, path)
+	if err != nil {
+		return err
+	}
+	return l.rollOut(ctx, "test/deploy/testdata/pastgrace-0.1.0.tgz", image)
+}
+
+func (l *Lab) rollOut(ctx context.Context, chart, image string) error {
 	root, err := toolbox.RepoRoot(ctx)
 	if err != nil {
 		return err
@@ -61,7 +82,7 @@ func (l *Lab) Deploy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	install := l.Command(ctx, helm, "upgrade", "--install", "pastgrace", filepath.Join(root, "deploy", "helm", "pastgrace"),
+	install := l.Command(ctx, helm, "upgrade", "--install", "pastgrace", filepath.Join(root, chart),
 		"--namespace", AgentNamespace, "--create-namespace",
 		"--set-string", "image.repository="+agentRepository+",image.tag="+image[len(agentRepository+":"):])
 	await, err := l.Kubectl(ctx, "rollout", "status", "--namespace", AgentNamespace, "daemonset/pastgrace", "--timeout=5m")

@@ -26,7 +26,34 @@ func Build(ctx context.Context, pkg, output string) error {
 	if err != nil {
 		return err
 	}
-	return Run(goCommand(ctx, root, "build", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", output, pkg))
+	return buildIn(ctx, root, pkg, output)
+}
+
+// FirstRelease is the commit of release 0.1.0.
+const FirstRelease = "497ad82"
+
+// BuildAt is Build for a commit of the checkout's history. It returns the binary's path.
+func BuildAt(ctx context.Context, commit, pkg string) (string, error) {
+	root, err := RepoRoot(ctx)
+	if err != nil {
+		return "", err
+	}
+	name := filepath.Base(pkg)
+	dir, err := Cached(ctx, name+"-"+commit, func(dir string) error {
+		source := filepath.Join(dir, "source")
+		if err := Run(Command(ctx, "git", "clone", "--quiet", "--no-checkout", root, source)); err != nil {
+			return err
+		}
+		if err := Run(Command(ctx, "git", "-C", source, "checkout", "--quiet", commit)); err != nil {
+			return err
+		}
+		return errors.Join(buildIn(ctx, source, pkg, filepath.Join(dir, name)), os.RemoveAll(source))
+	})
+	return filepath.Join(dir, name), err
+}
+
+func buildIn(ctx context.Context, source, pkg, output string) error {
+	return Run(goCommand(ctx, source, "build", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", output, pkg))
 }
 
 // BuildTools compiles the tool directives of the module test/tools/<module>
