@@ -36,7 +36,7 @@ func (drainExplainer) WaitsOn(q *Inquiry, node cluster.Object) []Cause {
 		return nil
 	}
 	var causes []Cause
-	index := q.indexBudgets()
+	index := q.budgets()
 	for _, object := range q.podsInScope() {
 		pod := cluster.As[corev1.Pod](object)
 		_, summary, _ := index.refusal(pod)

@@ -63,11 +63,8 @@ func spends(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
 	return podReady(pod) || (!met && values.OrZero(pdb.Spec.UnhealthyPodEvictionPolicy) != policyv1.AlwaysAllow)
 }
 
-// refusesEviction mirrors EvictionREST.Create in the API server, for a pod that at most this one budget selects.
+// refusesEviction mirrors EvictionREST.Create in the API server, for a pod that this one budget governs.
 func refusesEviction(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
-	if ignoresBudgets(pod) || pdb.Namespace != pod.Namespace || !selectorMatches(pdb.Spec.Selector, pod.Labels) {
-		return false
-	}
 	return spends(pdb, pod) && (pdb.Status.DisruptionsAllowed <= 0 || pdb.Status.ObservedGeneration < pdb.Generation)
 }
 

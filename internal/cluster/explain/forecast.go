@@ -148,7 +148,7 @@ func drainedPodsQueries(nodes []string) []cluster.Query {
 }
 
 func (d Drain) cases(q *Inquiry) []drainCase {
-	onNode, budgets := map[string][]*corev1.Pod{}, q.indexBudgets()
+	onNode, budgets := map[string][]*corev1.Pod{}, q.budgets()
 	for _, pod := range cluster.List[corev1.Pod](q.Snapshot, cluster.Pods, "") {
 		onNode[pod.Spec.NodeName] = append(onNode[pod.Spec.NodeName], pod)
 	}

@@ -27,6 +27,7 @@ type Inquiry struct {
 	pods            func() []Result
 	peers           func() map[workloadIn][]*corev1.Pod
 	fleet           func() fleet
+	budgets         func() budgetIndex
 }
 
 func newInquiry(snapshot *cluster.Snapshot) *Inquiry {
@@ -39,7 +40,7 @@ func newInquiry(snapshot *cluster.Snapshot) *Inquiry {
 	q.apiBackendNeeds = sync.OnceValue(q.listAPIBackendNeeds)
 	q.gaps = sync.OnceValue(q.listUnseen)
 	q.peers, q.fleet = sync.OnceValue(q.indexPeers), sync.OnceValue(q.findFleet)
-	q.pods = sync.OnceValue(q.explainPods)
+	q.pods, q.budgets = sync.OnceValue(q.explainPods), sync.OnceValue(q.indexBudgets)
 	return q
 }
 

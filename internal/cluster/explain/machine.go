@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -138,25 +137,15 @@ func (c objectCase) undrained(node string, finalizer evidence.Finalizer) []Cause
 
 func (c objectCase) keptByBudget(object cluster.Object) []Cause {
 	pod := cluster.As[corev1.Pod](object)
-	budgets := values.Filter(c.Objects(cluster.Budgets, pod.Namespace), func(budget cluster.Object) bool {
-		whole := cluster.As[policyv1.PodDisruptionBudget](budget)
-		return whole != nil && selectorMatches(whole.Spec.Selector, pod.Labels)
-	})
-	var summary string
-	switch {
-	case len(budgets) == 0 || terminal(pod) || pod.Status.Phase == corev1.PodPending:
-		return nil
-	case len(budgets) > 1:
-		summary = fmt.Sprintf("The API server refuses to evict %s, since several budgets select it: %s", object.Located(), references(budgets))
-	case refusesEviction(cluster.As[policyv1.PodDisruptionBudget](budgets[0]), pod):
-		summary = fmt.Sprintf("%s allows no eviction of %s", budgets[0].Located(), object.Reference())
-	default:
+	_, why, steps := c.budgets().refusal(pod)
+	if why == "" {
 		return nil
 	}
+	budget, _ := c.Object(cluster.Budgets, pod.Namespace, c.budgets().governing(pod)[0].Name)
 	return []Cause{{
-		Reason: api.WaitingForDrain, Culprit: objectCulprit(budgets[0]), On: budgets[0], Summary: summary, Owner: Owner{State: OwnerWaiting},
-		Edges: []api.Edge{seen(c.object.End(), object.End()), seen(object.End(), budgets[0].End())},
-		Steps: []api.Step{c.objectCase(budgets[0]).step(catalogue.SatisfyBudget, nil)},
+		Reason: api.WaitingForDrain, Culprit: objectCulprit(budget), On: budget, Owner: Owner{State: OwnerWaiting},
+		Summary: "The drain cannot evict " + object.Reference() + ". " + why,
+		Edges:   []api.Edge{seen(c.object.End(), object.End()), seen(object.End(), budget.End())}, Steps: steps,
 	}}
 }
 
