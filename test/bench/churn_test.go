@@ -15,7 +15,15 @@ import (
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
+// Growth moves by a few points from run to run, so one run would prove little.
 func TestChurn(t *testing.T) {
+	t.Parallel()
+	for run := range 3 {
+		t.Run(fmt.Sprint("run ", run+1), measureChurn)
+	}
+}
+
+func measureChurn(t *testing.T) {
 	const (
 		pods = 10_000
 		// One pod in a hundred gets stuck first, and is reported.
@@ -82,9 +90,9 @@ type footprint struct {
 // atRest takes the last sample of memory, and the least of the counts, which a probe may add to.
 func atRest(t *testing.T, agent *simnode.Agent) footprint {
 	t.Helper()
-	scrape(agent, time.Minute, func() {})
+	currentProbes.scrape(agent, time.Minute, func() {})
 	var least *footprint
-	scrape(agent, 90*time.Second, func() {
+	currentProbes.scrape(agent, 90*time.Second, func() {
 		now := footprint{memoryOf(t, agent), agent.Metric("go_goroutines"), agent.Metric("process_open_fds")}
 		if least == nil {
 			least = &now

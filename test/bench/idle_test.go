@@ -3,33 +3,63 @@
 package bench
 
 import (
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
-func TestIdle(t *testing.T) {
-	// The window holds one idle pass, which comes every five to six minutes, and one renewal of the watch at most.
-	const window = 6 * time.Minute
-	t.Parallel()
-	node := cluster.NewNode(t)
-	pods := fill(node, fullNode)
-	note(t, "Size of a pod, as protobuf", "%.1f KB", float64(pods[0].Object().Size())/1000)
-	agent := node.StartAgent()
-	scrape(agent, time.Minute, func() {})
+// idleWindow holds one idle pass, which comes every five to six minutes, and one renewal of each watch at most.
+const idleWindow = 6 * time.Minute
 
-	began, cpuBefore, worst := time.Now(), cpuTime(t, agent), memory{}
-	scrape(agent, window, func() {
-		if now := memoryOf(t, agent); now.resident > worst.resident {
-			worst = now
+// idleCost is what an agent takes on a full node where nothing is deleted.
+type idleCost struct {
+	// worst is the highest sample.
+	worst memory
+	cpu   time.Duration
+	// repeats is the most that any one CRI or API call was made.
+	repeats int
+}
+
+func TestIdle(t *testing.T) {
+	t.Parallel()
+	var own, installed, equallyProbed, first idleCost
+	var all sync.WaitGroup
+	start := func(name string, build *simnode.Cluster, probed probes, cost *idleCost) {
+		all.Go(func() { t.Run(name, func(t *testing.T) { *cost = measureIdle(t, build.NewNode(t), probed) }) })
+	}
+	plain, released := plainInstall(t), firstRelease(t)
+	start("release build", cluster, currentProbes, &own)
+	start("go install", plain, currentProbes, &installed)
+	start("the probes of 0.1.0", cluster, firstReleaseProbes, &equallyProbed)
+	start("release 0.1.0", released, firstReleaseProbes, &first)
+	all.Wait()
+
+	atMost(t, "Idle, 110 pods: resident memory, highest sample", inMiB, own.worst.resident, 24)
+	note(t, "  anonymous", inMiB, own.worst.anonymous)
+	note(t, "  file-backed", inMiB, own.worst.file)
+	note(t, "  of release 0.1.0", inMiB, first.worst.resident)
+	atMost(t, "  from a plain go install", inMiB, installed.worst.resident, 28)
+	note(t, "    file-backed", inMiB, installed.worst.file)
+	note(t, "Idle: share of a core, scrapes and probes included", "%.3f%%", 100*own.cpu.Seconds()/idleWindow.Seconds())
+	atMost(t, "  against release 0.1.0", "%.2f times", float64(own.cpu)/float64(first.cpu), 0.4)
+	note(t, "  the same, if probed as often as that", "%.2f times", float64(equallyProbed.cpu)/float64(first.cpu))
+	atMost(t, "Idle: repeats of any CRI or API call in 6 minutes", "%.0f", float64(own.repeats), 2)
+}
+
+func measureIdle(t *testing.T, node *simnode.Node, probed probes) (cost idleCost) {
+	fill(node, fullNode)
+	agent := node.StartAgent()
+	probed.scrape(agent, time.Minute, func() {})
+
+	began, cpuBefore := time.Now(), cpuTime(t, agent)
+	probed.scrape(agent, idleWindow, func() {
+		if now := memoryOf(t, agent); now.resident > cost.worst.resident {
+			cost.worst = now
 		}
 	})
-	atMost(t, "Idle, 110 pods: resident memory, highest sample", inMiB, worst.resident, 30)
-	note(t, "  anonymous", inMiB, worst.anonymous)
-	note(t, "  file-backed", inMiB, worst.file)
-	note(t, "  peak since the start", inMiB, memoryOf(t, agent).peak)
-	atMost(t, "Idle: share of a core, scrapes and probes included", "%.3f%%", 100*(cpuTime(t, agent)-cpuBefore).Seconds()/time.Since(began).Seconds(), 0.05)
+	cost.cpu = cpuTime(t, agent) - cpuBefore
 
 	calls := map[string]int{}
 	for _, call := range node.Runtime.Calls() {
@@ -40,10 +70,9 @@ func TestIdle(t *testing.T) {
 	for _, request := range node.Proxy.Requests(func(r simnode.Request) bool { return r.At.After(began) }) {
 		calls[request.Path]++
 	}
-	most := 0
-	for _, count := range calls {
-		most = max(most, count)
-	}
 	t.Log(calls)
-	atMost(t, "Idle: repeats of any CRI or API call in 6 minutes", "%.0f", float64(most), 2)
+	for _, count := range calls {
+		cost.repeats = max(cost.repeats, count)
+	}
+	return cost
 }

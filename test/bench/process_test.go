@@ -41,16 +41,26 @@ func cpuTime(t *testing.T, agent *simnode.Agent) (total time.Duration) {
 	return total
 }
 
-// scrape stands in for the kubelet's probes and for Prometheus, and calls each after every scrape.
-func scrape(agent *simnode.Agent, duration time.Duration, each func()) {
-	const readinessEvery, scrapeEvery = 10 * time.Second, 30 * time.Second
-	for range duration / scrapeEvery {
-		for range scrapeEvery / readinessEvery {
-			time.Sleep(readinessEvery)
-			agent.Get("/readyz")
+// probes is how often a chart has the kubelet ask. Zero is never.
+type probes struct{ readiness, liveness time.Duration }
+
+var (
+	currentProbes      = probes{liveness: time.Minute}
+	firstReleaseProbes = probes{readiness: 10 * time.Second, liveness: 30 * time.Second}
+)
+
+// scrape stands in for the kubelet and for Prometheus, and calls each after every scrape.
+func (p probes) scrape(agent *simnode.Agent, duration time.Duration, each func()) {
+	const tick, scrapeEvery = 10 * time.Second, 30 * time.Second
+	for passed := tick; passed <= duration; passed += tick {
+		time.Sleep(tick)
+		for path, every := range map[string]time.Duration{"/readyz": p.readiness, "/healthz": p.liveness, "/metrics": scrapeEvery} {
+			if every > 0 && passed%every == 0 {
+				agent.Get(path)
+			}
 		}
-		agent.Get("/healthz")
-		agent.Get("/metrics")
-		each()
+		if passed%scrapeEvery == 0 {
+			each()
+		}
 	}
 }

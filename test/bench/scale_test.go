@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -12,31 +13,39 @@ import (
 )
 
 // load is what a node holds. All its pods are stuck.
-type load struct{ pods, processes, mounts int }
+type load struct {
+	cluster                 *simnode.Cluster
+	pods, processes, mounts int
+}
 
 // cost is that of a thorough pass.
 type cost struct {
 	cpu time.Duration
-	// reads is the most that any one list or table was read.
-	reads  int
-	memory memory
+	// These are the most that any one table of /proc was read, and any one CRI list.
+	reads, calls int
+	memory       memory
 }
 
 func TestStuckPods(t *testing.T) {
 	t.Parallel()
-	few, many := measurePair(t, load{25, 1000, 1000}, load{250, 1000, 1000})
-	atMost(t, "250 stuck pods: peak memory", inMiB, many.memory.peak, 50)
+	costs := measureAll(t, load{cluster, 25, 1000, 1000}, load{cluster, 250, 1000, 1000})
+	few, many := costs[0], costs[1]
+	atMost(t, "250 stuck pods: peak memory", inMiB, many.memory.peak, 40)
 	note(t, "  anonymous, at the end", inMiB, many.memory.anonymous)
 	note(t, "One pass over 25 stuck pods: CPU", "%.0f ms", milliseconds(few.cpu))
 	note(t, "One pass over 250 stuck pods: CPU", "%.0f ms", milliseconds(many.cpu))
 	atMost(t, "  against 25", "%.1f times", float64(many.cpu)/float64(few.cpu), 12)
-	exactly(t, "  reads of each CRI list, the process table and the mount table", many.reads, 1)
+	exactly(t, "  calls of each CRI list", many.calls, 1)
+	exactly(t, "  reads of the process table or the mount table, as for 25", many.reads, few.reads)
 }
 
 func TestTenTimesTheUsual(t *testing.T) {
 	t.Parallel()
-	usual, tenfold := measurePair(t, load{fullNode, 1000, 1000}, load{10 * fullNode, 10_000, 10_000})
+	costs := measureAll(t,
+		load{cluster, fullNode, 1000, 1000}, load{cluster, 10 * fullNode, 10_000, 10_000}, load{firstRelease(t), fullNode, 1000, 1000})
+	usual, tenfold, first := costs[0], costs[1], costs[2]
 	note(t, "110 stuck pods, 1,000 processes, 1,000 mounts: CPU a pass", "%.0f ms", milliseconds(usual.cpu))
+	atMost(t, "  against release 0.1.0", "%.2f times", float64(usual.cpu)/float64(first.cpu), 0.7)
 	note(t, "  peak memory", inMiB, usual.memory.peak)
 	note(t, "Ten times each: CPU a pass", "%.0f ms", milliseconds(tenfold.cpu))
 	atMost(t, "  against the usual", "%.1f times", float64(tenfold.cpu)/float64(usual.cpu), 10)
@@ -46,25 +55,30 @@ func TestTenTimesTheUsual(t *testing.T) {
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-// measurePair measures both loads side by side, so that whatever else the machine does slows them alike.
-func measurePair(t *testing.T, small, large load) (smallCost, largeCost cost) {
+// measureAll measures loads side by side, so that whatever else the machine does slows them alike.
+func measureAll(t *testing.T, loads ...load) []cost {
 	t.Helper()
-	smallNode, smallAgent := reported(t, small)
-	largeNode, largeAgent := reported(t, large)
-	var both sync.WaitGroup
-	both.Go(func() { t.Run("small", func(t *testing.T) { smallCost = measure(t, smallNode, smallAgent) }) })
-	both.Go(func() { t.Run("large", func(t *testing.T) { largeCost = measure(t, largeNode, largeAgent) }) })
-	both.Wait()
+	nodes, agents, costs := make([]*simnode.Node, len(loads)), make([]*simnode.Agent, len(loads)), make([]cost, len(loads))
+	for i, l := range loads {
+		nodes[i], agents[i] = reported(t, l)
+	}
+	var all sync.WaitGroup
+	for i, l := range loads {
+		all.Go(func() {
+			t.Run(fmt.Sprint(l.pods, " pods"), func(t *testing.T) { costs[i] = measure(t, nodes[i], agents[i]) })
+		})
+	}
+	all.Wait()
 	if t.Failed() {
 		t.FailNow()
 	}
-	return smallCost, largeCost
+	return costs
 }
 
 // reported returns a node under load, whose agent has written all that it had to.
 func reported(t *testing.T, l load) (*simnode.Node, *simnode.Agent) {
 	t.Helper()
-	node := cluster.NewNode(t)
+	node := l.cluster.NewNode(t)
 	pods := fill(node, l.pods)
 	stickAll(pods)
 	node.Host.Crowd(l.processes, l.mounts)
@@ -75,22 +89,17 @@ func reported(t *testing.T, l load) (*simnode.Node, *simnode.Agent) {
 
 // measure gives the median of three thorough passes.
 func measure(t *testing.T, node *simnode.Node, agent *simnode.Agent) cost {
-	counters := []func() int{
-		countOpens(t, node.Host.Path("/proc")), countOpens(t, node.Host.Path("/proc/1/mountinfo")),
-		countCalls(node.Runtime, "ListPodSandbox"), countCalls(node.Runtime, "ListContainers"),
-	}
+	processes, mounts := countOpens(t, node.Host.Path("/proc")), countOpens(t, node.Host.Path("/proc/1/mountinfo"))
+	sandboxes, containers := countCalls(node.Runtime, "ListPodSandbox"), countCalls(node.Runtime, "ListContainers")
 	var times []time.Duration
 	var result cost
 	for first := true; len(times) < 3; first = false {
 		before := cpuTime(t, agent)
 		agent.AwaitPasses(1)
 		spent, passes := cpuTime(t, agent)-before, agent.Records("pass")
-		reads := 0
-		for _, count := range counters {
-			reads = max(reads, count())
-		}
+		reads, calls := max(processes(), mounts()), max(sandboxes(), containers())
 		if !first && passes[len(passes)-1].Thorough { // the first may have been under way
-			times, result.reads = append(times, spent), max(result.reads, reads)
+			times, result.reads, result.calls = append(times, spent), max(result.reads, reads), max(result.calls, calls)
 		}
 	}
 	agent.Get("/metrics")

@@ -74,6 +74,13 @@ func (c *Cluster) Another(tb testing.TB, options controlplane.Options) *Cluster 
 	return other
 }
 
+// Running returns the same cluster, with another build of the agent for its new nodes.
+func (c *Cluster) Running(binary string) *Cluster {
+	other := *c
+	other.binary = binary
+	return &other
+}
+
 func install(ctx context.Context, plane *controlplane.ControlPlane, binary string) (*Cluster, error) {
 	leases := coordinationclient.NewForConfigOrDie(plane.Config).Leases(corev1.NamespaceNodeLease)
 	c := &Cluster{plane, coreclient.NewForConfigOrDie(plane.Config), leases, binary}
