@@ -17,13 +17,17 @@ func NewLogger(w io.Writer, format string, verbosity uint8) (*slog.Logger, error
 	if verbosity > 0 {
 		options.Level = slog.LevelDebug
 	}
+	var log *slog.Logger
+	out := &spool{out: w, onDropped: func(records int) { log.Warn("records dropped", "count", records) }}
 	switch format {
 	case "json":
-		return slog.New(slog.NewJSONHandler(w, options)), nil
+		log = slog.New(slog.NewJSONHandler(out, options))
 	case "text":
-		return slog.New(slog.NewTextHandler(w, options)), nil
+		log = slog.New(slog.NewTextHandler(out, options))
+	default:
+		return nil, fmt.Errorf("--log-format must be json or text, not %q", format)
 	}
-	return nil, fmt.Errorf("--log-format must be json or text, not %q", format)
+	return log, nil
 }
 
 // Outcome is how an object ceased to be stuck.
