@@ -37,6 +37,7 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		want.writer, err = trial.Writer(ctx)
 		must(t, err)
 	}
+	var printed statement
 	if !trial.Fault.Silent() {
 		result.first, err = s.awaitFinding(ctx, want)
 		expect(t, err)
@@ -47,7 +48,8 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		mustBeHeld(ctx, t, trial)
 		expect(t, s.verifyPlugin(ctx, want))
 		if err == nil {
-			expect(t, s.verifyReport(ctx, t, want))
+			printed, err = s.verifyReport(ctx, t, want)
+			expect(t, err)
 			expect(t, s.verifyRefusal(ctx, t, trial))
 			expect(t, trial.Endure(ctx))
 		}
@@ -73,6 +75,9 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 			t.Error("the finding's first step has no command for the node")
 		}
 		mend(ctx, t, trial)
+	}
+	if trial.Fault.HoldsLogs && !t.Failed() {
+		expect(t, lab.Eventually(ctx, time.Minute, func() error { return s.verifyLogged(ctx, trial, printed) }))
 	}
 	expect(t, s.consultOracle(ctx, trial))
 	for _, said := range s.witness.about(trial) {

@@ -42,25 +42,28 @@ func detailsOf(finding []byte) (string, error) {
 	return string(text), err
 }
 
-// verifyReport asks the plugin for what the agent has logged, and then for a new look.
-func (s *suite) verifyReport(ctx context.Context, t *testing.T, want expectation) error {
+// verifyReport asks the plugin for what the agent has logged, and then for a new look. It returns what the plugin printed.
+func (s *suite) verifyReport(ctx context.Context, t *testing.T, want expectation) (printed statement, err error) {
 	if want.trial.Fault.Want.Outlet == faults.InLog {
-		return nil
+		return printed, nil
 	}
 	// A report is written at a pace of its own, and may trail the condition.
-	whole := lab.Eventually(ctx, time.Minute, func() error {
-		printed, err := s.askPlugin(ctx, want)
-		if err != nil || want.trial.Fault.HoldsLogs {
+	whole := lab.Eventually(ctx, time.Minute, func() (err error) {
+		if printed, err = s.askPlugin(ctx, want); err != nil || want.trial.Fault.HoldsLogs {
 			return err
 		}
-		logged, err := s.loggedOf(ctx, want.trial)
-		if err != nil || slices.ContainsFunc(logged, func(said statement) bool { return said.details == printed.details }) {
-			return err
-		}
-		return fmt.Errorf("the plugin's finding is in no log record (-last logged +printed):\n%s",
-			cmp.Diff(last(logged, agentLog).details, printed.details))
+		return s.verifyLogged(ctx, want.trial, printed)
 	})
-	return errors.Join(whole, s.verifyFresh(ctx, t, want), s.verifyChain(ctx, t, want.trial))
+	return printed, errors.Join(whole, s.verifyFresh(ctx, t, want), s.verifyChain(ctx, t, want.trial))
+}
+
+func (s *suite) verifyLogged(ctx context.Context, trial *faults.Trial, printed statement) error {
+	logged, err := s.loggedOf(ctx, trial)
+	if err != nil || slices.ContainsFunc(logged, func(said statement) bool { return said.details == printed.details }) {
+		return err
+	}
+	return fmt.Errorf("the plugin's finding is in no log record (-last logged +printed):\n%s",
+		cmp.Diff(last(logged, agentLog).details, printed.details))
 }
 
 // verifyChain asks for the tree from the trial's namespace down to its root cause.

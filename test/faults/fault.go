@@ -27,7 +27,7 @@ type Fault struct {
 	Make, Break, Mend, Afterwards, Tidy Steps
 	// FirstStep says that the command of the finding's first step frees the pod, so that it is run in place of Mend.
 	FirstStep bool
-	// HoldsLogs says that the runtime cannot write containers' logs meanwhile, so the agent's cannot be read.
+	// HoldsLogs says that the runtime cannot write containers' logs meanwhile, so the agent's is read after the remedy.
 	HoldsLogs bool
 	// Meanwhile runs once the pod says that it is blocked, which it must go on saying.
 	Meanwhile Steps
