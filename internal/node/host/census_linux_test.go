@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/evidence"
@@ -58,6 +59,19 @@ func TestHandlesOfARealProcess(t *testing.T) {
 	if slices.ContainsFunc(handles, func(h Handle) bool { return h.Path == os.DevNull && h.link == tasks[0].folder+"/fd/0" && h.Writes }) {
 		t.Error("standard input counts as open for writing")
 	}
+}
+
+func TestADaemonThatHasJustExitedCostsNoMounts(t *testing.T) {
+	daemon := exec.CommandContext(t.Context(), "true")
+	if err := daemon.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = daemon.Wait() })
+	if err := unix.Waitid(unix.P_PID, daemon.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil); err != nil {
+		t.Fatal(err)
+	}
+	mounts, err := New("/").Mounts([]types.UID{uid}, evidence.PID(daemon.Process.Pid))
+	expect(t, map[types.UID][]evidence.Mount{uid: {}}, mounts, err)
 }
 
 func TestThreadsThatShareTheirFilesAreReadOnce(t *testing.T) {

@@ -3,11 +3,13 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -62,7 +64,9 @@ func (h *Host) Mounts(uids []types.UID, daemons ...evidence.PID) (map[types.UID]
 			continue
 		}
 		read[namespace] = true
-		if err := h.addMounts(pid, mounts); err != nil && (pid == 1 || !gone(err)) {
+		err := h.addMounts(pid, mounts)
+		// A daemon that has exited has no table, also before it is reaped.
+		if exited := pid != 1 && (gone(err) || errors.Is(err, syscall.EINVAL)); err != nil && !exited {
 			return nil, err
 		}
 	}
