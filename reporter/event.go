@@ -31,8 +31,7 @@ type events struct {
 	*Reporter
 	last map[types.UID]written
 	// sent holds each Event by the name that its finding gives it.
-	sent    map[string]sentEvent
-	started time.Time
+	sent map[string]sentEvent
 	// closed is when a namespace last refused an Event for being terminating.
 	closed map[string]time.Time
 	// subjects holds the pod that each group's Event on the Node is about.
@@ -52,7 +51,7 @@ func groupOf(f api.Finding) group { return group{f.Namespace, f.Reason, f.ForceD
 
 func newEvents(r *Reporter) *events {
 	return &events{
-		Reporter: r, last: map[types.UID]written{}, sent: map[string]sentEvent{}, started: r.options.Now(),
+		Reporter: r, last: map[types.UID]written{}, sent: map[string]sentEvent{},
 		closed: map[string]time.Time{}, subjects: map[group]types.UID{}, open: map[types.UID]map[string]*eventsv1.Event{},
 	}
 }

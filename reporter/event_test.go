@@ -46,8 +46,10 @@ func TestAnUpgradeContinuesTheFirstReleasesEventUntilTheFindingChanges(t *testin
 	inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 		const released = "pastgrace.a7be4c426b8b8d7ca7e8" // as 0.1.0 hashes this finding
 		f := server.add("db")
-		f.Since = f.Since.Add(-time.Minute)
-		server.with(func() { server.events[released] = true })
+		server.with(func() {
+			server.events[released] = true
+			server.pods[f.UID].Condition = &corev1.PodCondition{Status: corev1.ConditionTrue, Reason: string(f.Reason)}
+		})
 		ctx, stop := context.WithCancel(t.Context())
 		keepSeeing(ctx, r, f)
 		for range 2 {

@@ -50,7 +50,10 @@ func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, 
 
 // begin returns the name of the Event that now stands for a finding. An earlier agent may have made it.
 func (e *events) begin(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding) (string, error) {
-	if f.Since.Before(e.started) && e.last[f.UID].at.IsZero() {
+	e.mu.Lock()
+	takenOver := e.takenOver[f.UID]
+	e.mu.Unlock()
+	if takenOver && e.last[f.UID].at.IsZero() {
 		name := firstReleaseName(event, f)
 		if err := e.renew(ctx, w, event, name, f); !apierrors.IsNotFound(err) {
 			return name, err
