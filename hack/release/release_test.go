@@ -24,6 +24,7 @@ func buildRelease(t *testing.T) string {
 		"go.mod":                        {Data: []byte("module github.com/pastgrace/pastgrace\ngo 1.26")},
 		"internal/version/version.go":   {Data: []byte(`package version; var version, commit string; func Print() { print(version, " ", commit) }`)},
 		"cmd/pastgrace/main.go":         program,
+		"cmd/pastgrace-watcher/main.go": program,
 		"cmd/kubectl-pastgrace/main.go": program,
 	}))
 	must(t, run([]string{
@@ -39,9 +40,9 @@ func TestRelease(t *testing.T) {
 	checksums := read(t, dist, checksumsFile)
 
 	t.Run("sha256sum accepts the checksums", func(t *testing.T) {
-		// Five archives, the image, the krew manifest and the SBOM.
-		if got := strings.Count(execute(t, dist, "sha256sum", "--check", checksumsFile), ": OK"); got != 8 {
-			t.Errorf("%d files are covered, want 8:\n%s", got, checksums)
+		// Seven archives, the image, the krew manifest and the SBOM.
+		if got := strings.Count(execute(t, dist, "sha256sum", "--check", checksumsFile), ": OK"); got != 10 {
+			t.Errorf("%d files are covered, want 10:\n%s", got, checksums)
 		}
 	})
 	t.Run("a second build gives the same bytes", func(t *testing.T) {

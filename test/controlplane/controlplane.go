@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"path/filepath"
 	"slices"
@@ -112,11 +113,16 @@ func (c *ControlPlane) run(ctx context.Context, tool toolbox.Tool, flags ...stri
 
 func (c *ControlPlane) path(name string) string { return filepath.Join(c.dir, name) }
 
-// FreePort returns a loopback port that nothing listens on.
-func FreePort(ctx context.Context) (int, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", loopback+":0")
-	if err != nil {
-		return 0, err
+// FreePort returns a loopback port that nothing listens on. It lies below the kernel's ephemeral ports, so that no
+// connection takes it before its server has started.
+func FreePort(ctx context.Context) (port int, err error) {
+	const lowest, ephemeral, attempts = 10000, 32768, 20
+	for range attempts {
+		port = lowest + rand.N(ephemeral-lowest)
+		var listener net.Listener
+		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint(loopback, ":", port)); err == nil {
+			return port, listener.Close()
+		}
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+	return 0, err
 }
