@@ -80,7 +80,10 @@ func startAlertmanager(t *testing.T, webhook string, groupWait time.Duration) (a
 	port, err := controlplane.FreePort(t.Context())
 	must(t, err)
 	address = fmt.Sprint("127.0.0.1:", port)
-	server := toolbox.Command(t.Context(), tool(t, toolbox.Alertmanager), "--config.file", filepath.Join(dir, "config.yaml"),
+	// Debian's build reads its templates from /usr/share, and the package is only unpacked.
+	const withOwnShare = `mount --bind "${1%/bin/*}/share" /usr/share && exec "$@"`
+	server := toolbox.Command(t.Context(), "unshare", "--map-root-user", "--mount", "sh", "-c", withOwnShare, "sh",
+		tool(t, toolbox.Alertmanager), "--config.file", filepath.Join(dir, "config.yaml"),
 		"--storage.path", dir, "--web.listen-address", address, "--cluster.listen-address=", "--log.level=warn")
 	server.Stderr = t.Output()
 	must(t, server.Start())
