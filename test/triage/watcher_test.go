@@ -57,7 +57,7 @@ func installWatcher(tb testing.TB, plane *controlplane.ControlPlane, values stri
 		check(tb, w.cmd.Start())
 		tb.Cleanup(func() {
 			if _ = w.cmd.Wait(); tb.Failed() {
-				tb.Logf("the watcher's log:\n%s", w.logged())
+				tb.Logf("the watcher's log begins:\n%.20000s", w.logged())
 			}
 		})
 		return w

@@ -76,7 +76,9 @@ func (o Overseer) Oversee(snapshot *cluster.Snapshot) (*Oversight, error) {
 	}
 	answer := &Oversight{Clock: q.Clock, Fates: map[types.UID]Fate{}}
 	fates := map[types.UID]Fate{}
-	for _, r := range q.followSubjects() {
+	results := q.followSubjects()
+	answer.Stuck = slices.Grow(answer.Stuck, len(results))
+	for _, r := range results {
 		switch {
 		case r.Kind == api.KindPod && (r.Origin == api.OriginAgent || q.agentAnswersFor(r.Node)) && r.Blocked():
 			fates[r.UID] = WithItsAgent
