@@ -139,7 +139,7 @@ var rootFaults = []Fault{
 		Name: "suspended-device", Story: "The container writes to a disk whose device-mapper device is suspended", Invented: true,
 		Make: Steps{
 			onNode(`make_device; dmsetup create $FAULT --table "0 2048 linear $(readlink $DEVICE) 0"
-				eventually test -b /dev/mapper/$FAULT
+				dmsetup mknodes $FAULT
 				format /dev/mapper/$FAULT; mkdir -p $DISK; mount /dev/mapper/$FAULT $DISK`),
 			startPod(withDisk, onCue(writeToDisk+" conv=fsync")),
 		},
