@@ -52,7 +52,7 @@ func (s *helperSearch) addForgotten(ctx context.Context, uid types.UID, shim tas
 
 // ociStateRoot returns the --root with which the shim calls the OCI runtime for a container, or nothing if that is not known.
 func (h *Host) ociStateRoot(shim evidence.PID, arguments []string, id evidence.ContainerID) (string, error) {
-	if filepath.Base(arguments[0]) != "containerd-shim-runc-v2" {
+	if len(arguments) == 0 || filepath.Base(arguments[0]) != "containerd-shim-runc-v2" {
 		// conmon serves one container, and has the root among its arguments.
 		for _, argument := range arguments {
 			if root, is := strings.CutPrefix(argument, "--root="); is && slices.Contains(arguments, string(id)) {

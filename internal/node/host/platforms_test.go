@@ -47,3 +47,13 @@ func TestHelpersOfOtherRuntimes(t *testing.T) {
 		}
 	}
 }
+
+func TestAShimWithoutACommandLineIsFoundByItsBundle(t *testing.T) {
+	id := strings.Repeat("a", 64)
+	files := process(10, 1, "containerd-shim", "/").with(tree{"/proc/10/cmdline": "", "/proc/10/cwd": "-> /run/task/k8s.io/" + id})
+	pods := map[types.UID]evidence.RuntimePod{"pod": {Containers: []evidence.Container{{ID: evidence.ContainerID(id), Running: true}}}}
+	found, err := files.host(t).Helpers(t.Context(), HelperQuery{Pods: pods})
+	if got := found["pod"]; err != nil || len(got.Shims) != 1 || len(got.Forgotten) > 0 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
