@@ -11,6 +11,8 @@ type Survivors struct {
 	Staged []StrayMount `json:"staged,omitempty"`
 	// Machine holds the processes that run one of its sandboxes as a virtual machine or a user-space kernel might.
 	Machine []Thread `json:"machine,omitempty"`
+	// NoSandbox marks a pod with a RuntimeClass of which no sandbox was ever seen, so that no machine could be sought.
+	NoSandbox bool `json:"noSandbox,omitempty"`
 	// Untraced says why one of its volumes could not be looked for.
 	Untraced string `json:"untraced,omitempty"`
 	// Incomplete is the first read that failed. What was found stands, but nothing was seen to be absent.

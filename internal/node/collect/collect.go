@@ -68,6 +68,8 @@ type State struct {
 	// departed holds the pods whose object has gone, until they are seen to have left nothing.
 	departed map[types.UID]evidence.Pod
 	sighted  sightings
+	// sandboxes holds all that the pods were seen to have. A machine can outlast the runtime's record of its sandbox.
+	sandboxes map[types.UID][]evidence.Sandbox
 	// followed holds the volumes behind the pods' claims.
 	followed      map[types.UID][]evidence.PersistentVolume
 	runtimeMemory runtimeMemory

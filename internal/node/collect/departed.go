@@ -25,8 +25,12 @@ func (c *Collector) Departed(pod evidence.Pod) {
 	}
 	// What the kubelet last reported of the containers will never be brought up to date.
 	pod.Presence, pod.Containers, pod.Finalizers = evidence.Gone, nil, nil
-	departed := map[types.UID]evidence.Pod{pod.UID: pod}
+	departed := map[types.UID]evidence.Pod{}
 	maps.Copy(departed, c.state.departed)
+	// A sample may have met the pod in the runtime first, where only its name is known.
+	if departed[pod.UID].Phase == "" {
+		departed[pod.UID] = pod
+	}
 	c.state.departed = departed
 }
 

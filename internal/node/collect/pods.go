@@ -33,7 +33,20 @@ func (r *readers) pods(ctx context.Context, s State) (Apply, error) {
 			departed[pod.UID] = pod
 		}
 	}
-	return func(s *State) { s.Pods, s.PodsListed, s.departed = pods, listed, departed }, err
+	sandboxes := s.sandboxesSoFar(pods)
+	return func(s *State) { s.Pods, s.PodsListed, s.departed, s.sandboxes = pods, listed, departed, sandboxes }, err
+}
+
+func (s State) sandboxesSoFar(pods []evidence.Pod) map[types.UID][]evidence.Sandbox {
+	all := map[types.UID][]evidence.Sandbox{}
+	for _, pod := range pods {
+		listed := s.inRuntime(pod).Sandboxes
+		removed := values.Filter(s.sandboxes[pod.UID], func(old evidence.Sandbox) bool {
+			return !slices.ContainsFunc(listed, func(now evidence.Sandbox) bool { return now.ID == old.ID })
+		})
+		all[pod.UID] = slices.Concat(listed, removed)
+	}
+	return all
 }
 
 func (r *readers) terminating() ([]evidence.Pod, bool) {

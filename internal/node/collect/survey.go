@@ -29,10 +29,8 @@ func (c *Collector) Survey(ctx context.Context, suspects []types.UID) evidence.S
 		if suspects != nil && !slices.Contains(suspects, pod.UID) {
 			continue
 		}
-		if suspects != nil { // only their claims are worth two requests each
-			for _, claim := range pod.VolumeClaims {
-				pod.PersistentVolumes = append(pod.PersistentVolumes, evidence.PersistentVolume{Claim: claim})
-			}
+		if suspects == nil { // only a suspect's claims are worth two requests each
+			pod.PersistentVolumes = nil
 		}
 		// A silent shim takes seconds to show, so it is asked once.
 		s.Pods, s.Overdue[pod.UID] = append(s.Pods, pod), diagnosis.Inquiry{Holders: true, Shim: suspects == nil}

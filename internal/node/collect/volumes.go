@@ -123,7 +123,7 @@ func (r *readers) survivors(ctx context.Context, s State) (Apply, error) {
 			volumes = pod.PersistentVolumes
 		}
 		query.Pods = append(query.Pods, survivors.Pod{
-			Pod: pod, Volumes: volumes, Sandboxes: s.inRuntime(pod).Sandboxes, Shims: s.Helpers[uid].Shims,
+			Pod: pod, Volumes: volumes, Sandboxes: s.sandboxes[pod.UID], Shims: s.Helpers[uid].Shims,
 			Sighted: values.Filter(s.sighted[uid], func(m evidence.Mount) bool { return !slices.Contains(pod.ReadOnlyCSI, m.Volume) }),
 		})
 	}

@@ -99,4 +99,8 @@ func TestOnlyAnUnfinishedPodNeedsASearchToBeCleared(t *testing.T) {
 	if report := Diagnose(checked(cleanedUp, forcedOut, quick)); len(report.Cleared) > 0 || len(report.Overdue) != 1 {
 		t.Errorf("a pod that was stuck: %+v", report)
 	}
+	cutShort := func(s *scene) { s.survivors.Incomplete = "blocked" }
+	if report := Diagnose(checked(cleanedUp, forcedOut, cutShort)); len(report.Cleared) > 0 || len(report.Overdue) != 1 {
+		t.Errorf("a search that was cut short: %+v", report)
+	}
 }

@@ -11,6 +11,10 @@ import (
 func TestTheDecidingCheck(t *testing.T) {
 	handler := func(name string) change { return func(s *scene) { s.runtime.Sandboxes[0].Handler = name } }
 	withMachine := func(s *scene) { s.survivors.Machine = []evidence.Thread{stranger} }
+	sandboxRemoved := func(s *scene) { s.runtime.Sandboxes, s.runtime.Containers = nil, nil }
+	neverSeen := func(class string) change {
+		return func(s *scene) { s.pod.RuntimeClass, s.pod.Started, s.survivors.NoSandbox = class, true, true }
+	}
 	namesake := func(s *scene) { s.pod.EphemeralVolumes = []string{"data"} }
 	for name, c := range map[string]struct {
 		scene   change
@@ -44,6 +48,7 @@ func TestTheDecidingCheck(t *testing.T) {
 		"a subPath of it": {all(ended, memoryVolume, withVolume("kubernetes.io~nfs", "", false), namesake, func(s *scene) {
 			s.mounts = append(s.mounts, evidence.Mount{Volume: "data"})
 		}), api.Unsafe, api.CheckPersistentMounts, "nfs"},
+		"a folder without its plugin":          {all(ended, withVolume("", "", true)), api.Unsafe, api.CheckPersistentMounts, ""},
 		"a subPath of an emptyDir":             {all(ended, namesake, func(s *scene) { s.mounts = []evidence.Mount{{Volume: "data"}} }), api.Leaky, api.CheckVolumes, ""},
 		"a handler that only begins like runc": {all(containersStopped, handler("runc-in-vm")), api.Unknown, api.CheckGuestKernel, "runc-in-vm"},
 		"a RuntimeClass, on CRI-O": {
@@ -51,6 +56,9 @@ func TestTheDecidingCheck(t *testing.T) {
 		},
 		"a machine that outlives its sandbox":   {all(cleanedUp, handler("kata"), withMachine), api.Unknown, api.CheckGuestKernel, "PID 777"},
 		"a default handler that runs a machine": {all(cleanedUp, withMachine), api.Unknown, api.CheckGuestKernel, "PID 777"},
+		"a machine whose sandbox is removed":    {all(cleanedUp, sandboxRemoved, withMachine), api.Unknown, api.CheckGuestKernel, "PID 777"},
+		"a sandbox that was never seen":         {all(cleanedUp, sandboxRemoved, neverSeen("kata")), api.Unknown, api.CheckGuestKernel, "kata"},
+		"the same, of the host's kernel":        {all(cleanedUp, sandboxRemoved, neverSeen("crun")), api.Safe, "", ""},
 		"a machine that has gone":               {all(cleanedUp, handler("kata")), api.Safe, "", ""},
 		"a child of the shim named like crun": {all(processDied, func(s *scene) {
 			s.helpers.Shims[0].Children = []evidence.Thread{pause, {PID: 50, TID: 50, Command: "cruncher"}}

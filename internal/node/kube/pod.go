@@ -45,6 +45,9 @@ func newPod(pod *corev1.Pod) *Pod {
 		},
 	}
 	if !p.Terminating() {
+		// A pod that goes during a gap in the watch is never seen terminating, and what it leaves is sought by these.
+		p.facts.Hostname, p.facts.Created = hostname(pod), pod.CreationTimestamp.Time
+		addVolumes(&p.facts, pod)
 		return p
 	}
 	for _, condition := range pod.Status.Conditions {

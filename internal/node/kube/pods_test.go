@@ -38,6 +38,14 @@ func deleted(pod *corev1.Pod, graceSeconds int64) *corev1.Pod {
 	return pod
 }
 
+func TestALivingPodKeepsWhatItsLeftoversAreSoughtBy(t *testing.T) {
+	object := runningPod("a")
+	object.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: "filer"}}}}
+	if facts := newPod(object).facts; facts.Hostname != "db" || len(facts.PersistentVolumes) != 1 {
+		t.Errorf("kept %+v", facts)
+	}
+}
+
 func TestPodKeepsFactsAndNoSecret(t *testing.T) {
 	object := deleted(runningPod("a"), 30)
 	object.Finalizers = []string{"example.com/backup"}

@@ -42,7 +42,8 @@ type Pod struct {
 	evidence.Pod
 	Volumes []evidence.PersistentVolume
 	// Sighted holds the mounts that its persistent volumes have had since the delete.
-	Sighted   []evidence.Mount
+	Sighted []evidence.Mount
+	// Sandboxes includes those that the runtime has removed since the delete.
 	Sandboxes []evidence.Sandbox
 	Shims     []evidence.Shim
 }
@@ -78,7 +79,7 @@ func Search(ctx context.Context, kernel Kernel, query Query) (map[types.UID]evid
 		pods: map[types.UID]*target{}, identified: map[deviceNode]host.File{},
 	}
 	for _, pod := range query.Pods {
-		s.pods[pod.NodeUID()] = &target{Pod: pod}
+		s.pods[pod.NodeUID()] = &target{Pod: pod, Survivors: evidence.Survivors{NoSandbox: pod.RuntimeClass != "" && len(pod.Sandboxes) == 0}}
 	}
 	known := map[evidence.PID]bool{}
 	for round := range rounds {

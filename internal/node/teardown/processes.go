@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
@@ -33,9 +34,9 @@ func (p *Pod) Escaped() []evidence.Thread {
 	return escaped
 }
 
-// OutsideCgroup is false also for a process that may be among the threads that were not listed.
+// OutsideCgroup is false also for a process that may be among threads that were not read or listed.
 func (p *Pod) OutsideCgroup(process evidence.Thread) bool {
-	return !slices.ContainsFunc(p.Cgroup.Groups, func(g evidence.Group) bool {
+	return p.Saw(api.SourceCgroups) && !slices.ContainsFunc(p.Cgroup.Groups, func(g evidence.Group) bool {
 		return g.Count > len(g.Threads) || process.In(g.Threads) != nil
 	})
 }

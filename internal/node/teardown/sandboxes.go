@@ -50,3 +50,8 @@ func (p *Pod) MayRunInGuest(s evidence.Sandbox) bool {
 	}
 	return hasMachine && !slices.ContainsFunc(p.Cgroup.Groups, p.isPause)
 }
+
+// MachineUnsought reports whether the pod may have had a machine that nothing names any more.
+func (p *Pod) MachineUnsought() bool {
+	return p.Survivors.NoSandbox && p.Object.Started && p.hasForeignHandler(evidence.Sandbox{})
+}

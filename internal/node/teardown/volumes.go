@@ -57,7 +57,7 @@ func (p *Pod) isPersistent(v evidence.Volume) bool {
 func (p *Pod) subPathIsPersistent(name string) bool {
 	hasFolder := func(ephemeral bool) bool {
 		return slices.ContainsFunc(p.Folder.Volumes, func(v evidence.Volume) bool {
-			return v.Name == name && p.isPersistent(v) != ephemeral
+			return v.Name == name && v.Plugin != "" && p.isPersistent(v) != ephemeral
 		})
 	}
 	ephemeral := slices.Contains(p.Object.EphemeralVolumes, name) || hasFolder(true)

@@ -45,9 +45,13 @@ func (c *Clocks) JudgeAbsence(pod *teardown.Pod) Judgement {
 		return Judgement{Overdue: true, Unsettled: history.Outlived || !pod.Saw(api.SourceCRI)}
 	}
 	sawAll := pod.Saw(api.SourceCRI, api.SourceCgroups, api.SourceMounts, api.SourceKubeletRoot) &&
-		(!history.Outlived || pod.Saw(api.SourceOpenFiles))
+		(!searchDue || pod.Saw(api.SourceOpenFiles))
+	soughtSince := history.Remained
+	if searchDue {
+		soughtSince = values.Latest(soughtSince, history.FirstSeen, pod.Object.GoneSince)
+	}
 	// A source that has dropped out does not show that anything has gone, but may never come back.
-	if !sawAll && pod.Now.Sub(history.Remained) < api.RefreshEvery {
+	if !sawAll && pod.Now.Sub(soughtSince) < api.RefreshEvery {
 		return Judgement{Overdue: true, Unsettled: true}
 	}
 	return Judgement{Cleared: true}
