@@ -31,7 +31,9 @@ func main() {
 	// Nearly all that a list decodes is dropped at once, so collecting early keeps the peak down.
 	debug.SetGCPercent(50)
 	// While it refreshes, it holds two views. With thousands of pods stuck, that is worth collecting earlier still.
-	debug.SetMemoryLimit(108 << 20)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(108 << 20)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	code := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()

@@ -42,8 +42,6 @@ const (
 	WholeKubelet
 	// SameCulprit is the pods anywhere that have the same reason and culprit.
 	SameCulprit
-	// WholeCluster is the pods anywhere that have the same reason.
-	WholeCluster
 )
 
 // Entries lists every reason.

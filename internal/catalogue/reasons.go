@@ -141,13 +141,13 @@ var entries = []Entry{
 		Remedy:  []Template{reachAPIServer},
 	},
 	{
-		Reason: api.APIServerRejectedStatus, Blocker: api.BlockerAPIServer, Reach: WholeCluster,
+		Reason: api.APIServerRejectedStatus, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
 		Meaning: "The API server refuses the kubelet's status write, so the pod never reaches a terminal phase and still looks Running.",
 		Confirm: []Template{readPodLog},
 		Remedy:  admissionRemedies,
 	},
 	{
-		Reason: api.APIServerRejectedDelete, Blocker: api.BlockerAPIServer, Reach: WholeCluster,
+		Reason: api.APIServerRejectedDelete, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
 		Meaning: "The API server refuses the kubelet's final delete, or the deletion of a namespace's content.",
 		Confirm: []Template{readPodLog},
 		Remedy:  admissionRemedies,

@@ -52,7 +52,6 @@ var (
 	ReadPolicy = withKubectl("read-policy",
 		"See whether the policy admits evictions, and deletes by the group system:nodes",
 		"kubectl get validatingadmissionpolicy <policy> -o yaml")
-	RestoreDriver   = restoreCSIDriver
 	DrainDriverLast = withKubectl("drain-driver-last",
 		"Run the driver's node plugin as a DaemonSet, or leave it out of a first drain with --pod-selector",
 		"")

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -62,9 +61,6 @@ func (k Kind) Generic() Kind { return Kind{k.GroupVersionKind, k.Resource, refle
 
 // Holds reports whether a pointer type can be an object of the kind.
 func (k Kind) Holds(pointer reflect.Type) bool { return k.MetadataOnly() || pointer.Elem() == k.goType }
-
-// New returns an empty object of the kind's Go type.
-func (k Kind) New() metav1.Object { return reflect.New(k.goType).Interface().(metav1.Object) }
 
 // Is reports whether two kinds are the same, at whichever version.
 func (k Kind) Is(other Kind) bool { return k.GroupKind() == other.GroupKind() }

@@ -23,7 +23,14 @@ func (o Object) Trim() {
 		trimContainers(&whole.Spec.Template.Spec)
 	case *batchv1.Job:
 		trimContainers(&whole.Spec.Template.Spec)
-	case *corev1.Event, *appsv1.DaemonSet:
+	case *appsv1.DaemonSet:
+		// An agent's command and arguments say how it runs.
+		for _, containers := range [][]corev1.Container{whole.Spec.Template.Spec.Containers, whole.Spec.Template.Spec.InitContainers} {
+			for i := range containers {
+				containers[i].Env, containers[i].EnvFrom = nil, nil
+			}
+		}
+	case *corev1.Event:
 	default:
 		// Managed fields date a Lease's renewal, and a controller's last write.
 		return
@@ -32,6 +39,7 @@ func (o Object) Trim() {
 }
 
 func trimContainers(spec *corev1.PodSpec) {
+	spec.EphemeralContainers = nil
 	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
 		for i, container := range containers {
 			containers[i] = corev1.Container{Name: container.Name, Image: container.Image}

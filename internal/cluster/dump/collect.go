@@ -119,7 +119,8 @@ func (c *collector) addObject(i item) error {
 
 // checkPod refuses a pod that has lost its spec. It would pass for one that never had a node, and so for safe to force.
 func checkPod(pod *corev1.Pod) error {
-	neverRan := pod.Status.Phase != "" && pod.Status.Phase != corev1.PodRunning && len(pod.Status.ContainerStatuses) == 0
+	unstarted := pod.Status.Phase == corev1.PodPending || pod.Status.Phase == corev1.PodFailed
+	neverRan := unstarted && len(pod.Status.ContainerStatuses) == 0 && pod.Status.HostIP == "" && pod.Status.StartTime == nil
 	placed := pod.Namespace != "" && (pod.Spec.NodeName != "" || neverRan)
 	if pod.Name == "" || (pod.DeletionTimestamp != nil && !placed) {
 		return errors.New("its name, its namespace or its spec.nodeName is missing; the file may be cut short")

@@ -100,7 +100,11 @@ func TestFormsGiveTheSameAnswer(t *testing.T) {
 
 func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 	whole := list(pod, silentNode)
+	const noSpec = "{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: b, deletionTimestamp: 2024-07-09T16:00:00Z}, status: "
 	for name, test := range map[string]struct{ text, want string }{
+		"only a phase":   {noSpec + "{phase: Unknown}}", "spec.nodeName is missing"},
+		"only a host":    {noSpec + "{phase: Pending, hostIP: 192.0.2.7}}", "spec.nodeName is missing"},
+		"only a start":   {noSpec + "{phase: Failed, startTime: 2024-07-09T15:00:00Z}}", "spec.nodeName is missing"},
 		"empty":          {"", "no Kubernetes objects"},
 		"prose":          {"my pod is stuck", "no Kubernetes objects"},
 		"other YAML":     {"replicas: 3", "no Kubernetes objects"},

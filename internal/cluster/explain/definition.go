@@ -60,7 +60,7 @@ func (definitionRules) waitsOn(c objectCase, finalizer evidence.Finalizer) []Cau
 		return causes
 	}
 	cause := c.unreadable("The definition waits for its instances, which could not be read", listing.Kind)
-	if c.seenAll(listing) {
+	if c.Outcome(listing) == cluster.Seen {
 		cause = Cause{
 			Reason: api.APIServerFinalizerPending, Culprit: finalizerCulprit(finalizer), Owner: Owner{State: OwnerBackingOff},
 			Summary: "No instance is left. The API server, which removes finalizer " + finalizer.Name + ", may be backing off",
@@ -77,7 +77,7 @@ func (definitionRules) atStake(c objectCase) string {
 		return ""
 	}
 	listing := instancesOf(definition)
-	if c.seenAll(listing) && !c.Holds(listing.Kind, "") {
+	if c.Outcome(listing) == cluster.Seen && !c.Holds(listing.Kind, "") {
 		return ""
 	}
 	return "Removing the finalizer of " + definition.Name + " would strand its instances in etcd, to reappear when it is installed again"

@@ -48,6 +48,16 @@ func (c objectCase) dependentNeeds() []cluster.Query {
 	return c.sweep("", cluster.OwnedByDeletions)
 }
 
+// awaitedDependents lists those for which one of the garbage collector's finalizers waits.
+func (c objectCase) awaitedDependents(finalizer string) []cluster.Object {
+	holds := func(owner metav1.OwnerReference) bool {
+		return owner.UID == c.object.UID && (finalizer == metav1.FinalizerOrphanDependents || blocks(owner))
+	}
+	return values.Filter(c.dependents()[c.object.UID], func(dependent cluster.Object) bool {
+		return slices.ContainsFunc(dependent.Owners, holds) && (c.object.Namespace == "" || c.object.Namespace == dependent.Namespace)
+	})
+}
+
 // garbageCollection mirrors processDeletingDependentsItem and orphanDependents in the garbage collector.
 func (c objectCase) garbageCollection(finalizer evidence.Finalizer) []Cause {
 	needs := c.dependentNeeds()
@@ -55,10 +65,7 @@ func (c objectCase) garbageCollection(finalizer evidence.Finalizer) []Cause {
 		return notReadYet()
 	}
 	orphans := finalizer.Name == metav1.FinalizerOrphanDependents
-	dependents := values.Filter(c.dependents()[c.object.UID], func(dependent cluster.Object) bool {
-		holds := func(owner metav1.OwnerReference) bool { return owner.UID == c.object.UID && (orphans || blocks(owner)) }
-		return slices.ContainsFunc(dependent.Owners, holds) && (c.object.Namespace == "" || c.object.Namespace == dependent.Namespace)
-	})
+	dependents := c.awaitedDependents(finalizer.Name)
 	switch {
 	case len(dependents) > 0 && orphans:
 		return c.notOrphaned(finalizer, dependents)

@@ -20,7 +20,7 @@ import (
 // AgentReason says what is wrong with a node's agent.
 type AgentReason string
 
-// The node has no working agent.
+// The node has no working agent, or one that cannot see or report in full.
 const (
 	AgentNotInstalled  AgentReason = "AgentNotInstalled"
 	AgentNotScheduled  AgentReason = "AgentNotScheduled"

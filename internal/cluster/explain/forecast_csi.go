@@ -66,7 +66,7 @@ func (c drainCase) csiDrivers() []Obstacle {
 			registered := slices.ContainsFunc(values.OrZero(csiNode).Spec.Drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == driver })
 			// Karpenter evicts the pods of DaemonSets once the others have gone.
 			stays := func(plugin *corev1.Pod) bool { return !drainEvicts(plugin) || !c.By.removes(plugin) }
-			reason, remedy, state := CSIDriverMissing, catalogue.RestoreDriver, ""
+			reason, remedy, state := CSIDriverMissing, catalogue.RestoreCSIDriver, ""
 			switch {
 			case csiNode != nil && !registered:
 				state = "is not registered on the node"

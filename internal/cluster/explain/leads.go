@@ -108,10 +108,7 @@ func (c podCase) mounts() []mount {
 	var mounts []mount
 	for _, volume := range c.pod.Spec.Volumes {
 		m := mount{name: "volume " + volume.Name, driver: values.OrZero(volume.CSI).Driver}
-		nfs, claimName := values.OrZero(volume.NFS), values.OrZero(volume.PersistentVolumeClaim).ClaimName
-		if volume.Ephemeral != nil {
-			claimName = c.pod.Name + "-" + volume.Name
-		}
+		nfs, claimName := values.OrZero(volume.NFS), lifecycle.ClaimOf(c.pod.Name, volume)
 		if claimName != "" && c.read(cluster.Query{Kind: cluster.Claims, Namespace: c.pod.Namespace, Name: claimName}) {
 			claim := values.OrZero(cluster.Get[corev1.PersistentVolumeClaim](c.Snapshot, cluster.Claims, c.pod.Namespace, claimName))
 			source := values.OrZero(c.volumeNamed(claim.Spec.VolumeName)).Spec

@@ -105,14 +105,18 @@ func (c objectCase) undrained(node string, finalizer evidence.Finalizer) []Cause
 	if !c.read(cluster.Query{Kind: cluster.Pods, Fields: onNode}, cluster.Query{Kind: cluster.Budgets}, attachmentsQuery) {
 		return notReadYet()
 	}
+	drainer := ClusterAPI
+	if finalizer.Name == karpenterTermination {
+		drainer = Karpenter
+	}
 	var leaving []cluster.Object
 	var causes []Cause
 	for _, object := range c.podsByNode()[node] {
 		switch pod := cluster.As[corev1.Pod](object); {
-		case !drainEvicts(pod):
+		case !drainer.removes(pod):
 		case object.Deleting():
 			leaving = append(leaving, object)
-		case pod.Annotations[doNotDisrupt] == "true" && finalizer.Name == karpenterTermination && !terminal(pod):
+		case pod.Annotations[doNotDisrupt] == "true" && drainer == Karpenter:
 			causes = append(causes, Cause{
 				Reason: api.WaitingForDrain, Culprit: objectCulprit(object), On: object, Owner: Owner{State: OwnerWaiting},
 				Summary: fmt.Sprintf("Karpenter will not evict %s, which is annotated %s", object.Located(), doNotDisrupt),

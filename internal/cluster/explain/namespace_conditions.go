@@ -85,9 +85,7 @@ func (c namespaceCase) reportedFinalizers() []Cause {
 	slices.Sort(names)
 	var causes []Cause
 	for _, name := range slices.Compact(names) {
-		inSight := slices.ContainsFunc(c.content.objects, func(o cluster.Object) bool {
-			return slices.ContainsFunc(o.Finalizers, func(f evidence.Finalizer) bool { return f.Name == name })
-		})
+		inSight := slices.ContainsFunc(c.content.objects, func(o cluster.Object) bool { return hasFinalizer(o, name) })
 		if inSight || (name == claimProtection && len(c.pods) > 0) {
 			continue
 		}

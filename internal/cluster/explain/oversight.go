@@ -94,6 +94,11 @@ func (o Overseer) Oversee(snapshot *cluster.Snapshot) (*Oversight, error) {
 	}
 	for _, last := range values.Filter(o.Last, func(f api.Finding) bool { return !stuck.Has(f.UID) }) {
 		fate, exists := fates[last.UID]
+		undiscovered := func(group *cluster.APIGroup) bool { return group.Err != nil && group.Name == last.APIVersion }
+		if !exists && slices.ContainsFunc(q.groups(), undiscovered) {
+			answer.Stuck = append(answer.Stuck, last) // out of sight, and not known to be gone
+			continue
+		}
 		if !exists && last.Kind == api.KindPod && q.node(last.Node).silence() != "" {
 			fate = GoneFromSilentNode
 		}

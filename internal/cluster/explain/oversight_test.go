@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -31,6 +32,18 @@ func TestTheOverseerLeavesToAnAgentWhatItReports(t *testing.T) {
 		got, err := overseer.Oversee(s.snapshot(cluster.Scope{View: cluster.AllView}, overseer.Needs))
 		if err != nil || len(got.Stuck) != c.stuck || got.Fates[s.pod.UID] != c.fate {
 			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestAnObjectOfAFailingAPIGroupIsNotTakenForGone(t *testing.T) {
+	for failure, stuck := range map[error]int{nil: 0, errors.New("the backend is down"): 1} {
+		s := newScene()
+		s.add(cluster.Discovery, &cluster.APIGroup{ObjectMeta: metav1.ObjectMeta{Name: "mq.acme.io/v1"}, Err: failure})
+		overseer := Overseer{Last: []api.Finding{{APIVersion: "mq.acme.io/v1", Kind: "Queue", UID: "orders"}}}
+		got, err := overseer.Oversee(s.snapshot(cluster.Scope{View: cluster.AllView}, overseer.Needs))
+		if err != nil || len(got.Stuck) != stuck || len(got.Fates) != 1-stuck {
+			t.Errorf("discovery says %v: got %+v, %v", failure, got, err)
 		}
 	}
 }

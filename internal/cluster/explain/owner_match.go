@@ -88,6 +88,8 @@ var knownOwners = []struct {
 	{"service.kubernetes.io", []string{"cloud-controller", "cloud-provider", "ccm"}, true},
 	{"gke.io", []string{"glbc", "ingress-gce"}, true},
 	{"k8s.aws", []string{"aws-load-balancer", "alb-ingress"}, false},
+	{"networking.k8s.aws", []string{"network-policy-controller"}, true},
+	{"eks.amazonaws.com", []string{"eks-auto-mode"}, true},
 	{"snapshot.storage.kubernetes.io", []string{"snapshot-controller"}, true},
 	{"machine.cluster.x-k8s.io", []string{"capi-controller"}, false},
 	{"cluster.cluster.x-k8s.io", []string{"capi-controller"}, false},

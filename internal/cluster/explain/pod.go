@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -186,6 +185,6 @@ func (c podCase) paramsGiven(safety api.Safety) api.StepParams {
 func (c podCase) step(template catalogue.Template) api.Step {
 	params := c.params()
 	params[catalogue.KubeletUnit] = "kubelet"
-	params[catalogue.CgroupPattern] = "pod" + strings.ReplaceAll(params[catalogue.UID], "-", ".")
+	params[catalogue.CgroupPattern] = catalogue.CgroupPatternOf(params[catalogue.UID])
 	return template.Step(params)
 }

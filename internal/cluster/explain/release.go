@@ -174,7 +174,12 @@ func (c objectCase) podsMayRun() bool {
 	}
 	c.read(cluster.Query{Kind: cluster.Namespaces, Name: c.object.Namespace})
 	namespace, seen := c.Object(cluster.Namespaces, "", c.object.Namespace)
-	return !seen || (namespace.Deleting() && !c.noPodRunsIn(namespace))
+	return !seen || (namespace.Deleting() && (!c.reportsWhole() || !c.noPodRunsIn(namespace)))
+}
+
+// reportsWhole is false if a NodeReport could not be read, which may be all that shows what has outlived its pod.
+func (q *Inquiry) reportsWhole() bool {
+	return q.read(q.reportsQuery()) && q.seenAll(q.reportsQuery()) && len(q.flawedReports()) == 0
 }
 
 // protected reports whether a finalizer is one of Kubernetes' own protections, and words what it still protects. That is
@@ -196,6 +201,9 @@ func (c objectCase) protected(finalizer string) (remains string, protection bool
 		if c.outlivedIn()[c.object.Namespace] {
 			return "A container, a writer or a mount that has outlived its pod may use the claim", true
 		}
+		if !c.reportsWhole() {
+			return "The agents' reports could not all be read, and may show a writer that has outlived its pod", true
+		}
 		users := c.claimUsers()[objectKey{namespace: c.object.Namespace, name: c.object.Name}]
 		return word("The pods that use the claim", users, cluster.Query{Kind: cluster.Pods, Namespace: c.object.Namespace})
 	case finalizer == volumeProtection:
@@ -207,12 +215,11 @@ func (c objectCase) protected(finalizer string) (remains string, protection bool
 		if slices.ContainsFunc(c.groups(), func(group *cluster.APIGroup) bool { return group.Err != nil }) {
 			return "Its dependents could not all be listed, since the discovery of an API group fails", true
 		}
-		holds := func(owner metav1.OwnerReference) bool {
-			return owner.UID == c.object.UID && (blocks(owner) || finalizer == metav1.FinalizerOrphanDependents)
-		}
-		dependents := values.Filter(c.dependents()[c.object.UID], func(o cluster.Object) bool { return slices.ContainsFunc(o.Owners, holds) })
-		return word("Its dependents", dependents, c.dependentNeeds()...)
+		return word("Its dependents", c.awaitedDependents(finalizer), c.dependentNeeds()...)
 	case finalizer == definitionCleanup && definition != nil:
+		if c.Outcome(instancesOf(definition)) == cluster.NotServed {
+			return "Its instances are not served, so they could not be listed", true
+		}
 		return word("Its instances", c.Objects(instancesOf(definition).Kind, ""), instancesOf(definition))
 	case finalizer == string(corev1.FinalizerKubernetes) && c.object.Kind.Is(cluster.Namespaces):
 		c.read(c.contentNeeds(c.object.Name)...)

@@ -69,7 +69,7 @@ func (r *Result) podRepair() Repair {
 	case catalogue.WholeKubelet:
 		// One dead kubelet, whether or not its agent has got round to every pod.
 		return Repair{Node: r.Node}
-	case catalogue.SameCulprit, catalogue.WholeCluster:
+	case catalogue.SameCulprit:
 		return repair
 	}
 	if repair.Node = r.Node; slices.Contains(partsOfAPod, repair.Culprit.Kind) {

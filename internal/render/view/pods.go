@@ -44,7 +44,7 @@ func (p *printer) shown(pods []explain.Result) (listed []explain.Result, rest st
 	if p.wide() || len(pods) <= podsShown+1 {
 		return pods, ""
 	}
-	return pods[:podsShown], fmt.Sprintf("and %d more, which -o wide lists", len(pods)-podsShown)
+	return pods[:podsShown], more(len(pods) - podsShown)
 }
 
 func (p *printer) problem(problem explain.Problem, among int) {

@@ -2,7 +2,6 @@
 package view
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -143,5 +142,5 @@ func (p *printer) footer() {
 	if p.Scope.View == cluster.Overview && !p.Blocked() && p.Scope.Node == "" {
 		p.paragraph(indent(0), faint, "kubectl pastgrace all looks further, at claims, volumes, custom resources and every other kind.")
 	}
-	p.paragraph(indent(0), faint, fmt.Sprintf("Judged at %s, by %s.", words.Timestamp(p.Clock.Now), p.Clock.Basis))
+	p.judgedAt(p.Clock)
 }
