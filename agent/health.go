@@ -10,7 +10,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
-// longestPass is well over the sum of the sources' deadlines.
+// longestPass is more than the sum of the sources' deadlines.
 const longestPass = 4 * time.Minute
 
 // serve answers health checks and scrapes. Neither check depends on anything

@@ -11,6 +11,7 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
 	"github.com/pastgrace/pastgrace/internal/node/pass"
+	"github.com/pastgrace/pastgrace/internal/node/timing"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -25,7 +26,7 @@ const (
 
 	// A crowd of teardowns, as in a drain, can take all of a node's CPU, and changes something in every sample. The
 	// agent then rests restFactor times as long as a look has taken, so that it adds little to what they wait for.
-	crowd       = 10
+	crowd       = timing.Crowd
 	restFactor  = 15
 	longestRest = 2 * time.Minute
 )

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,6 +39,8 @@ func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, 
 	if err != nil {
 		return err
 	}
+	// A pod that stays stuck while its culprit changes would otherwise add to these for ever.
+	maps.DeleteFunc(e.sent, func(_ string, old sentEvent) bool { return now.Sub(old.at) > api.StaleAfter })
 	e.sent[event.Name] = sentEvent{e.wrote(f), sent.name}
 	if f.Reason == api.ContainersOutlivePod {
 		if e.open[f.UID] == nil {

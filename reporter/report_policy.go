@@ -81,7 +81,7 @@ func (n *nodeReport) due(status api.NodeReportStatus) (again time.Duration, due 
 	return pause, pause == 0
 }
 
-// understates reports whether a force delete of some pod now looks worse than the reassuring verdict that was written.
+// understates reports whether a force delete of some pod is now unsafe, where a reassuring verdict was written.
 func (w writtenReport) understates(status api.NodeReportStatus) bool {
 	return slices.ContainsFunc(status.Findings, func(f api.Finding) bool {
 		said := w.stuck[f.UID].verdict

@@ -3,7 +3,9 @@
 //
 // Nothing here opens, stats or lists anything at or below a volume's mount
 // point or a container's root filesystem: on a dead NFS or FUSE mount that
-// would block a thread for good. The one exception is [Host.Identify].
+// would block a thread for good. The exceptions run in a bounded pool: [Host.Identify]
+// and [Host.Handles] ask the kernel about a file that a process already holds, and
+// [Host.Canonical] reads the links on the way to a volume's source.
 package host
 
 import (

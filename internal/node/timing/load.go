@@ -9,8 +9,8 @@ const (
 	// turnLimit bounds, in units of --stuck-after, how long a pod may wait its turn. By default that is 5 min: two
 	// attempts that each run into the kubelet's runtimeRequestTimeout, with time to spare.
 	turnLimit = 10
-	// crowd is a backlog that no ordinary rollout makes: a tenth of a node's default 110 pods, as in a drain.
-	crowd = 10
+	// Crowd is a backlog that no ordinary rollout makes: a tenth of a node's default 110 pods, as in a drain.
+	Crowd = 10
 	// loadMemory is how long, in units of --stuck-after, a sign of overload counts. It outlasts the clock that it excuses.
 	loadMemory = 2
 )
@@ -28,7 +28,7 @@ func (c *Clocks) recordLoad() {
 	// This is the mean length of the run queue, counting the runtime's own threads alone. At 1 it is saturated. Any
 	// busy daemon gets there for a moment, so without a crowd to account for it the queue must be twice as long.
 	queued := (current.Waited - earlier.Waited).Seconds() / n.Elapsed().Seconds()
-	if queued > 2 || (queued >= 1 && c.backlog >= crowd) {
+	if queued > 2 || (queued >= 1 && c.backlog >= Crowd) {
 		c.history.RuntimeStarved = n.Now
 	}
 }
@@ -49,7 +49,7 @@ func (c *Clocks) OverloadExcuses(pod *teardown.Pod) bool {
 func (p podClock) waitsItsTurn() bool {
 	c := p.clocks
 	othersAdvance := !c.ranOut(c.advanced)
-	swamped := c.backlog >= crowd && c.Overloaded()
+	swamped := c.backlog >= Crowd && c.Overloaded()
 	withinLimit := p.Now.Sub(p.ownStart()) < turnLimit*p.StuckAfter
 	return (othersAdvance || swamped) && withinLimit && !p.history.Stuck
 }
