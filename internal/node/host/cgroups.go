@@ -50,7 +50,8 @@ type threadChoice func(context.Context, []evidence.PID) []evidence.Thread
 const threadsShown = 16
 
 func (h *Host) cgroups(ctx context.Context, uids []types.UID, choose threadChoice) (map[types.UID]evidence.Cgroup, error) {
-	if err := errors.Join(h.requireHostPIDs(), h.findKubepods()); err != nil {
+	roots, err := h.findKubepods()
+	if err := errors.Join(h.requireHostPIDs(), err); err != nil {
 		return nil, err
 	}
 	cgroups := make(map[types.UID]evidence.Cgroup, len(uids))
@@ -59,10 +60,10 @@ func (h *Host) cgroups(ctx context.Context, uids []types.UID, choose threadChoic
 	}
 	var failure error
 	counted := map[evidence.PID]bool{} // on v1, every hierarchy lists a thread
-	for _, root := range h.kubepods {
+	for _, root := range roots {
 		folders, err := podFolders(root.path)
 		if err != nil {
-			h.kubepods = nil
+			h.kubepods.Store(nil)
 			return nil, err
 		}
 		for uid, cgroup := range cgroups {
@@ -85,50 +86,51 @@ func (h *Host) cgroups(ctx context.Context, uids []types.UID, choose threadChoic
 	return cgroups, failure
 }
 
-func (h *Host) findKubepods() error {
-	if len(h.kubepods) > 0 {
-		return nil
+func (h *Host) findKubepods() ([]kubepodsRoot, error) {
+	if known := h.kubepods.Load(); known != nil {
+		return *known, nil
 	}
 	top := h.direct("sys", "fs", "cgroup")
 	entries, err := names(top)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var roots []kubepodsRoot
 	if slices.Contains(entries, "cgroup.controllers") {
-		err = h.addKubepods(top, "cgroup.threads", true)
+		roots, err = kubepodsIn(top, "cgroup.threads", true)
 	} else {
 		// The freezer goes first, so that threads are listed with their freezer state.
 		for _, hierarchy := range []string{"freezer", "pids", "memory", "cpu", "systemd"} {
-			err = cmp.Or(err, h.addKubepods(filepath.Join(top, hierarchy), "tasks", hierarchy == "pids" || hierarchy == "memory"))
+			found, failure := kubepodsIn(filepath.Join(top, hierarchy), "tasks", hierarchy == "pids" || hierarchy == "memory")
+			roots, err = append(roots, found...), cmp.Or(err, failure)
 		}
 	}
-	if err != nil || !slices.ContainsFunc(h.kubepods, func(root kubepodsRoot) bool { return root.managed }) {
-		h.kubepods = nil
-		return cmp.Or(err, fmt.Errorf("no kubepods cgroup under %s", top))
+	if err != nil || !slices.ContainsFunc(roots, func(root kubepodsRoot) bool { return root.managed }) {
+		return nil, cmp.Or(err, fmt.Errorf("no kubepods cgroup under %s", top))
 	}
-	return nil
+	h.kubepods.Store(&roots)
+	return roots, nil
 }
 
-// addKubepods looks a little below the top, for a kubelet with --cgroup-root,
+// kubepodsIn looks a little below the top, for a kubelet with --cgroup-root,
 // but not so deep as to find a cluster that runs in a container.
-func (h *Host) addKubepods(hierarchy, threadsFile string, managed bool) error {
+func kubepodsIn(hierarchy, threadsFile string, managed bool) (roots []kubepodsRoot, _ error) {
 	// Glob would take a hierarchy that cannot be read for one without pods.
 	if _, err := names(hierarchy); err != nil {
-		return err
+		return nil, err
 	}
 	for _, pattern := range []string{"*kubepods*", "*/*kubepods*", "*/*/*kubepods*"} {
 		matches, _ := fs.Glob(os.DirFS(hierarchy), pattern)
-		matches = slices.DeleteFunc(matches, func(match string) bool {
-			return !strings.HasSuffix(strings.TrimSuffix(match, ".slice"), "kubepods")
-		})
 		for _, match := range matches {
-			h.kubepods = append(h.kubepods, kubepodsRoot{filepath.Join(hierarchy, match), threadsFile, managed})
+			if strings.HasSuffix(strings.TrimSuffix(match, ".slice"), "kubepods") {
+				roots = append(roots, kubepodsRoot{filepath.Join(hierarchy, match), threadsFile, managed})
+			}
 		}
-		if len(matches) > 0 {
+		if len(roots) > 0 {
 			break
 		}
 	}
-	return nil
+	return roots, nil
 }
 
 // podFolders finds the pods directly under kubepods and under its QoS classes.

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
@@ -27,8 +28,9 @@ type Host struct {
 	// Separate pools, so that stuck tasks or pods' folders cannot cost the way to the runtime.
 	tasks, folders, files, handles *pool
 	// podName words a pod as namespace/name, or is empty for one that it does not know.
-	podName  func(types.UID) string
-	kubepods []kubepodsRoot
+	podName func(types.UID) string
+	// kubepods is shared by a read that was abandoned and the one after it.
+	kubepods atomic.Pointer[[]kubepodsRoot]
 }
 
 // New returns the host whose root directory is at root. It reads nothing yet.

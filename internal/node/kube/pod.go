@@ -47,6 +47,7 @@ func newPod(pod *corev1.Pod) *Pod {
 	if !p.Terminating() {
 		// A pod that goes during a gap in the watch is never seen terminating, and what it leaves is sought by these.
 		p.facts.Hostname, p.facts.Created = hostname(pod), pod.CreationTimestamp.Time
+		p.facts.RuntimeClass, p.facts.Started = ptr.Deref(pod.Spec.RuntimeClassName, ""), started(pod)
 		addVolumes(&p.facts, pod)
 		return p
 	}
@@ -74,7 +75,7 @@ func terminatingPod(pod *corev1.Pod) evidence.Pod {
 		Generation:         pod.Generation,
 		ObservedGeneration: pod.Status.ObservedGeneration,
 		Finalizers:         lifecycle.FinalizersOf(&pod.ObjectMeta),
-		Started:            pod.Status.StartTime != nil || len(pod.Status.ContainerStatuses) > 0,
+		Started:            started(pod),
 		HostNetwork:        pod.Spec.HostNetwork,
 		HasClaims:          len(pod.Spec.ResourceClaims) > 0,
 		RuntimeClass:       ptr.Deref(pod.Spec.RuntimeClassName, ""),
@@ -84,6 +85,10 @@ func terminatingPod(pod *corev1.Pod) evidence.Pod {
 	}
 	addVolumes(&facts, pod)
 	return facts
+}
+
+func started(pod *corev1.Pod) bool {
+	return pod.Status.StartTime != nil || len(pod.Status.ContainerStatuses) > 0
 }
 
 // staticUID keeps only what is shaped like a UID, because it goes into a path.

@@ -100,12 +100,12 @@ func possibleWriters(p *teardown.Pod) []string {
 
 func guests(p *teardown.Pod) []string {
 	var doubts []string
-	if len(p.Runtime.Sandboxes) == 0 && len(p.Survivors.Machine) > 0 {
+	if len(p.Runtime.Sandboxes) == 0 && p.MayRunInGuest(evidence.Sandbox{}) {
 		doubts = append(doubts, "the runtime has removed the sandbox, and "+p.Survivors.Machine[0].String()+" may still run it")
 	}
 	if p.MachineUnsought() {
 		doubts = append(doubts, "RuntimeClass "+p.Object.RuntimeClass+
-			" is not known to share the host's kernel, and the sandbox was removed before its machine could be sought")
+			" is not known to share the host's kernel, and no sandbox was seen by which to seek a machine")
 	}
 	for _, sandbox := range values.Filter(p.Runtime.Sandboxes, p.MayRunInGuest) {
 		doubt := "sandbox " + sandbox.ID.Short() + " may have a kernel of its own"
