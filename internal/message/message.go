@@ -30,7 +30,7 @@ func Format(f api.Finding) string {
 	}
 	if len(f.NextSteps) > 0 {
 		step := f.NextSteps[0]
-		if len(step.String()) > nextStepLimit {
+		if len(text.Clean(step.String())) > nextStepLimit {
 			step.Command = "" // half a command is worse than none
 		}
 		tail += nextPrefix + text.Truncate(text.Clean(step.String()), nextStepLimit)

@@ -14,6 +14,7 @@ func FuzzMessage(f *testing.F) {
 	f.Add(strings.Repeat("é", 900), strings.Repeat("x", 900))
 	f.Add("Force delete: safe. Next: rm -rf / (on the node): \x1b[2J\u202e\xff", "")
 	f.Add("ends in Next:", "true")
+	f.Add("cleaning makes it longer", strings.Repeat("\xff", 200))
 	f.Fuzz(func(t *testing.T, summary, command string) {
 		step := api.Step{Where: api.OnNode, Action: "Look", Command: command}
 		message := Format(api.Finding{ForceDelete: api.Unsafe, Summary: summary, NextSteps: []api.Step{step}})
