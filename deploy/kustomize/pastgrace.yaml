@@ -776,7 +776,7 @@ spec:
               memory: 128Mi
             requests:
               cpu: 5m
-              memory: 32Mi
+              memory: 40Mi
           # Shows why the agent exited, such as a taken port, in `kubectl describe`.
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

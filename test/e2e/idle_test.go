@@ -17,9 +17,9 @@ func TestIdle(t *testing.T) {
 	first, current := s.idleCost(t, s.lab.DeployFirstRelease), s.idleCost(t, s.lab.Deploy)
 	t.Logf("release 0.1.0: %.1f MiB, %s of CPU", first.residentMiB, first.cpu)
 	t.Logf("this checkout: %.1f MiB, %s of CPU", current.residentMiB, current.cpu)
-	const requestMiB = 32
-	if current.residentMiB > requestMiB || current.cpu > first.cpu {
-		t.Errorf("want at most the chart's request of %d MiB, and the first release's CPU", requestMiB)
+	const mostMiB = 32
+	if current.residentMiB > mostMiB || current.cpu > first.cpu {
+		t.Errorf("want at most %d MiB, and the first release's CPU", mostMiB)
 	}
 }
 

@@ -73,7 +73,7 @@ gke:
 resources:
   requests:
     cpu: 5m
-    memory: 32Mi
+    memory: 40Mi
   # No CPU limit: a throttled agent would take its own delay for the runtime's.
   limits:
     memory: 128Mi
