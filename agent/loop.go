@@ -178,10 +178,11 @@ func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, answered
 	for uid := range report.Overdue {
 		provisional[uid] = !sample.Thorough
 	}
+	server := values.OrZero(sample.API)
 	changed := l.outputs.Publish(reporter.Pass{
 		Findings: report.Findings, Provisional: provisional, Unsettled: report.Unsettled, Runtime: sample.Runtime,
-		ObservedAt: sample.Time.Add(values.OrZero(sample.API).Skew), Layout: sample.Layout, NodeProblem: report.NodeProblem,
-		LookRequest: answered.token, Forecast: answered.forecast,
+		MissedAPIServer: !server.Reached, ObservedAt: sample.Time.Add(server.Skew), Layout: sample.Layout,
+		NodeProblem: report.NodeProblem, LookRequest: answered.token, Forecast: answered.forecast,
 	})
 	if changed {
 		l.schedule.changed = sample.Time

@@ -37,6 +37,7 @@ type fakeNode struct {
 	// hang, if set, holds every sample until it is closed.
 	hang       chan struct{}
 	departures []kube.Departure
+	outage     bool
 
 	sample            evidence.Sample
 	quick, thorough   int
@@ -114,7 +115,7 @@ func (n *fakeNode) Sample(context.Context) evidence.Sample {
 	var hang chan struct{}
 	n.locked(func() {
 		n.quick++
-		hang, n.sample = n.hang, evidence.Sample{Time: time.Now(), PodsListed: true, API: &evidence.API{Reached: true}}
+		hang, n.sample = n.hang, evidence.Sample{Time: time.Now(), PodsListed: true, API: &evidence.API{Reached: !n.outage}}
 		if !n.deleted.IsZero() {
 			n.sample.Pods = []evidence.Pod{{
 				UID: "db-0", Presence: evidence.Terminating, Phase: corev1.PodSucceeded,
@@ -189,6 +190,21 @@ func TestANewAgentTakesTwoSamplesBeforeItDecides(t *testing.T) {
 				t.Errorf("published %+v", n.published)
 			}
 		})
+	})
+}
+
+func TestAPassSaysWhetherItsOwnSampleMissedTheAPIServer(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
+		n.deletePod()
+		for _, outage := range []bool{false, true, false} {
+			n.with(func() { n.outage, n.published = outage, nil })
+			time.Sleep(time.Minute)
+			n.with(func() {
+				if len(n.published) == 0 || n.published[0].MissedAPIServer != outage {
+					t.Errorf("outage is %t, and the passes are %+v", outage, n.published)
+				}
+			})
+		}
 	})
 }
 

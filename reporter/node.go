@@ -67,7 +67,7 @@ func (r *Reporter) ReportUnavailable(err error) {
 	r.logLack(err)
 }
 
-func (r *Reporter) recordPass(pass Pass) {
+func (r *Reporter) recordPass(pass Pass, away bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n := &r.node
@@ -96,8 +96,8 @@ func (r *Reporter) recordPass(pass Pass) {
 		}
 	}
 	// As in hold, what is seen during an outage would be out of date by the time that it could be written.
-	switch away := r.options.Reached != nil && !r.options.Reached(); {
-	case away:
+	switch {
+	case away, r.keepsHeld(pass):
 		n.awaySince = cmp.Or(n.awaySince, time.Now())
 	case !n.awaySince.IsZero():
 		n.awaySince, n.notBefore = time.Time{}, time.Now().Add(rand.N(min(time.Since(n.awaySince), longestSpread)+1))

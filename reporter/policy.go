@@ -20,6 +20,8 @@ type Pass struct {
 	Unsettled map[types.UID]bool
 	// Runtime is what the container runtime answered, or nil.
 	Runtime *evidence.Runtime
+	// MissedAPIServer says that the evidence was gathered without the API server, which may have come back since.
+	MissedAPIServer bool
 
 	// The rest is for the NodeReport. ObservedAt is when the pass began, on the API server's clock; zero means now.
 	ObservedAt  time.Time
@@ -33,13 +35,13 @@ type Pass struct {
 // Publish reports those findings of a pass that should replace what was last said, and closes those about leftovers
 // that have gone. It returns whether any finding has changed.
 func (r *Reporter) Publish(pass Pass) (changed bool) {
-	present, outliving := map[types.UID]bool{}, 0
+	present, outliving, away := map[types.UID]bool{}, 0, pass.MissedAPIServer || r.away()
 	for _, f := range pass.Findings {
 		present[f.UID] = true
 		if f.Reason == api.ContainersOutlivePod && pass.Runtime.Answers() {
 			outliving += len(pass.Runtime.Pods[f.UID].Running())
 		}
-		if r.replacesLast(f, pass) && r.Report(f) {
+		if r.replacesLast(f, pass) && r.report(f, away) {
 			changed = true
 		}
 	}
@@ -47,7 +49,7 @@ func (r *Reporter) Publish(pass Pass) (changed bool) {
 	if pass.Runtime.Answers() {
 		r.Outliving(outliving)
 	}
-	r.recordPass(pass)
+	r.recordPass(pass, away)
 	return changed
 }
 
@@ -70,15 +72,18 @@ func objectGone(f api.Finding) bool { return catalogue.Lookup(f.Reason).ObjectGo
 // longestSpread is the time over which a fleet writes what it found during an outage.
 const longestSpread = time.Minute
 
+// away reports whether the API server is away at this moment. It may have been away for a pass that ends now.
+func (r *Reporter) away() bool { return r.options.Reached != nil && !r.options.Reached() }
+
 // hold keeps a finding from the cluster if it was made while the API server was
 // away. By the time that it could be written it would be out of date, if only
 // in its verdict, so the next finding is written instead. For that one, hold
 // returns the time over which to spread the writes. The caller has the lock.
-func (r *Reporter) hold(f api.Finding) (spread time.Duration) {
+func (r *Reporter) hold(f api.Finding, away bool) (spread time.Duration) {
 	since, held := r.heldSince[f.UID]
 	// A warning against a force delete rests on the node, and is worth trying.
 	urgent := fingerprintOf(f).verdict == api.Unsafe && f.Reason != api.APIServerUnreachable
-	switch away := r.options.Reached != nil && !r.options.Reached() && !urgent; {
+	switch away = away && !urgent; {
 	case away && !held:
 		r.heldSince[f.UID] = time.Now()
 	case !away && held:
@@ -86,6 +91,16 @@ func (r *Reporter) hold(f api.Finding) (spread time.Duration) {
 		return min(time.Since(since)+time.Millisecond, longestSpread)
 	}
 	return 0
+}
+
+// keepsHeld reports whether a pass was too quick to replace a finding that is held. The caller has the lock.
+func (r *Reporter) keepsHeld(pass Pass) bool {
+	for uid := range r.heldSince {
+		if pass.Provisional[uid] {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Reporter) held(uid types.UID) bool {

@@ -136,7 +136,9 @@ func (r *Reporter) Outliving(containers int) { r.metrics.outliving.Set(float64(c
 
 // Report takes a pod's latest finding, blocked or not. One without an ObservedAt counts as observed now. It never
 // waits for the cluster, and returns whether the finding has changed.
-func (r *Reporter) Report(f api.Finding) bool {
+func (r *Reporter) Report(f api.Finding) bool { return r.report(f, r.away()) }
+
+func (r *Reporter) report(f api.Finding, away bool) bool {
 	before, known := r.finding(f.UID)
 	if !known && !f.Blocked() && !r.cached(f.UID).saysBlocked() {
 		return false
@@ -148,7 +150,7 @@ func (r *Reporter) Report(f api.Finding) bool {
 		f.Since = r.becameStuck(f)
 	}
 	r.findings[f.UID] = f
-	spread := r.hold(f)
+	spread := r.hold(f, away)
 	if changed && f.Blocked() {
 		r.logFinding(f)
 	}

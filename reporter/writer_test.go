@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
@@ -110,6 +111,36 @@ func TestOnlyCurrentFindingsAreWrittenAfterAnOutage(t *testing.T) {
 			t.Errorf("wrote %+v", c)
 		}
 	})
+}
+
+func TestFindingOfAnOutageIsNotWrittenOnceTheAPIServerIsBack(t *testing.T) {
+	for name, last := range map[string]Pass{
+		"it returns during a pass":     {MissedAPIServer: true},
+		"the next pass is a quick one": {Provisional: map[types.UID]bool{"uid-db": true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withReport(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
+				f := server.add("db")
+				r.Publish(passOf(f))
+				server.want(t, patchPod, createEvent, patchReport)
+
+				blind := passOf(withVerdict(f, api.Unknown))
+				server.with(func() { server.away = true })
+				passFor(r, 2*time.Minute, blind)
+				server.with(func() { server.away = false })
+				blind.MissedAPIServer, blind.Provisional = last.MissedAPIServer, last.Provisional
+				r.Publish(blind)
+				time.Sleep(2 * longestSpread)
+				server.want(t)
+
+				r.Publish(passOf(withVerdict(f, api.Unsafe)))
+				time.Sleep(2 * longestSpread)
+				if status := server.oneStatus(t); status.Findings[0].ForceDelete != api.Unsafe {
+					t.Errorf("the next finding was not written: %+v", status)
+				}
+			})
+		})
+	}
 }
 
 func TestHeldFindingIsWrittenEvenIfItHasNotChanged(t *testing.T) {
