@@ -16,13 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/message"
 )
 
 const (
-	eventAction   = "Diagnose"
-	instanceLimit = 128
-	onNodeSuffix  = ".node"
+	eventAction  = "Diagnose"
+	onNodeSuffix = ".node"
 )
 
 // events writes Events directly. client-go's recorders drop those for a
@@ -173,7 +173,7 @@ func (e *events) podEvent(f api.Finding) *eventsv1.Event {
 		ObjectMeta:          metav1.ObjectMeta{Namespace: f.Namespace, Name: eventName(f)},
 		EventTime:           metav1.NewMicroTime(f.ObservedAt),
 		ReportingController: api.EventController,
-		ReportingInstance:   e.options.Node[:min(len(e.options.Node), instanceLimit)],
+		ReportingInstance:   lifecycle.AgentInstance(e.options.Node),
 		Action:              eventAction,
 		Type:                corev1.EventTypeWarning,
 		Reason:              string(f.Reason),

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
@@ -55,7 +56,7 @@ func (w Writer) prepareEvent(ctx context.Context, plan *Plan) (*corev1.Event, er
 		TypeMeta:       metav1.TypeMeta{APIVersion: "v1", Kind: "Event"},
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: "pastgrace-release-", Namespace: cmp.Or(plan.Object.Namespace, metav1.NamespaceDefault)},
 		InvolvedObject: plan.reference(), Type: corev1.EventTypeWarning, Reason: EventReason, Action: "Release", Message: plan.record(user),
-		EventTime: metav1.NowMicro(), ReportingController: EventController, ReportingInstance: text.Truncate(user, instanceLimit),
+		EventTime: metav1.NowMicro(), ReportingController: EventController, ReportingInstance: text.Truncate(user, lifecycle.InstanceLimit),
 	}
 	if _, err = w.createEvent(ctx, event, metav1.DryRunAll); apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		event.Namespace = metav1.NamespaceDefault
@@ -63,9 +64,6 @@ func (w Writer) prepareEvent(ctx context.Context, plan *Plan) (*corev1.Event, er
 	}
 	return event, err
 }
-
-// instanceLimit is the API server's, in bytes.
-const instanceLimit = 128
 
 // record says who released what on which evidence. What was overridden comes first, since the message may be cut.
 func (p *Plan) record(user string) string {

@@ -68,10 +68,9 @@ func subjectOf(event *corev1.Event) (podIdentity, bool) {
 
 // fromAgentOn reports whether an Event claims to come from a node's agent. It is only a claim: anyone can write one.
 func fromAgentOn(node string, event *corev1.Event) bool {
-	const instanceLimit = 128
 	elsewhere := event.InvolvedObject.Kind == "Node" && event.InvolvedObject.Name != node
 	return event.ReportingController == api.EventController && node != "" && !elsewhere &&
-		event.ReportingInstance == node[:min(len(node), instanceLimit)]
+		event.ReportingInstance == lifecycle.AgentInstance(node)
 }
 
 func (c podCase) identity() podIdentity { return podIdentity{c.pod.Namespace, c.pod.Name, c.pod.UID} }
