@@ -49,8 +49,13 @@ func (s *suite) verifyReport(ctx context.Context, t *testing.T, want expectation
 	}
 	// A report is written at a pace of its own, and may trail the condition.
 	whole := lab.Eventually(ctx, time.Minute, func() (err error) {
-		if printed, err = s.askPlugin(ctx, want); err != nil || want.trial.Fault.HoldsLogs {
+		switch printed, err = s.askPlugin(ctx, want); {
+		case err != nil:
 			return err
+		case len(printed.safety) == 0:
+			return fmt.Errorf("the plugin has no report yet, and gives the %s", printed)
+		case want.trial.Fault.HoldsLogs:
+			return nil // it is compared once the log can be read again
 		}
 		return s.verifyLogged(ctx, want.trial, printed)
 	})
