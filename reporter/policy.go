@@ -72,7 +72,7 @@ func objectGone(f api.Finding) bool { return catalogue.Lookup(f.Reason).ObjectGo
 // longestSpread is the time over which a fleet writes what it found during an outage.
 const longestSpread = time.Minute
 
-// away reports whether the API server is away at this moment. It may have been away for a pass that ends now.
+// away reports whether the API server is away at this moment. For the time that a pass took, see MissedAPIServer.
 func (r *Reporter) away() bool { return r.options.Reached != nil && !r.options.Reached() }
 
 // hold keeps a finding from the cluster if it was made while the API server was
@@ -83,10 +83,11 @@ func (r *Reporter) hold(f api.Finding, away bool) (spread time.Duration) {
 	since, held := r.heldSince[f.UID]
 	// A warning against a force delete rests on the node, and is worth trying.
 	urgent := fingerprintOf(f).verdict == api.Unsafe && f.Reason != api.APIServerUnreachable
-	switch away = away && !urgent; {
-	case away && !held:
+	withhold := away && !urgent
+	switch {
+	case withhold && !held:
 		r.heldSince[f.UID] = time.Now()
-	case !away && held:
+	case !withhold && held:
 		delete(r.heldSince, f.UID)
 		return min(time.Since(since)+time.Millisecond, longestSpread)
 	}
