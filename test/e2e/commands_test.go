@@ -31,6 +31,7 @@ type finding struct {
 	ForceDelete faults.Verdict `json:"forceDelete"`
 	Summary     string         `json:"summary"`
 	Safety      []check        `json:"safety"`
+	Evidence    []string       `json:"evidence"`
 
 	details string
 }
@@ -52,7 +53,7 @@ type check struct {
 func (f *finding) statement(source source, at time.Time) statement {
 	return statement{
 		source: source, at: at, namespace: f.Namespace, uid: f.UID,
-		reason: f.Reason, verdict: f.ForceDelete, text: f.Summary, safety: f.Safety, details: f.details,
+		reason: f.Reason, verdict: f.ForceDelete, text: f.Summary, safety: f.Safety, evidence: f.Evidence, details: f.details,
 	}
 }
 

@@ -48,13 +48,19 @@ type statement struct {
 	verdict   faults.Verdict
 	text      string
 	// These are empty in a condition and an Event.
-	safety  []check
-	details string
+	safety   []check
+	evidence []string
+	details  string
 }
 
-// names reports whether the text or one of the checks gives a PID.
+// names reports whether the text or the grounds of the verdict give a PID.
 func (s statement) names(pid string) bool {
-	return regexp.MustCompile(`\b` + pid + `\b`).MatchString(fmt.Sprint(s.text, " ", s.safety))
+	grounds := fmt.Sprint(s.safety)
+	if len(s.safety) == 0 {
+		// Until the NodeReport has followed the condition, the plugin has only the deciding check, as evidence.
+		grounds = fmt.Sprint(s.evidence)
+	}
+	return regexp.MustCompile(`\b` + pid + `\b`).MatchString(s.text + " " + grounds)
 }
 
 func (s statement) String() string {
