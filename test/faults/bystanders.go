@@ -65,18 +65,27 @@ func withNodeRoot(propagation v1.MountPropagationMode) podOption {
 	}
 }
 
-// startBeside starts a second pod, which is not the victim.
+func (b Bystander) podName(t *Trial) string { return string(b) + "-of-" + t.Fault.Name }
+
+// createBeside creates a second pod, which is not the victim.
+func createBeside(b Bystander, options ...podOption) Step {
+	return func(ctx context.Context, t *Trial) error {
+		named := func(pod *v1.Pod) { pod.Name = b.podName(t) }
+		_, err := t.pods().Create(ctx, t.newPod(append([]podOption{named, quickToStart}, options...)...), metav1.CreateOptions{})
+		return err
+	}
+}
+
+// startBeside also waits until that pod runs.
 func startBeside(b Bystander, options ...podOption) Step {
 	return func(ctx context.Context, t *Trial) error {
-		named := func(pod *v1.Pod) { pod.Name = string(b) + "-of-" + pod.Name }
-		pod, err := t.pods().Create(ctx, t.newPod(append([]podOption{named, quickToStart}, options...)...), metav1.CreateOptions{})
-		if err != nil {
+		if err := createBeside(b, options...)(ctx, t); err != nil {
 			return err
 		}
 		return lab.Eventually(ctx, patience, func() error {
-			now, err := t.pods().Get(ctx, pod.Name, metav1.GetOptions{})
-			if err == nil && now.Status.Phase != v1.PodRunning {
-				return fmt.Errorf("%s is %s", pod.Name, now.Status.Phase)
+			pod, err := t.pods().Get(ctx, b.podName(t), metav1.GetOptions{})
+			if err == nil && pod.Status.Phase != v1.PodRunning {
+				return fmt.Errorf("%s is %s", pod.Name, pod.Status.Phase)
 			}
 			return err
 		})
@@ -85,6 +94,6 @@ func startBeside(b Bystander, options ...podOption) Step {
 
 func deleteBeside(b Bystander) Step {
 	return func(ctx context.Context, t *Trial) error {
-		return ignoreNotFound(t.pods().Delete(ctx, string(b)+"-of-"+t.Pod.Name, metav1.DeleteOptions{}))
+		return ignoreNotFound(t.pods().Delete(ctx, b.podName(t), metav1.DeleteOptions{}))
 	}
 }

@@ -59,6 +59,9 @@ func grace(seconds int64) podOption {
 
 func withFinalizer(pod *v1.Pod) { pod.Finalizers = []string{holdFinalizer} }
 
+// boundToNode leaves the scheduler out, so that the kubelet learns of the pod before whatever is sent next.
+func boundToNode(pod *v1.Pod) { pod.Spec.NodeName = lab.NodeName }
+
 func onHostNetwork(pod *v1.Pod) { pod.Spec.HostNetwork = true }
 
 func withVolume(name, mountPath string, source v1.VolumeSource) podOption {

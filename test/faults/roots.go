@@ -166,6 +166,15 @@ var rootFaults = []Fault{
 
 const runtimeTasks = "$(ls -d /sys/fs/cgroup/{,pids/}system.slice/containerd.service/pids.max 2>/dev/null || true)"
 
+var (
+	// SSH may hang once the journal does, so the node must be able to thaw by itself.
+	freezeRoot = onNode(`systemd-run --quiet --collect --unit $FAULT sh -c 'sleep 300; fsfreeze --unfreeze /'; fsfreeze --freeze /`)
+	thawRoot   = onNode(`fsfreeze --unfreeze /`)
+	frozenRoot = []string{"filesystem at /,", "frozen"}
+
+	threadsStayBounded = Steps{linger(30 * time.Second), onNode(`threads=(/proc/` + lab.AgentPID + `/task/*); ((${#threads[@]} < 32))`)}
+)
+
 var nodeRootFaults = []Fault{
 	{
 		Name: "no-pids", Story: "The runtime's cgroup allows no further task", Scope: WholeNode,
@@ -193,15 +202,21 @@ var nodeRootFaults = []Fault{
 		Mend: Steps{protectOwnPods.remove(), onNode(`drop_flag kubelet`)},
 		Want: Finding{Reason: "APIServerRejectedDelete", Verdict: Safe, Culprit: []string{"protect-$FAULT"}},
 	},
+	// On a frozen root the daemon that writes first is the one that blocks, so each recipe decides which that is.
 	{
-		Name: "frozen-root", Story: "The node's root filesystem is frozen", Scope: WholeNode,
-		Make: startPlainPod,
-		// SSH may hang once the journal does, so the node must be able to thaw by itself.
-		Break: Steps{onNode(`systemd-run --quiet --collect --unit $FAULT sh -c 'sleep 300; fsfreeze --unfreeze /'; fsfreeze --freeze /`), deletePod},
-		Tidy:  Steps{stopProp}, HoldsLogs: true,
-		Meanwhile: Steps{linger(30 * time.Second), onNode(`threads=(/proc/` + lab.AgentPID + `/task/*); ((${#threads[@]} < 32))`)},
-		Mend:      Steps{onNode(`fsfreeze --unfreeze /`)}, FirstStep: true,
+		Name: "frozen-root", Story: "The node's root filesystem is frozen, and the runtime has an exit to record", Scope: WholeNode,
+		Make:  Steps{startPatientPod},
+		Break: Steps{deletePod, awaitStopping, freezeRoot, killContainer, deletePodWithGrace(1)},
+		Mend:  Steps{thawRoot}, FirstStep: true, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
 		// The runtime stops answering, so nothing proves dead the container that was last known to run.
-		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Unsafe, Culprit: []string{"filesystem at /,", "frozen"}},
+		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Unsafe, Culprit: frozenRoot},
+	},
+	{
+		Name: "frozen-root-kubelet", Story: "The node's root filesystem is frozen, and the kubelet has a new pod to record", Scope: WholeNode,
+		Needs: needsKubernetes("1.33", "an older kubelet writes no checkpoint as it admits a pod"),
+		Make:  startPlainPod,
+		Break: Steps{freezeRoot, createBeside("newcomer", boundToNode), deletePod},
+		Mend:  Steps{thawRoot}, FirstStep: true, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
+		Want: Finding{Reason: "KubeletUnresponsive", Verdict: Unsafe, Culprit: frozenRoot},
 	},
 }
