@@ -83,11 +83,18 @@ func checkCommand(file, namespace string) string {
 		file, lab.NodeName, lab.AdminKubeconfig, namespace)
 }
 
+// nodeFaultShowsAfter is how long after the delete check may take to call a pod stuck behind a fault of the node. The agent
+// sees the fault begin. check dates it by the pod's deadline or the first missed renewal of the Lease, up to 10 s later.
+const nodeFaultShowsAfter = (10 + 30) * time.Second
+
 // verifyCheck runs pastgrace check on the node, and returns the evidence that it saved.
 func (s *suite) verifyCheck(ctx context.Context, want expectation) (evidence string, err error) {
+	trial := want.trial
+	if trial.Fault.Scope == faults.WholeNode && !trial.Fault.Silent() {
+		wait(ctx, time.Until(trial.Deleted.Add(nodeFaultShowsAfter)))
+	}
 	defer s.checks.enter()()
 
-	trial := want.trial
 	file := "/run/faults/" + trial.Fault.Name + ".json"
 	command := checkCommand(file, trial.Namespace)
 	if trial.Namespace == faults.SharedNamespace {
