@@ -2,6 +2,7 @@ package catalogue
 
 import (
 	"regexp"
+	"strings"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/text"
@@ -31,6 +32,18 @@ func (t Template) given(param api.StepParam) Template {
 	t.Given = param
 	return t
 }
+
+// riskMarker precedes what a step would lose, in its action.
+const riskMarker = ". Risk: "
+
+// risking marks a step that destroys data or lifts another component's protection. Such a step never comes first.
+func (t Template) risking(loss string) Template {
+	t.Action += riskMarker + loss
+	return t
+}
+
+// IsRisky reports whether a step destroys data or lifts another component's protection.
+func IsRisky(step api.Step) bool { return strings.Contains(step.Action, riskMarker) }
 
 func (t Template) or(instead Template) Template {
 	t.Instead = &instead
