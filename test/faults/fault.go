@@ -110,7 +110,7 @@ func (f Fault) Silent() bool { return f.Want.Reason == "" }
 
 // All lists every fault, in the order in which they run.
 func All() []Fault {
-	return slices.Concat(outlivingWriters, rootFaults, apiServerFaults, runtimeFaults, kubeletFaults, lookAlikes, ordeals, nodeFaults, nodeRootFaults)
+	return slices.Concat(outlivingWriters, verdictFaults, rootFaults, storageRootFaults, apiServerFaults, runtimeFaults, kubeletFaults, lookAlikes, ordeals, nodeFaults, nodeRootFaults)
 }
 
 // OnePerBlocker is a quick choice: the kubelet, the runtime and the API server each hold one pod.

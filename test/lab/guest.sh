@@ -5,14 +5,21 @@ cd "$1"
 # The tree lives in memory, so that nothing owned by root is left in the cache.
 mkdir rootfs
 mount -t tmpfs -o mode=755 rootfs rootfs
-mmdebstrap --mode=root --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
+# The root disk is plain ext4, so the storage packages' initramfs scripts would only slow the boot.
+for name in lvm thin iscsi multipath kpartx sg3 xfs btrfs; do
+	echo "path-exclude=/usr/share/initramfs-tools/*$name*"
+done >dpkg.cfg
+mmdebstrap --mode=root --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg --dpkgopt=dpkg.cfg \
 	--include=systemd,systemd-sysv,dbus,udev,kmod,linux-image-cloud-amd64/"$4",apparmor,mount,e2fsprogs \
 	--include=containerd,runc,containernetworking-plugins,iptables,iproute2,procps,openssh-server,busybox-static \
-	--include=nfs-kernel-server,strace,dmsetup \
+	--include=nfs-kernel-server,samba,cifs-utils,tgt,open-iscsi,multipath-tools \
+	--include=dmsetup,lvm2,thin-provisioning-tools,cryptsetup-bin,xfsprogs,btrfs-progs,fdisk,socat,strace \
 	trixie rootfs "deb $2 trixie main" "deb $2 $4 main"
 
-# The one fault that needs the NFS server starts it, so that no other pays for its boot.
-rm -f rootfs/etc/systemd/system/*.wants/{nfs,rpcbind}*
+# A fault starts the storage daemons that it needs, so that they slow neither the boot nor the other faults.
+for name in nfs rpcbind smb nmb samba winbind tgt iscsi multipath lvm2 dm-event blk-availability xfs; do
+	rm -f rootfs/etc/systemd/system/*.wants/*$name* rootfs/usr/lib/modules-load.d/*$name*
+done
 
 cat >rootfs/lab-init <<'INIT'
 #!/bin/sh
