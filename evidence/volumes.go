@@ -81,6 +81,9 @@ func Export(filesystemType, source string) (server, folder string, remote bool) 
 	switch filesystemType {
 	case "nfs", "nfs4", "ceph", "lustre", "fuse.glusterfs":
 		server, folder, remote = strings.Cut(source, ":/")
+		if _, cluster, named := strings.Cut(source, "@"); named && !remote { // CephFS's user@fsid.fs=/path
+			server, folder, remote = strings.Cut(cluster, "=/")
+		}
 	case "cifs", "smb3":
 		server, folder, remote = strings.Cut(strings.TrimPrefix(source, "//"), "/")
 	}

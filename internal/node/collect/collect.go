@@ -99,8 +99,10 @@ func (s State) inRuntime(pod evidence.Pod) evidence.RuntimePod {
 type Collector struct {
 	sources map[Depth][]step
 	living  func() []evidence.Pod
-	runner  *runner
-	state   State
+	// dropSnapshot makes the next reader of the process table read it afresh.
+	dropSnapshot func()
+	runner       *runner
+	state        State
 }
 
 // New returns a collector. It reads nothing yet.
@@ -109,7 +111,14 @@ func New(options Options, cluster Cluster) *Collector {
 		options.Only = func(string, string) bool { return true }
 	}
 	r := newReaders(options, cluster)
-	return &Collector{sources: r.register(), living: r.living, runner: newRunner()}
+	return &Collector{sources: r.register(), living: r.living, dropSnapshot: r.host.DropSnapshot, runner: newRunner()}
+}
+
+// read runs the sources of one depth. They share one snapshot of the process table.
+func (c *Collector) read(ctx context.Context, depth Depth, s *State) {
+	c.dropSnapshot()
+	defer c.dropSnapshot()
+	c.runner.run(ctx, c.sources[depth], s)
 }
 
 // Sample begins a new sample, with the quick sources.
@@ -117,7 +126,7 @@ func (c *Collector) Sample(ctx context.Context) evidence.Sample {
 	s := &c.state
 	s.Last, s.Sample = s.Sample, evidence.Sample{Time: time.Now()}
 	s.Undiscovered = errors.New("the search for the kubelet blocked")
-	c.runner.run(ctx, c.sources[Quick], s)
+	c.read(ctx, Quick, s)
 	if len(s.Pods) == 0 {
 		s.journalMemory, s.followed = journalMemory{}, nil
 		c.runner.forget(slices.Concat(c.sources[Thorough], c.sources[ThroughShims]))
@@ -130,7 +139,7 @@ func (c *Collector) Sample(ctx context.Context) evidence.Sample {
 func (c *Collector) Deepen(ctx context.Context, depth Depth, overdue map[types.UID]diagnosis.Inquiry) evidence.Sample {
 	s := &c.state
 	s.Overdue = overdue
-	c.runner.run(ctx, c.sources[depth], s)
+	c.read(ctx, depth, s)
 	s.Thorough, s.Unseen = true, c.unseen()
 	return s.Sample
 }

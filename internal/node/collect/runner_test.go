@@ -20,7 +20,7 @@ import (
 const timeout = 10 * time.Second
 
 func collectorOf(quick ...step) *Collector {
-	return &Collector{sources: map[Depth][]step{Quick: quick}, runner: newRunner()}
+	return &Collector{sources: map[Depth][]step{Quick: quick}, dropSnapshot: func() {}, runner: newRunner()}
 }
 
 // cgroupsAfter is a source that takes that long, whatever its context says.

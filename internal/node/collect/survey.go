@@ -38,7 +38,7 @@ func (c *Collector) Survey(ctx context.Context, suspects []types.UID) evidence.S
 	if len(s.Pods) == 0 {
 		return s.Sample
 	}
-	c.runner.run(ctx, c.sources[Survey], &s)
+	c.read(ctx, Survey, &s)
 	for _, name := range evidence.Sources() {
 		if result, _ := c.runner.outcome(c.sources[Survey], name); result.err != nil {
 			s.Unseen = append(s.Unseen, api.Unseen{Source: name, Why: text.Excerpt(result.err.Error())})

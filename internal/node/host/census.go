@@ -21,6 +21,8 @@ import (
 type Task struct {
 	evidence.Thread
 	Parent evidence.PID
+	// Nested is set for a task in a container's PID namespace.
+	Nested bool
 	// Cgroups is the whole of /proc/PID/cgroup, and PodUID the pod that it names.
 	Cgroups string
 	PodUID  types.UID
@@ -41,35 +43,33 @@ const kthreadd evidence.PID = 2
 // A mirror pod's containers run under a hash, which has no dashes.
 var podInCgroup = regexp.MustCompile(`[/-]pod([0-9a-f_-]{32,36})(?:\.slice)?/`)
 
-// Census lists the tasks of every process that is not yet in known, and adds those processes to it. It leaves out the
-// kernel's threads and this process. With an error it still returns what it could read.
+// Census lists the tasks of every process that is not yet in known, and adds those processes to it. With none known, it
+// takes those of the snapshot. It leaves out the kernel's threads and this process. With an error it still returns what it could read.
 func (h *Host) Census(ctx context.Context, known map[evidence.PID]bool) ([]Task, error) {
 	if err := h.requireHostPIDs(); err != nil {
 		return nil, err
 	}
-	pids, failure := h.processIDs()
+	table, failure := h.processes(ctx)
+	if len(known) > 0 {
+		table, failure = h.readProcesses(ctx, known)
+	}
 	var tasks []Task
-	for _, pid := range pids {
+	for _, process := range table {
 		if ctx.Err() != nil {
 			return tasks, ctx.Err()
 		}
-		if known[pid] || int(pid) == os.Getpid() {
-			continue
+		known[process.PID] = true
+		if int(process.PID) != os.Getpid() && !process.inKernel() {
+			found, err := h.tasksOf(process)
+			tasks, failure = append(tasks, found...), cmp.Or(failure, err)
 		}
-		known[pid] = true
-		found, err := h.tasksOf(pid)
-		tasks, failure = append(tasks, found...), cmp.Or(failure, err)
 	}
 	return tasks, failure
 }
 
 // tasksOf goes by threads, because a process whose first thread has exited shows as a zombie with no files.
-func (h *Host) tasksOf(pid evidence.PID) ([]Task, error) {
-	leader, err := h.readTask(pid)
-	if err != nil || leader.inKernel() {
-		return nil, unlessGone(err)
-	}
-	tids, err := h.pids("proc", pid.String(), "task")
+func (h *Host) tasksOf(leader task) ([]Task, error) {
+	tids, err := h.pids("proc", leader.PID.String(), "task")
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (h *Host) tasksOf(pid evidence.PID) ([]Task, error) {
 		if len(tasks) > 0 && sharesFiles(tasks[0].TID, tid) {
 			continue
 		}
-		task := Task{Thread: leader.Thread, Parent: leader.parent, folder: h.direct("proc", tid.String())}
+		task := Task{Thread: leader.Thread, Parent: leader.parent, Nested: leader.nested, folder: h.direct("proc", tid.String())}
 		task.TID = tid
 		if err := task.readPlace(); err == nil {
 			tasks = append(tasks, task)
@@ -158,14 +158,13 @@ type Launch struct {
 
 // Launch reads how a task was started.
 func (h *Host) Launch(ctx context.Context, task Task) (Launch, error) {
-	return readOfTask(ctx, h, task, "command line", func() (launch Launch, err error) {
-		arguments, err := readKernelFile(task.file("cmdline"))
-		if err != nil {
-			return launch, err
-		}
-		program, _, _ := strings.Cut(arguments, "\x00")
-		launch.Program = filepath.Base(program)
-		for _, id := range containerID.FindAllString(arguments, -1) {
+	arguments, err := h.commandLine(ctx, task)
+	if len(arguments) == 0 {
+		return Launch{}, err
+	}
+	return readMemory(ctx, h, task, "environment", func() (Launch, error) {
+		launch := Launch{Program: filepath.Base(arguments[0])}
+		for _, id := range containerID.FindAllString(strings.Join(arguments, " "), -1) {
 			launch.Containers = append(launch.Containers, evidence.ContainerID(id))
 		}
 		environment, err := readKernelFile(task.file("environ"))

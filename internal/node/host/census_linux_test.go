@@ -23,6 +23,14 @@ func place(pid int) tree {
 	return tree{folder + "ns/mnt": "-> mnt:[1]", folder + "root": "-> /", fmt.Sprintf("%stask/%d/comm", folder, pid): "", folder + "maps": ""}
 }
 
+func tasksOf(h *Host, pid evidence.PID) ([]Task, error) {
+	leader, err := h.readTask(pid)
+	if err != nil {
+		return nil, err
+	}
+	return h.tasksOf(leader)
+}
+
 func TestHandlesOfARealProcess(t *testing.T) {
 	folder := t.TempDir()
 	written, err := os.Create(filepath.Join(folder, "written"))
@@ -38,11 +46,11 @@ func TestHandlesOfARealProcess(t *testing.T) {
 	t.Cleanup(func() { _ = child.Wait() })
 
 	h := New("/")
-	tasks, err := h.tasksOf(evidence.PID(child.Process.Pid))
+	tasks, err := tasksOf(h, evidence.PID(child.Process.Pid))
 	if err != nil || len(tasks) != 1 {
 		t.Fatalf("got %v, %v", tasks, err)
 	}
-	handles, handlesErr := h.Handles(t.Context(), tasks[0])
+	handles, handlesErr := h.OpenFiles(t.Context(), tasks[0])
 	table, tableErr := h.MountTable(t.Context(), tasks[0])
 	if err := errors.Join(handlesErr, tableErr); err != nil {
 		t.Fatal(err)
@@ -54,9 +62,9 @@ func TestHandlesOfARealProcess(t *testing.T) {
 		}
 		want, _ := h.FileAt(t.Context(), path)
 		got, err := h.Identify(t.Context(), tasks[0], handle)
-		expect(t, File{Device: want.Device, Inode: want.Inode, HoldsData: true}, got, err)
+		expect(t, File{Device: want.Device, Inode: want.Inode, HoldsData: true, Directory: path == folder}, got, err)
 	}
-	if slices.ContainsFunc(handles, func(h Handle) bool { return h.Path == os.DevNull && h.link == tasks[0].folder+"/fd/0" && h.Writes }) {
+	if slices.ContainsFunc(handles, func(h Handle) bool { return h.Path == os.DevNull && h.link == "fd/0" && h.Writes }) {
 		t.Error("standard input counts as open for writing")
 	}
 }
@@ -79,7 +87,7 @@ func TestThreadsThatShareTheirFilesAreReadOnce(t *testing.T) {
 	if !sharesFiles(self, self) {
 		t.Skip("the kernel does not allow kcmp")
 	}
-	tasks, err := New("/").tasksOf(self)
+	tasks, err := tasksOf(New("/"), self)
 	expect(t, 1, len(tasks), err)
 }
 
@@ -88,7 +96,7 @@ func TestCensusFindsTheLiveThreadOfAZombie(t *testing.T) {
 	h := process(4194400, 1, "app", cgroup).with(process(4194401, 1, "app", cgroup), place(4194401), tree{
 		"/proc/4194400/task/4194400/comm": "", "/proc/4194400/task/4194401/comm": "",
 	}).host(t)
-	tasks, err := h.tasksOf(4194400)
+	tasks, err := tasksOf(h, 4194400)
 	if err != nil || len(tasks) != 1 || tasks[0].PID != 4194400 || tasks[0].TID != 4194401 || tasks[0].PodUID != uid {
 		t.Errorf("got %+v, %v", tasks, err)
 	}
@@ -96,14 +104,15 @@ func TestCensusFindsTheLiveThreadOfAZombie(t *testing.T) {
 
 func TestMappedFiles(t *testing.T) {
 	h := process(50, 1, "app", "/").with(place(50), tree{"/proc/50/maps": `7f00-7f01 rw-s 00000000 103:10 12     /d/my db (deleted)
-7f01-7f02 r--p 00000000 08:01 99     /usr/bin/app
-7f02-7f03 r-xp 00001000 08:01 99     /usr/bin/app
+7f01-7f02 r--p 00000000 08:01 99     /pods/app
+7f02-7f03 r-xp 00001000 08:01 99     /pods/app
+7f02-7f03 r-xp 00001000 08:01 98     /usr/lib/libc.so
 7f03-7f04 rw-p 00000000 00:00 0      [heap]
 `}).host(t)
 	got, err := mappedFiles(Task{folder: h.direct("proc", "50")})
 	want := []Handle{
-		{Through: evidence.HoldMemoryMap, Path: "/d/my db", Deleted: true, Writes: true, File: File{Device: "259:16", Inode: 12, HoldsData: true}},
-		{Through: evidence.HoldMemoryMap, Path: "/usr/bin/app", File: File{Device: "8:1", Inode: 99, HoldsData: true}},
+		{Through: evidence.HoldMemoryMap, Path: "/d/my db", Deleted: true, Writes: true, Shared: true, File: File{Device: "259:16", Inode: 12, HoldsData: true}},
+		{Through: evidence.HoldMemoryMap, Path: "/pods/app", File: File{Device: "8:1", Inode: 99, HoldsData: true}},
 	}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %+v, %v", got, err)
@@ -116,9 +125,10 @@ func TestAFailedReadIsAnError(t *testing.T) {
 		tasks, err := h.Census(t.Context(), map[evidence.PID]bool{})
 		for _, task := range tasks {
 			_, tableErr := h.MountTable(t.Context(), task)
-			_, handlesErr := h.Handles(t.Context(), task)
+			_, filesErr := h.OpenFiles(t.Context(), task)
+			_, mapsErr := h.MappedFiles(t.Context(), task)
 			_, launchErr := h.Launch(t.Context(), task)
-			err = errors.Join(err, tableErr, handlesErr, launchErr)
+			err = errors.Join(err, tableErr, filesErr, mapsErr, launchErr)
 		}
 		return err
 	}

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/pastgrace/pastgrace/evidence"
 )
 
@@ -76,7 +74,7 @@ func (h *Host) findKubelet(ctx context.Context) (kubeletProcess, error) {
 			continue
 		}
 		// Without its command line it is still the kubelet, and describe takes its settings for unknown.
-		arguments, _ := readRisky(ctx, h, process.PID, "command line", procfs.Proc.CmdLine)
+		arguments, _ := h.commandLine(ctx, h.taskOf(process.Thread))
 		candidate := kubeletProcess{process, h.unitOfKubelet(process), strings.Join(arguments, " ")}
 		if !passingCommand.MatchString(candidate.flags) && candidate.beats(found) {
 			found = candidate

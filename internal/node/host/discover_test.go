@@ -132,6 +132,7 @@ func TestDiscoverKeepsTheLayoutWhileTheKubeletIsDown(t *testing.T) {
 	if err := os.RemoveAll(h.direct("proc", "900")); err != nil {
 		t.Fatal(err)
 	}
+	h.DropSnapshot()
 	if second, err := h.Discover(t.Context(), evidence.Layout{}, first); err != nil || second.Kubelet != 0 || second.KubeletRoot != "/data" {
 		t.Errorf("got %+v, %v", second, err)
 	}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -22,10 +21,13 @@ type Handle struct {
 	Deleted bool
 	// Writes says that the task can change data through it.
 	Writes bool
+	// Shared marks a memory map whose changes would reach the file.
+	Shared bool
 	// Mount is zero for a memory map, of which the kernel gives the File instead.
 	Mount evidence.MountID
 	File  File
 
+	// link is its link below /proc/TID.
 	link string
 }
 
@@ -35,6 +37,7 @@ type File struct {
 	Inode  uint64
 	// HoldsData marks a regular file or a folder. BlockDevice is set for the node of one.
 	HoldsData   bool
+	Directory   bool
 	BlockDevice evidence.Device
 }
 
@@ -47,62 +50,18 @@ func newHandle(through evidence.Hold, target string) Handle {
 	return Handle{Through: through, Path: path, Deleted: deleted}
 }
 
-// Handles lists a task's folders, open files and mapped files. With an error it still returns what it could read.
-func (h *Host) Handles(ctx context.Context, task Task) ([]Handle, error) {
-	files, filesErr := readOfTask(ctx, h, task, "open files", func() ([]Handle, error) { return openFiles(task) })
-	// This one waits for the task's memory lock, so it must not cost the other.
-	mapped, mapsErr := readOfTask(ctx, h, task, "memory maps", func() ([]Handle, error) { return mappedFiles(task) })
-	return append(files, mapped...), cmp.Or(filesErr, mapsErr)
+// OpenFiles lists a task's working directory, root directory, executable and open files. With an error it still returns
+// what it could read.
+func (h *Host) OpenFiles(ctx context.Context, task Task) ([]Handle, error) {
+	table, err := h.descriptors(ctx, task)
+	return table.handles, err
 }
 
-func openFiles(task Task) (handles []Handle, failure error) {
-	add := func(through evidence.Hold, link string, describe func(link string) (descriptor, error)) {
-		link = task.file(link)
-		target, err := os.Readlink(link)
-		if strings.HasPrefix(target, "/") { // sockets, pipes and the like have no path
-			var info descriptor
-			if info, err = describe(link); err == nil {
-				handle := newHandle(through, target)
-				handle.Mount, handle.Writes, handle.link = info.mount, info.writes, link
-				handles = append(handles, handle)
-			}
-		}
-		failure = cmp.Or(failure, unlessGone(err))
-	}
-	add(evidence.HoldWorkingDirectory, "cwd", describeFolder)
-	if task.Root != "/" {
-		add(evidence.HoldRootDirectory, "root", describeFolder)
-	}
-	numbers, err := names(task.file("fd"))
-	for _, number := range numbers {
-		add(evidence.HoldOpenFile, "fd/"+number, func(string) (descriptor, error) {
-			return readDescriptor(task.file("fdinfo/" + number))
-		})
-	}
-	return handles, cmp.Or(err, failure)
-}
-
-type descriptor struct {
-	mount  evidence.MountID
-	writes bool
-}
-
-func describeFolder(link string) (descriptor, error) {
-	mount, err := mountBehind(link)
-	return descriptor{mount: mount, writes: true}, err
-}
-
-func readDescriptor(fdinfo string) (descriptor, error) {
-	content, err := readKernelFile(fdinfo)
-	if err != nil {
-		return descriptor{}, err
-	}
-	var position int64
-	var flags, mount int
-	if _, err := fmt.Sscanf(content, "pos: %d\nflags: %o\nmnt_id: %d", &position, &flags, &mount); err != nil {
-		return descriptor{}, fmt.Errorf("%s: %w", fdinfo, err)
-	}
-	return descriptor{evidence.MountID(mount), flags&(os.O_WRONLY|os.O_RDWR) != 0}, nil
+// MappedFiles lists the files that a task has mapped as shared, and those that may be a pod's.
+func (h *Host) MappedFiles(ctx context.Context, task Task) ([]Handle, error) {
+	return h.snapshot.Load().maps.get(ctx, task.PID, func() ([]Handle, error) {
+		return readMemory(ctx, h, task, "memory maps", func() ([]Handle, error) { return mappedFiles(task) })
+	})
 }
 
 // mappedFiles lists each file once. procfs is not used, as it would keep every anonymous region of a JVM in memory.
@@ -124,7 +83,7 @@ func mappedFiles(task Task) ([]Handle, error) {
 		if err != nil {
 			return handles, fmt.Errorf("%s: %w", file.Name(), err)
 		}
-		if handle.File.Inode != 0 && !listed[handle] {
+		if handle.File.Inode != 0 && (handle.Shared || mayBePods(handle.Path)) && !listed[handle] {
 			handles, listed[handle] = append(handles, handle), true
 		}
 	}
@@ -141,7 +100,8 @@ func parseMap(fields []string, path string) (Handle, error) {
 	minor, minorErr := strconv.ParseUint(minorText, 16, 32)
 	inode, inodeErr := strconv.ParseUint(fields[4], 10, 64)
 	handle := newHandle(evidence.HoldMemoryMap, path)
-	handle.Writes = strings.Contains(fields[1], "w") && strings.HasSuffix(fields[1], "s")
+	handle.Shared = strings.HasSuffix(fields[1], "s")
+	handle.Writes = handle.Shared && strings.Contains(fields[1], "w")
 	handle.File = File{Device: device(major, minor), Inode: inode, HoldsData: true}
 	return handle, cmp.Or(majorErr, minorErr, inodeErr)
 }
@@ -152,5 +112,5 @@ func (h *Host) Identify(ctx context.Context, task Task, handle Handle) (File, er
 	if handle.link == "" {
 		return handle.File, nil
 	}
-	return readOfTask(ctx, h, task, "device of a file", func() (File, error) { return cachedStat(handle.link) })
+	return readOfTask(ctx, h, task, "device of a file", func() (File, error) { return cachedStat(task.file(handle.link)) })
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prometheus/procfs"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/evidence"
@@ -123,7 +122,7 @@ func (s *helperSearch) ownerIn(words ...string) types.UID {
 }
 
 func (s *helperSearch) arguments(ctx context.Context, process task) []string {
-	arguments, err := readRisky(ctx, s.Host, process.PID, "command line", procfs.Proc.CmdLine)
+	arguments, err := s.commandLine(ctx, s.taskOf(process.Thread))
 	s.noteOf(process, err)
 	return arguments
 }

@@ -4,7 +4,7 @@
 // Nothing here opens, stats or lists anything at or below a volume's mount
 // point or a container's root filesystem: on a dead NFS or FUSE mount that
 // would block a thread for good. The exceptions run in a bounded pool: [Host.Identify]
-// and [Host.Handles] ask the kernel about a file that a process already holds, and
+// and [Host.OpenFiles] ask the kernel about a file that a process already holds, and
 // [Host.Canonical] reads the links on the way to a volume's source.
 package host
 
@@ -31,14 +31,17 @@ type Host struct {
 	podName func(types.UID) string
 	// kubepods is shared by a read that was abandoned and the one after it.
 	kubepods atomic.Pointer[[]kubepodsRoot]
+	snapshot atomic.Pointer[snapshot]
 }
 
 // New returns the host whose root directory is at root. It reads nothing yet.
 func New(root string) *Host {
-	return &Host{
+	h := &Host{
 		root: root, tasks: newPool(), folders: newPool(), files: newPool(), handles: newPool(),
 		podName: func(types.UID) string { return "" },
 	}
+	h.DropSnapshot()
+	return h
 }
 
 // NamePodsBy has processes of pods described with their pod's name.

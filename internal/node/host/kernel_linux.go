@@ -56,9 +56,19 @@ func cachedStat(path string) (File, error) {
 	case unix.S_IFBLK:
 		file.BlockDevice = device(stat.Rdev_major, stat.Rdev_minor)
 	case unix.S_IFREG, unix.S_IFDIR:
-		file.HoldsData = true
+		file.HoldsData, file.Directory = true, stat.Mode&unix.S_IFMT == unix.S_IFDIR
 	}
 	return file, nil
+}
+
+// locksMemory reports whether a system call takes the process's mmap_lock for writing.
+func locksMemory(call int) bool {
+	switch call {
+	case unix.SYS_MMAP, unix.SYS_MUNMAP, unix.SYS_MREMAP, unix.SYS_MPROTECT, unix.SYS_MADVISE, unix.SYS_BRK,
+		unix.SYS_MLOCK, unix.SYS_MLOCKALL, unix.SYS_SHMAT, unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_EXECVE:
+		return true
+	}
+	return false
 }
 
 // sharesFiles reports whether two threads are known to have the same descriptors and the same folders, as all do

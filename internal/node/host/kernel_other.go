@@ -16,6 +16,8 @@ func mountBehind(string) (evidence.MountID, error) { return 0, errors.ErrUnsuppo
 
 func cachedStat(string) (File, error) { return File{}, errors.ErrUnsupported }
 
+func locksMemory(int) bool { return false }
+
 func sharesFiles(_, _ evidence.PID) bool { return false }
 
 func spaceProblem(string) (evidence.FilesystemProblem, error) { return "", errors.ErrUnsupported }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -11,6 +12,9 @@ const (
 	poolSize    = 16
 	readTimeout = 2 * time.Second
 )
+
+// errBlocked marks a read that did not return in time.
+var errBlocked = errors.New("blocked")
 
 // A pool runs reads that the kernel may never let return. Each such read costs
 // a thread, so there is at most one for each key, and poolSize in all.
@@ -26,9 +30,9 @@ func (p *pool) enter(key string) error {
 	defer p.mu.Unlock()
 	switch {
 	case p.inFlight[key]:
-		return fmt.Errorf("an earlier read of %s is still blocked", key)
+		return fmt.Errorf("an earlier read of %s is still %w", key, errBlocked)
 	case len(p.inFlight) >= poolSize:
-		return fmt.Errorf("%s was not read: %d other reads are blocked", key, poolSize)
+		return fmt.Errorf("%s was not read: %d other reads are %w", key, poolSize, errBlocked)
 	}
 	p.inFlight[key] = true
 	return nil
@@ -64,7 +68,7 @@ func guarded[T any](ctx context.Context, p *pool, key string, read func() (T, er
 	case r := <-done:
 		return r.value, r.err
 	case <-time.After(readTimeout):
-		return nothing, fmt.Errorf("reading %s blocked for %s", key, readTimeout)
+		return nothing, fmt.Errorf("reading %s %w for %s", key, errBlocked, readTimeout)
 	case <-ctx.Done():
 		return nothing, ctx.Err()
 	}

@@ -21,11 +21,24 @@ type task struct {
 	parent, tracer evidence.PID
 	// nested is set for a task in a container's PID namespace.
 	nested bool
+	// sysAdmin is set for a task with CAP_SYS_ADMIN, which it needs to mount and unmount.
+	sysAdmin bool
+	// hasMemory is false for a kernel thread, and for a task that is exiting.
+	hasMemory bool
 }
 
 func (t task) zombie() bool { return t.State == evidence.StateZombie }
 
-func (t task) inKernel() bool { return t.PID == kthreadd || t.parent == kthreadd }
+// inKernel also asks for a task without memory. In a node that is a container, PID 2 is an ordinary process, and on any
+// node the kernel's helper programs are its children.
+func (t task) inKernel() bool {
+	return (t.PID == kthreadd || t.parent == kthreadd) && !t.hasMemory && !t.zombie()
+}
+
+// taskOf is a thread as the readers of its files take it.
+func (h *Host) taskOf(thread evidence.Thread) Task {
+	return Task{Thread: thread, Root: "/", folder: h.direct("proc", thread.TID.String())}
+}
 
 // readTask reads /proc/TID/status, the one file about a task that never blocks.
 func (h *Host) readTask(tid evidence.PID) (task, error) {
@@ -53,6 +66,12 @@ func parseStatus(tid evidence.PID, status string) task {
 			t.parent = parsePID(value)
 		case "TracerPid":
 			t.tracer = parsePID(value)
+		case "VmSize":
+			t.hasMemory = true
+		case "CapEff":
+			const capSysAdmin = 21
+			capabilities, _ := strconv.ParseUint(value, 16, 64)
+			t.sysAdmin = capabilities&(1<<capSysAdmin) != 0
 		case "NSpid":
 			t.nested = strings.ContainsAny(value, " \t")
 		case "SigPnd", "ShdPnd":
@@ -83,8 +102,8 @@ func (h *Host) proc(pid evidence.PID) (procfs.Proc, error) {
 	return fs.Proc(int(pid))
 }
 
-// readRisky reads a file of /proc/PID that blocks while the task is stuck in
-// exec or holds its memory lock.
+// readRisky reads a file of /proc/PID that blocks while the task is stuck in exec. For one that takes its memory lock, use
+// readMemory.
 func readRisky[T any](ctx context.Context, h *Host, pid evidence.PID, what string, read func(procfs.Proc) (T, error)) (T, error) {
 	return guarded(ctx, h.tasks, fmt.Sprintf("the %s of PID %d", what, pid), func() (value T, err error) {
 		proc, err := h.proc(pid)
@@ -172,27 +191,6 @@ func (h *Host) processIDs() ([]evidence.PID, error) {
 	}
 	slices.Sort(pids)
 	return pids, err
-}
-
-// processes reads the whole process table.
-func (h *Host) processes(ctx context.Context) ([]task, error) {
-	pids, err := h.processIDs()
-	if err != nil {
-		return nil, err
-	}
-	table := make([]task, 0, len(pids))
-	for _, pid := range pids {
-		process, err := h.readTask(pid)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case unlessGone(err) != nil:
-			return nil, err
-		case err == nil:
-			table = append(table, process)
-		}
-	}
-	return table, nil
 }
 
 // Daemon describes a long-running process. It returns nil if there is none with that PID.

@@ -94,7 +94,7 @@ func file(path string, mount evidence.MountID) host.Handle {
 }
 
 func mapped(path string, device evidence.Device) host.Handle {
-	return on(device, host.Handle{Through: evidence.HoldMemoryMap, Path: path, Writes: true})
+	return on(device, host.Handle{Through: evidence.HoldMemoryMap, Path: path, Writes: true, Shared: true})
 }
 
 // on says what Identify makes of a handle.
@@ -133,8 +133,12 @@ func (n *node) MountTable(_ context.Context, task host.Task) ([]host.Mount, erro
 	return n.tables[task.Namespace], n.failure("MountTable")
 }
 
-func (n *node) Handles(_ context.Context, task host.Task) ([]host.Handle, error) {
-	return n.handles[task.PID], n.failure("Handles")
+func (n *node) OpenFiles(_ context.Context, task host.Task) ([]host.Handle, error) {
+	return values.Filter(n.handles[task.PID], func(h host.Handle) bool { return !h.Shared }), n.failure("OpenFiles")
+}
+
+func (n *node) MappedFiles(_ context.Context, task host.Task) ([]host.Handle, error) {
+	return values.Filter(n.handles[task.PID], func(h host.Handle) bool { return h.Shared }), n.failure("MappedFiles")
 }
 
 func (n *node) Launch(_ context.Context, task host.Task) (host.Launch, error) {

@@ -18,7 +18,8 @@ import (
 type Kernel interface {
 	Census(ctx context.Context, known map[evidence.PID]bool) ([]host.Task, error)
 	MountTable(context.Context, host.Task) ([]host.Mount, error)
-	Handles(context.Context, host.Task) ([]host.Handle, error)
+	OpenFiles(context.Context, host.Task) ([]host.Handle, error)
+	MappedFiles(context.Context, host.Task) ([]host.Handle, error)
 	Launch(context.Context, host.Task) (host.Launch, error)
 	Identify(context.Context, host.Task, host.Handle) (host.File, error)
 	Describe(context.Context, host.Task) evidence.Thread

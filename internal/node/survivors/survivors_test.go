@@ -222,7 +222,7 @@ func TestSearch(t *testing.T) {
 }
 
 func TestAFailedReadIsNeverTakenForNothing(t *testing.T) {
-	for _, method := range []string{"Census", "MountTable", "Handles", "Launch", "Identify", "Canonical", "FileAt", "ConfiguredMountPoints"} {
+	for _, method := range []string{"Census", "MountTable", "OpenFiles", "MappedFiles", "Launch", "Identify", "Canonical", "FileAt", "ConfiguredMountPoints"} {
 		n := newNode()
 		n.localFolder()
 		elsewhere := on(rootDisk, cwd("/srv", unlisted))

@@ -29,9 +29,11 @@ func (s *search) findWriters(ctx context.Context, tasks []host.Task) {
 		return
 	}
 	for _, task := range tasks {
-		handles, err := s.kernel.Handles(ctx, task)
+		files, err := s.kernel.OpenFiles(ctx, task)
 		s.note(err)
-		for _, handle := range handles {
+		mapped, err := s.kernel.MappedFiles(ctx, task)
+		s.note(err)
+		for _, handle := range slices.Concat(files, mapped) {
 			// A file that is open for reading changes nothing. One that is mapped can be made writable later.
 			if !handle.Writes && handle.Through != evidence.HoldMemoryMap {
 				continue

@@ -1,0 +1,155 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pastgrace/pastgrace/evidence"
+)
+
+// descriptorTable is what a task has open.
+type descriptorTable struct {
+	// handles holds its working directory, root directory, executable and open files. Of a task with very many files, it
+	// holds one for each directory and kind of access.
+	handles []Handle
+	// sockets holds the inode numbers of its sockets.
+	sockets []uint64
+	// count is the number of its descriptors.
+	count int
+}
+
+const (
+	// allKept is how many of a task's files are listed one by one.
+	allKept = 256
+	// descriptorBatch is how many descriptors are read under one timeout, so that a large table is not taken for a blocked one.
+	descriptorBatch = 2048
+)
+
+// descriptors walks a task's descriptors, once in a pass. With an error it still returns what it could read.
+func (h *Host) descriptors(ctx context.Context, task Task) (descriptorTable, error) {
+	return h.snapshot.Load().files.get(ctx, task.TID, func() (table descriptorTable, failure error) {
+		type start struct {
+			folders []Handle
+			numbers []string
+		}
+		first, failure := readOfTask(ctx, h, task, "open files", func() (start, error) {
+			folders, foldersErr := openFolders(task)
+			numbers, listErr := names(task.file("fd"))
+			return start{folders, numbers}, cmp.Or(listErr, foldersErr)
+		})
+		table.handles, table.count = first.folders, len(first.numbers)
+		walk := &descriptorWalk{task: task}
+		for numbers := range slices.Chunk(first.numbers, descriptorBatch) {
+			batch, err := readOfTask(ctx, h, task, "open files", func() (*descriptorTable, error) { return walk.read(numbers) })
+			if failure = cmp.Or(failure, err); batch == nil {
+				break // the read was abandoned, and still uses walk
+			}
+			table.handles, table.sockets = append(table.handles, batch.handles...), append(table.sockets, batch.sockets...)
+		}
+		return table, failure
+	})
+}
+
+func openFolders(task Task) (handles []Handle, failure error) {
+	for _, held := range []struct {
+		through evidence.Hold
+		link    string
+	}{{evidence.HoldWorkingDirectory, "cwd"}, {evidence.HoldRootDirectory, "root"}, {evidence.HoldExecutable, "exe"}} {
+		target, err := os.Readlink(task.file(held.link))
+		handle := newHandle(held.through, target)
+		handle.link = held.link
+		if err == nil && held.through != evidence.HoldExecutable {
+			handle.Writes = true
+			handle.Mount, err = mountBehind(task.file(held.link))
+		}
+		if err == nil {
+			handles = append(handles, handle)
+		}
+		failure = cmp.Or(failure, unlessGone(err))
+	}
+	return handles, failure
+}
+
+// descriptorWalk is the state of one walk over a task's descriptors.
+type descriptorWalk struct {
+	task Task
+	kept int
+	// written and readOnly hold the directories in which a file has been listed since allKept was reached.
+	written, readOnly map[string]bool
+}
+
+func (w *descriptorWalk) read(numbers []string) (found *descriptorTable, failure error) {
+	found = &descriptorTable{}
+	for _, number := range numbers {
+		target, err := os.Readlink(w.task.file("fd/" + number))
+		if inode, isSocket := strings.CutPrefix(target, "socket:["); isSocket {
+			socket, _ := strconv.ParseUint(strings.TrimSuffix(inode, "]"), 10, 64)
+			found.sockets = append(found.sockets, socket)
+		} else if strings.HasPrefix(target, "/") { // pipes and the like have no path
+			found.handles, err = w.add(found.handles, number, newHandle(evidence.HoldOpenFile, target))
+		}
+		failure = cmp.Or(failure, unlessGone(err))
+	}
+	return found, failure
+}
+
+func (w *descriptorWalk) add(handles []Handle, number string, handle Handle) ([]Handle, error) {
+	// Each device node leads somewhere else, and so does each detached mount, whose files all seem to be near the root.
+	folder := path.Dir(handle.Path)
+	oneForAll := w.kept >= allKept && !Within(folder, "/dev") && folder != "/"
+	if oneForAll && w.written[folder] {
+		return handles, nil
+	}
+	info, err := readDescriptor(w.task.file("fdinfo/" + number))
+	if err != nil {
+		return handles, err
+	}
+	handle.Mount, handle.Writes, handle.link = info.mount, info.writes, "fd/"+number
+	if w.written == nil && oneForAll {
+		w.written, w.readOnly = map[string]bool{}, map[string]bool{}
+	}
+	switch {
+	case !oneForAll:
+	case handle.Writes:
+		w.written[folder] = true
+	case !w.readOnly[folder]:
+		w.readOnly[folder] = true
+	default: // a directory is opened for reading, and files can be created through it
+		if file, err := cachedStat(w.task.file(handle.link)); err != nil || !file.Directory {
+			return handles, err
+		}
+	}
+	w.kept++
+	return append(handles, handle), nil
+}
+
+type descriptor struct {
+	mount  evidence.MountID
+	writes bool
+}
+
+func readDescriptor(fdinfo string) (descriptor, error) {
+	content, err := readKernelFile(fdinfo)
+	if err != nil {
+		return descriptor{}, err
+	}
+	var position int64
+	var flags, mount int
+	if _, err := fmt.Sscanf(content, "pos: %d\nflags: %o\nmnt_id: %d", &position, &flags, &mount); err != nil {
+		return descriptor{}, fmt.Errorf("%s: %w", fdinfo, err)
+	}
+	return descriptor{evidence.MountID(mount), flags&(os.O_WRONLY|os.O_RDWR) != 0}, nil
+}
+
+// openFiles reads a task's files afresh.
+func openFiles(task Task) ([]Handle, error) {
+	numbers, err := names(task.file("fd"))
+	table, walkErr := (&descriptorWalk{task: task}).read(numbers)
+	return table.handles, cmp.Or(err, walkErr)
+}
