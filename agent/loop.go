@@ -8,10 +8,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
 	"github.com/pastgrace/pastgrace/internal/node/host"
 	"github.com/pastgrace/pastgrace/internal/node/kube"
@@ -43,6 +45,7 @@ type collector interface {
 // outputs takes what was found, and decides what to write.
 type outputs interface {
 	Publish(reporter.Pass) (changed bool)
+	Withdraw(api.Finding)
 	Probed([]evidence.Probe)
 	Blocked(types.UID) bool
 	Removed(uid types.UID, took time.Duration, forced bool)
@@ -60,6 +63,8 @@ type loop struct {
 	inherited chan []api.Finding
 	// unjudged holds the stuck pods whose object has gone, until a look shows whether they were forced out.
 	unjudged []kube.Departure
+	// examined holds what the quick sample of the last thorough pass found.
+	examined []api.Finding
 
 	layout evidence.Layout
 	// passBegan is nil between passes.
@@ -136,7 +141,14 @@ func (l *loop) pass(ctx context.Context) time.Time {
 	}
 	token := l.looks.begin()
 	report := l.series.Next(ctx, func(quick diagnosis.Report) pass.Closeness {
-		return l.schedule.plan(l.series.Evidence(), quick, token != "")
+		if ctx.Err() == nil {
+			l.withdrawVerdicts(quick.Findings)
+		}
+		closeness := l.schedule.plan(l.series.Evidence(), quick, token != "")
+		if closeness != pass.QuickOnly {
+			l.examined = quick.Findings
+		}
+		return closeness
 	})
 	if ctx.Err() != nil {
 		return time.Now() // every source has just failed, through no fault of its own
@@ -158,6 +170,27 @@ func (l *loop) pass(ctx context.Context) time.Time {
 		debug.FreeOSMemory()
 	}
 	return l.schedule.next(seen.Current, report, l.collector.Expecting())
+}
+
+// withdrawVerdicts passes on the dangers in a quick sample without waiting for a thorough one, which can be minutes away
+// on a busy node. A quick sample also suspects things that a thorough one rules out, such as a dead container that the
+// runtime lists as running. Those are in every sample, so only what has not been examined counts.
+func (l *loop) withdrawVerdicts(quick []api.Finding) {
+	for _, f := range quick {
+		examined := values.OrZero(values.Find(l.examined, func(e api.Finding) bool { return e.UID == f.UID }))
+		isNewDanger := func(c api.Check) bool {
+			return c.Result == api.Found && !c.IsLeak() && !slices.Contains(examined.Safety, c)
+		}
+		if slices.ContainsFunc(f.Safety, isNewDanger) {
+			l.outputs.Withdraw(f)
+		}
+	}
+}
+
+// kubeletAway is true on any sign of that, since readers who see one expect the report to be renewed.
+func kubeletAway(server evidence.API, now time.Time) bool {
+	notReady := server.Ready != nil && server.Ready.Status != corev1.ConditionTrue
+	return notReady || server.Lease == nil || lifecycle.LeaseLapsed(*server.Lease, now)
 }
 
 // answer is what a pass adds if it was made on request.
@@ -182,7 +215,7 @@ func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, answered
 	changed := l.outputs.Publish(reporter.Pass{
 		Findings: report.Findings, Provisional: provisional, Unsettled: report.Unsettled, Runtime: sample.Runtime,
 		MissedAPIServer: !server.Reached, ObservedAt: sample.Time.Add(server.Skew), Layout: sample.Layout,
-		NodeProblem: report.NodeProblem, LookRequest: answered.token, Forecast: answered.forecast,
+		NodeProblem: report.NodeProblem, KubeletAway: kubeletAway(server, sample.Time), LookRequest: answered.token, Forecast: answered.forecast,
 	})
 	if changed {
 		l.schedule.changed = sample.Time

@@ -38,6 +38,11 @@ type fakeNode struct {
 	hang       chan struct{}
 	departures []kube.Departure
 	outage     bool
+	// running has the API show a running container, which a quick sample takes for a danger.
+	running   string
+	withdrawn int
+	// hangThorough, if set, holds every thorough sample until it is closed.
+	hangThorough chan struct{}
 
 	sample            evidence.Sample
 	quick, thorough   int
@@ -100,6 +105,8 @@ func (n *fakeNode) Departed(pod evidence.Pod) {
 	})
 }
 
+func (n *fakeNode) Withdraw(api.Finding) { n.locked(func() { n.withdrawn++ }) }
+
 func (n *fakeNode) Cleared(...types.UID)   {}
 func (n *fakeNode) Blocked(types.UID) bool { return false }
 
@@ -122,6 +129,9 @@ func (n *fakeNode) Sample(context.Context) evidence.Sample {
 				Delete: evidence.Delete{Deadline: n.deleted}, Finalizers: []evidence.Finalizer{{Name: "example.com/hold"}},
 			}}
 		}
+		if n.running != "" {
+			n.sample.Pods[0].Containers = []evidence.PodContainer{{Name: n.running, Running: true}}
+		}
 	})
 	if hang != nil {
 		<-hang
@@ -130,7 +140,11 @@ func (n *fakeNode) Sample(context.Context) evidence.Sample {
 }
 
 func (n *fakeNode) Deepen(context.Context, collect.Depth, map[types.UID]diagnosis.Inquiry) evidence.Sample {
-	n.locked(func() { n.thorough, n.sample.Thorough = n.thorough+1, true })
+	var hang chan struct{}
+	n.locked(func() { hang, n.thorough, n.sample.Thorough = n.hangThorough, n.thorough+1, true })
+	if hang != nil {
+		<-hang
+	}
 	return n.sample
 }
 
@@ -179,6 +193,50 @@ func TestAStuckPodIsReportedOnTimeAndThenLookedAtLessOften(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestANewDangerIsPassedOnBeforeTheThoroughSampleAndOnlyOnce(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
+		n.deletePod()
+		time.Sleep(time.Hour)
+		for i, container := range []string{"app", "sidecar"} {
+			slow := make(chan struct{})
+			n.with(func() { n.running, n.hangThorough = container, slow })
+			time.Sleep(2 * time.Minute)
+			n.with(func() {
+				if n.withdrawn == i {
+					t.Errorf("container %s runs, and the verdict waits for a thorough sample", container)
+				}
+			})
+			close(slow)
+			n.with(func() { n.withdrawn = i + 1 })
+			time.Sleep(time.Hour)
+			n.with(func() {
+				if n.withdrawn != i+1 {
+					t.Errorf("a danger that was examined withdrew the verdict %d more times", n.withdrawn-i-1)
+				}
+			})
+		}
+	})
+}
+
+func TestAnySignThatTheKubeletIsAwayCounts(t *testing.T) {
+	now := time.Now()
+	fresh, lapsed := &evidence.Lease{Renewed: now, Seconds: 40}, &evidence.Lease{Renewed: now.Add(-30 * time.Second), Seconds: 40}
+	for name, c := range map[string]struct {
+		server evidence.API
+		away   bool
+	}{
+		"healthy":          {evidence.API{Lease: fresh, Ready: &evidence.NodeReady{Status: corev1.ConditionTrue}}, false},
+		"Node not read":    {evidence.API{Lease: fresh}, false},
+		"Lease lapsed":     {evidence.API{Lease: lapsed}, true},
+		"Lease unreadable": {evidence.API{}, true},
+		"NotReady":         {evidence.API{Lease: fresh, Ready: &evidence.NodeReady{Status: corev1.ConditionFalse}}, true},
+	} {
+		if away := kubeletAway(c.server, now); away != c.away {
+			t.Errorf("%s: away is %t", name, away)
+		}
+	}
 }
 
 func TestANewAgentTakesTwoSamplesBeforeItDecides(t *testing.T) {

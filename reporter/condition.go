@@ -100,7 +100,7 @@ func (c *conditions) lastWritten(pod *Pod, f api.Finding) written {
 func (c *conditions) settling(last written, f api.Finding) time.Duration {
 	_, wroteItself := c.last[f.UID]
 	explained := f.Blocked() && f.Reason != api.Undetermined
-	if wroteItself || last.at.IsZero() || explained || fingerprintOf(f).graverThan(last.fingerprint) {
+	if wroteItself || last.at.IsZero() || explained || fingerprintOf(f).graverThan(last.fingerprint) || contradicts(f, last.verdict) {
 		return 0
 	}
 	if c.inherited[f.UID].IsZero() {

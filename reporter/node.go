@@ -24,7 +24,8 @@ const lookLasts = time.Minute
 type nodeState struct {
 	probes []evidence.Probe
 	// status holds what the last pass has said of the node as a whole. It is zero before the first.
-	status api.NodeReportStatus
+	status      api.NodeReportStatus
+	kubeletAway bool
 	// firstPass is when this agent began to see for itself, and present holds the pods that it last saw.
 	firstPass time.Time
 	present   map[types.UID]bool
@@ -71,7 +72,7 @@ func (r *Reporter) recordPass(pass Pass, away bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n := &r.node
-	n.firstPass = cmp.Or(n.firstPass, time.Now())
+	n.firstPass, n.kubeletAway = cmp.Or(n.firstPass, time.Now()), pass.KubeletAway
 	n.status = api.NodeReportStatus{
 		AgentVersion: version.Version(),
 		ObservedAt:   cmp.Or(pass.ObservedAt, r.options.Now()),

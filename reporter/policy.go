@@ -27,6 +27,8 @@ type Pass struct {
 	ObservedAt  time.Time
 	Layout      evidence.Layout
 	NodeProblem string
+	// KubeletAway has the report renewed every api.RenewEvery while pods are stuck.
+	KubeletAway bool
 	// LookRequest is the token that the pass answers, if it was made on request.
 	LookRequest string
 	Forecast    api.Forecast
@@ -145,7 +147,7 @@ func (r *Reporter) wrote(f api.Finding) written {
 func (w written) wait(f api.Finding, now time.Time) time.Duration {
 	next, pause := fingerprintOf(f), rewriteEvery
 	switch {
-	case w.at.IsZero(), next.graverThan(w.fingerprint):
+	case w.at.IsZero(), next.graverThan(w.fingerprint), contradicts(f, w.verdict):
 		return 0
 	case next == w.fingerprint && !observedSince(w.observed, f.ObservedAt, now):
 		return rewriteEvery // a word that nothing confirms must be left to grow stale

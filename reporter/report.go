@@ -35,6 +35,8 @@ type nodeReport struct {
 	// After a write that is refused, or whose result has yet to come through the watch, nothing is sent until resume.
 	refusals time.Duration
 	resume   time.Time
+	// renewAt is when the renewal that has become due is to be sent, or zero.
+	renewAt time.Time
 	// missingRights is what was last logged.
 	missingRights []string
 }
@@ -145,7 +147,7 @@ func (n *nodeReport) update(ctx context.Context, w *writer, node nodeState) (tim
 		return 0, err
 	}
 	n.budget.Allow()
-	n.last, n.refusals = reportWritten(status, n.options.Now()), 0
+	n.last, n.refusals, n.renewAt = reportWritten(status, n.options.Now()), 0, time.Time{}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.logFirstWrite()

@@ -1,7 +1,9 @@
 package reporter
 
 import (
+	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -17,18 +19,27 @@ const (
 	reportEvery = 15 * time.Second
 )
 
+// On a node in trouble, the first pass that is renewAfter newer than the report renews it. Passes are up to 30 s
+// apart, so this gives a write about every api.RenewEvery, and a report that stays well under api.RenewalOverdueAfter.
+// One fault can stop every kubelet at once, so each write is delayed at random within renewalSpread.
+const (
+	renewAfter    = 40 * time.Second
+	renewalSpread = 10 * time.Second
+)
+
 // writtenReport is as much of a status as tells whether another is worth a write.
 type writtenReport struct {
 	// A change of the headline is written as soon as the budget allows, and one of the details after rewriteEvery. What
 	// is in neither, such as the wording of the evidence, waits for the next write.
 	headline, details string
-	stuck             map[types.UID]fingerprint
+	verdicts          map[types.UID]api.Verdict
 	lookRequest       string
 	at, observed      time.Time
 }
 
 func reportWritten(status api.NodeReportStatus, at time.Time) writtenReport {
-	w := writtenReport{stuck: map[types.UID]fingerprint{}, lookRequest: status.LookRequest, at: at, observed: status.ObservedAt}
+	w := writtenReport{verdicts: map[types.UID]api.Verdict{}, lookRequest: status.LookRequest, at: at, observed: status.ObservedAt}
+	stuck := map[types.UID]fingerprint{}
 	var details strings.Builder
 	fmt.Fprintln(&details, status.NodeProblem)
 	// Some sources are read only in a thorough pass, so those that work come and go.
@@ -38,8 +49,8 @@ func reportWritten(status api.NodeReportStatus, at time.Time) writtenReport {
 		}
 	}
 	for _, f := range status.Findings {
-		if f.Blocked() {
-			w.stuck[f.UID] = fingerprintOf(f)
+		if w.verdicts[f.UID] = f.ForceDelete; f.Blocked() {
+			stuck[f.UID] = fingerprintOf(f)
 		}
 		fmt.Fprintln(&details, f.UID, f.Stage, f.Culprit.PID, len(f.Unseen))
 		for _, check := range f.Safety {
@@ -51,7 +62,7 @@ func reportWritten(status api.NodeReportStatus, at time.Time) writtenReport {
 	}
 	w.details = details.String()
 	w.headline = fmt.Sprintln(status.AgentVersion, status.Platform, status.FailingSources, status.MissingRights, status.NodeProblem != "",
-		status.Stuck, w.stuck)
+		status.Stuck, stuck)
 	return w
 }
 
@@ -66,10 +77,14 @@ func (n *nodeReport) due(status api.NodeReportStatus) (again time.Duration, due 
 		return 0, true
 	}
 	pause, held := n.node.outagePause()
+	inTrouble := n.node.kubeletAway || status.NodeProblem != ""
 	switch {
 	case held:
 		return 0, false
 	case next.headline != n.last.headline:
+	case inTrouble && status.Stuck > 0 && next.observed.Sub(n.last.observed).Abs() >= renewAfter:
+		n.renewAt = cmp.Or(n.renewAt, time.Now().Add(rand.N(renewalSpread)))
+		pause = max(pause, time.Until(n.renewAt))
 	case next.details != n.last.details:
 		pause = max(pause, remaining(n.last.at, rewriteEvery, now))
 	case status.Stuck > 0 && observedSince(n.last.observed, next.observed, now):
@@ -83,10 +98,7 @@ func (n *nodeReport) due(status api.NodeReportStatus) (again time.Duration, due 
 
 // understates reports whether a force delete of some pod is now unsafe, where a reassuring verdict was written.
 func (w writtenReport) understates(status api.NodeReportStatus) bool {
-	return slices.ContainsFunc(status.Findings, func(f api.Finding) bool {
-		said := w.stuck[f.UID].verdict
-		return said.Reassures() && f.Blocked() && f.ForceDelete == api.Unsafe
-	})
+	return slices.ContainsFunc(status.Findings, func(f api.Finding) bool { return contradicts(f, w.verdicts[f.UID]) })
 }
 
 // recheck is for the findings that leave the report with time alone.

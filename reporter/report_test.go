@@ -131,6 +131,42 @@ func TestReportFollowsAStuckPodAndIsRenewedOnlyWhileItIsSeen(t *testing.T) {
 	})
 }
 
+func TestReportIsRenewedEveryMinuteOnANodeInTrouble(t *testing.T) {
+	for i, passEvery := range []time.Duration{3 * time.Second, 19 * time.Second, 30 * time.Second} {
+		withReport(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
+			away := passOf(server.add("db"))
+			if away.KubeletAway = i > 0; !away.KubeletAway {
+				away.NodeProblem = "containerd is stopped"
+			}
+			for end := time.Now().Add(time.Hour); time.Now().Before(end); time.Sleep(passEvery) {
+				r.Publish(away)
+			}
+			writes := values.Filter(server.take(), func(w write) bool { return w.kind == patchReport })
+			if len(writes) < 50 || len(writes) > 90 {
+				t.Fatalf("%d writes in an hour, with a pass every %s", len(writes), passEvery)
+			}
+			delays := map[time.Duration]bool{}
+			for i, w := range writes[1:] {
+				// The rest of the allowance is for a pass that is slow.
+				if age := w.at.Sub(writes[i].report.Status.ObservedAt); age > api.RenewalOverdueAfter-20*time.Second {
+					t.Errorf("the report grew %s old, with a pass every %s", age, passEvery)
+				}
+				delays[w.at.Sub(w.report.Status.ObservedAt)] = true
+			}
+			if len(delays) < len(writes)/2 {
+				t.Errorf("a fleet whose passes are in step would write in step: the delays are %v", delays)
+			}
+
+			away.Findings = nil
+			r.Removed("uid-db", 0, false)
+			time.Sleep(time.Minute)
+			server.take()
+			passFor(r, time.Hour, away)
+			server.noStatus(t)
+		})
+	}
+}
+
 func TestReportOfAFlappingPodKeepsToItsBudgetButNeverUnderstates(t *testing.T) {
 	withReport(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 		const lasts = 10 * time.Minute

@@ -24,6 +24,16 @@ const NodeReportSizeLimit = 256 << 10
 // LookRequestLimit is the length in bytes beyond which an agent ignores spec.lookRequest.
 const LookRequestLimit = 128
 
+// An agent renews status.observedAt more often while it has stuck pods on a node in trouble: the kubelet's Lease has
+// lapsed or cannot be read, the Node is not Ready, or status.nodeProblem is set. The report may then be the only sign
+// that the machine is up.
+const (
+	// RenewEvery is about how often it does so.
+	RenewEvery = time.Minute
+	// RenewalOverdueAfter is how long readers wait for a renewal.
+	RenewalOverdueAfter = 100 * time.Second
+)
+
 // GroupVersion is that of this package's API objects.
 func GroupVersion() schema.GroupVersion { return schema.GroupVersion{Group: Group, Version: Version} }
 

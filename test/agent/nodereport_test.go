@@ -121,6 +121,16 @@ func TestLookNeedsNoKubeletAndOutlastsARestart(t *testing.T) {
 	awaitReport(t, node, "the answer", func(s api.NodeReportStatus) bool { return s.LookRequest == "while no agent runs" })
 }
 
+func TestReportIsRenewedWhileTheKubeletIsAway(t *testing.T) {
+	node := newNode(t)
+	pod := leaveAt(api.StageContainers, node.Run("db"))
+	node.LoseKubelet()
+	node.StartAgent(impatient)
+	awaitFindingInReport(t, node, pod, api.KubeletDown)
+	first := node.Report().Status
+	awaitReport(t, node, "a renewal", func(s api.NodeReportStatus) bool { return s.ObservedAt.Sub(first.ObservedAt) > api.RenewEvery/2 })
+}
+
 func TestFloodOfLookRequestsGetsFewLooks(t *testing.T) {
 	const requests, burst, every = 100, 3, 4 * time.Second
 	node := newNode(t)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -34,6 +35,8 @@ type Node struct {
 	tb       testing.TB
 	cluster  *Cluster
 	agentPod string
+	// stopHeartbeat returns once the Lease is no longer renewed.
+	stopHeartbeat func()
 }
 
 // NewNode adds a node. When the test ends, it checks that every call to the runtime was harmless.
@@ -59,10 +62,26 @@ func (n *Node) startHeartbeat() {
 		Spec:       coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(seconds)), RenewTime: new(metav1.NowMicro())},
 	}, metav1.CreateOptions{})
 	Must(n.tb, err)
-	go wait.UntilWithContext(n.tb.Context(), func(ctx context.Context) {
-		patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
-		_, _ = n.cluster.leases.Patch(ctx, n.Name, types.MergePatchType, patch, metav1.PatchOptions{}) // some tests stop the API server
-	}, seconds*time.Second/4)
+	ctx, stop := context.WithCancel(n.tb.Context())
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		// Some tests stop the API server.
+		wait.Until(func() { _ = n.renewLease(time.Now()) }, seconds*time.Second/4, ctx.Done())
+	})
+	n.stopHeartbeat = func() { stop(); beating.Wait() }
+}
+
+func (n *Node) renewLease(at time.Time) error {
+	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, at.UTC().Format(metav1.RFC3339Micro))
+	_, err := n.cluster.leases.Patch(n.tb.Context(), n.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// LoseKubelet ends the kubelet's process, and leaves a Lease that it last renewed a minute ago.
+func (n *Node) LoseKubelet() {
+	n.Host.StopKubelet()
+	n.stopHeartbeat()
+	Must(n.tb, n.renewLease(time.Now().Add(-time.Minute)))
 }
 
 // signIn creates the agent's own pod, since only a token that is bound to one names a node.
