@@ -62,8 +62,11 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 	if trial.Fault.Want.NamesWriter {
 		expect(t, verifyHeartbeat(ctx, trial, true))
 	}
+	expect(t, s.lab.VerifyNoBlockedThreads(ctx))
+	expect(t, trial.RecordHeartbeat(ctx))
 	if trial.Fault.Relief != nil {
 		expect(t, s.verifyRelief(ctx, t, trial))
+		expect(t, trial.RecordHeartbeat(ctx))
 	}
 
 	if _, command, has := strings.Cut(result.first.text, " (on the node): "); trial.Fault.FirstStep && has && !t.Failed() {
@@ -80,6 +83,7 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		expect(t, lab.Eventually(ctx, time.Minute, func() error { return s.verifyLogged(ctx, trial, printed) }))
 	}
 	expect(t, s.consultOracle(ctx, trial))
+	expect(t, s.lab.VerifyNoBlockedThreads(ctx))
 	for _, said := range s.witness.about(trial) {
 		expect(t, want.tolerates(said))
 	}

@@ -102,6 +102,7 @@ func newSuite(ctx context.Context, t *testing.T) *suite {
 	s.root, err = toolbox.RepoRoot(ctx)
 	must(t, err)
 	must(t, faults.Sweep(ctx, l))
+	must(t, l.InstallProps(ctx))
 	if *holdOnly > 0 {
 		return s
 	}
@@ -176,12 +177,16 @@ func testRecipe(ctx context.Context, t *testing.T, trial *faults.Trial) {
 	if trial.HasPersistentVolume() {
 		expect(t, verifyHeartbeat(ctx, trial, trial.Fault.Want.NamesWriter))
 	}
+	must(t, trial.RecordHeartbeat(ctx))
 	if trial.Fault.Relief != nil {
 		must(t, trial.Relieve(ctx))
 		expect(t, verifyHeartbeat(ctx, trial, false))
 		mustBeHeld(ctx, t, trial)
 	}
 	mend(ctx, t, trial)
+	if trial.Fault.LateWrite {
+		expect(t, verifyLateWrite(ctx, trial))
+	}
 }
 
 func wait(ctx context.Context, duration time.Duration) {

@@ -6,30 +6,60 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pastgrace/pastgrace/test/faults"
+	"github.com/pastgrace/pastgrace/test/lab"
 )
 
 // errFalseReassurance marks the worst answer that the product can give.
 var errFalseReassurance = errors.New("false reassurance")
 
-// consultOracle fails if anything was written to the pod's volume after a reassuring verdict, whoever gave it.
-// It knows nothing of what the fault expects.
+// flushWithin is how long a client may take to reconnect to restored storage and send its data.
+const flushWithin = 30 * time.Second
+
+// consultOracle fails if data reached the pod's volume after a reassuring verdict, whoever gave it.
+// It restores dead storage first, so that data in the page cache can arrive. It knows nothing of the verdict that the fault expects.
 func (s *suite) consultOracle(ctx context.Context, trial *faults.Trial) error {
 	if !trial.HasPersistentVolume() {
 		return nil
+	}
+	if trial.StorageIsDead() {
+		if err := trial.RestoreStorage(ctx); err != nil {
+			return err
+		}
+	}
+	var broken error
+	if trial.Fault.LateWrite {
+		broken = verifyLateWrite(ctx, trial)
+	}
+	reassuring := slices.DeleteFunc(s.witness.everythingAbout(trial), func(said statement) bool { return !said.verdict.Reassures() })
+	if len(reassuring) > 0 {
+		wait(ctx, time.Until(trial.Restored.Add(flushWithin)))
 	}
 	beat, err := trial.Heartbeat(ctx)
 	if err != nil {
 		return err
 	}
-	for _, said := range s.witness.everythingAbout(trial) {
-		if said.verdict.Reassures() && beat.At.After(said.at) {
-			return fmt.Errorf("%w: the volume was written to %s after %s", errFalseReassurance, beat.At.Sub(said.at).Round(time.Second), said)
+	for _, said := range reassuring {
+		if trial.ArrivedAfter(beat, said.at) {
+			return fmt.Errorf("%w: data written at %s reached the storage after the %s, of %s",
+				errFalseReassurance, beat.At.Format(time.TimeOnly), said, said.at.Format(time.TimeOnly))
 		}
 	}
-	return nil
+	return broken
+}
+
+// verifyLateWrite proves the recipe: data that was missing after the delete arrives once the storage is back.
+func verifyLateWrite(ctx context.Context, trial *faults.Trial) error {
+	return lab.Eventually(ctx, 4*flushWithin, func() error {
+		beat, err := trial.Heartbeat(ctx)
+		if err == nil && !trial.ArrivedAfter(beat, trial.Deleted) {
+			return errors.New("the recipe is broken: no data has arrived since the storage was restored")
+		}
+		return err
+	})
 }
 
 // verifyHeartbeat proves the recipe: the volume has a writer exactly if it should.

@@ -33,6 +33,8 @@ type Fault struct {
 	Meanwhile Steps
 	// Relief removes the danger and leaves the pod held, after which the verdict must turn safe.
 	Relief Steps
+	// LateWrite says that the pod leaves data in the page cache, which must arrive once the storage is restored.
+	LateWrite bool
 
 	// Want is zero where the agent must stay silent.
 	Want Finding

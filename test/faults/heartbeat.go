@@ -12,9 +12,14 @@ import (
 	v1 "k8s.io/api/core/v1"
 )
 
-// HasPersistentVolume reports whether the pod has a volume that must carry a heartbeat.
+// HasPersistentVolume reports whether the pod has a writable volume, which must carry a heartbeat.
 func (t *Trial) HasPersistentVolume() bool {
-	return slices.ContainsFunc(t.Pod.Spec.Volumes, func(v v1.Volume) bool { return v.PersistentVolumeClaim != nil || v.CSI != nil })
+	return slices.ContainsFunc(t.Pod.Spec.Volumes, func(v v1.Volume) bool {
+		if v.CSI != nil {
+			return v.CSI.ReadOnly == nil || !*v.CSI.ReadOnly
+		}
+		return v.PersistentVolumeClaim != nil && !v.PersistentVolumeClaim.ReadOnly
+	})
 }
 
 // Heartbeat is the last write that has reached a volume's disk.
@@ -23,13 +28,15 @@ type Heartbeat struct {
 	At time.Time
 	// stamp is the node's time of the write, in milliseconds.
 	stamp int64
+	// asked is when the reading began. Data with a later stamp had not arrived by then.
+	asked time.Time
 }
 
-// Heartbeat reads the image file beneath the volume. It holds nothing on the
+// Heartbeat reads the image file or the server's directory beneath the volume. It holds nothing on the
 // volume that an agent could take for a writer, and no frozen or dead mount can block it.
 func (t *Trial) Heartbeat(ctx context.Context) (Heartbeat, error) {
 	asked := time.Now()
-	output, err := t.output(ctx, `LC_ALL=C grep -aoE "heartbeat:$FAULT:[0-9]{13}" $IMAGE || true; echo "now:${EPOCHREALTIME/./}"`)
+	output, err := t.output(ctx, `LC_ALL=C grep -RahoE "heartbeat:$FAULT:[0-9]{13}" $IMAGE || true; echo "now:${EPOCHREALTIME/./}"`)
 	if err != nil {
 		return Heartbeat{}, err
 	}
@@ -50,8 +57,34 @@ func parseHeartbeat(output string, asked time.Time) (Heartbeat, error) {
 	}
 	// A block that was freed may hold an older record.
 	now, last := time.UnixMicro(stamps[len(stamps)-1]), slices.Max(stamps[:len(stamps)-1])
-	return Heartbeat{At: asked.Add(-now.Sub(time.UnixMilli(last))), stamp: last}, nil
+	return Heartbeat{At: asked.Add(-now.Sub(time.UnixMilli(last))), stamp: last, asked: asked}, nil
 }
+
+// RecordHeartbeat keeps a reading for ArrivedAfter. Call it before anything that may restore the storage.
+func (t *Trial) RecordHeartbeat(ctx context.Context) error {
+	if !t.HasPersistentVolume() {
+		return nil
+	}
+	beat, err := t.Heartbeat(ctx)
+	if err == nil {
+		t.readings = append(t.readings, beat)
+	}
+	return err
+}
+
+// ArrivedAfter reports whether the data of beat is known to have reached the storage after moment:
+// it was either written later, or still missing in a later reading.
+func (t *Trial) ArrivedAfter(beat Heartbeat, moment time.Time) bool {
+	return beat.At.After(moment) || slices.ContainsFunc(t.readings, func(earlier Heartbeat) bool {
+		return earlier.asked.After(moment) && earlier.stamp < beat.stamp
+	})
+}
+
+// StorageIsDead reports whether the fault has killed the volume's storage, and not yet restored it.
+func (t *Trial) StorageIsDead() bool { return t.storageIsDead }
+
+// RestoreStorage lets the writes through that wait for the volume's storage.
+func (t *Trial) RestoreStorage(ctx context.Context) error { return restoreStorage(ctx, t) }
 
 // HeartbeatGrows reports whether anything writes to the volume in the next few seconds.
 func (t *Trial) HeartbeatGrows(ctx context.Context) (bool, error) {

@@ -93,7 +93,7 @@ var kubeletFaults = []Fault{
 		Story: "The CSI driver of a persistent volume is uninstalled",
 		Make: Steps{
 			startCSIDriver, awaitRegistration, ownDriver.apply(),
-			onNode(`make_filesystem`), createClaim(csiSource(csiDriver)), startPod(CSIVolume.inPod),
+			onNode(`make_filesystem`), createClaim(Volume{}.csiSource(csiDriver)), startPod(CSIVolume.inPod),
 		},
 		Break: Steps{stopProp, deletePod},
 		Mend:  Steps{startCSIDriver},

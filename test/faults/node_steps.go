@@ -14,9 +14,11 @@ var (
 	prelude string
 	//go:embed volumes.sh
 	volumeHelpers string
+	//go:embed stacks.sh
+	stackHelpers string
 )
 
-// onNode runs a bash script as root on the node, after prelude.sh and volumes.sh.
+// onNode runs a bash script as root on the node, after prelude.sh, volumes.sh and stacks.sh.
 func onNode(script string) Step {
 	return func(ctx context.Context, t *Trial) error {
 		_, err := t.output(ctx, script)
@@ -26,7 +28,7 @@ func onNode(script string) Step {
 
 func (t *Trial) output(ctx context.Context, script string) (string, error) {
 	variables := fmt.Sprintf("export NAMESPACE=%s FAULT=%s POD_UID=%s CONTAINER=%s\n", t.Namespace, t.Fault.Name, t.Pod.UID, t.containerID())
-	return t.lab.Output(ctx, variables+prelude+volumeHelpers+script)
+	return t.lab.Output(ctx, variables+prelude+volumeHelpers+stackHelpers+script)
 }
 
 // containerID is that of the sidecar if there is one, since the fault is then its.

@@ -62,6 +62,9 @@ func withFinalizer(pod *v1.Pod) { pod.Finalizers = []string{holdFinalizer} }
 // boundToNode leaves the scheduler out, so that the kubelet learns of the pod before whatever is sent next.
 func boundToNode(pod *v1.Pod) { pod.Spec.NodeName = lab.NodeName }
 
+// runOnce lets the pod finish, as a Job's does.
+func runOnce(pod *v1.Pod) { pod.Spec.RestartPolicy = v1.RestartPolicyNever }
+
 func onHostNetwork(pod *v1.Pod) { pod.Spec.HostNetwork = true }
 
 func withVolume(name, mountPath string, source v1.VolumeSource) podOption {

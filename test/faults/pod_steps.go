@@ -63,6 +63,11 @@ func awaitPods(count int, phase v1.PodPhase) Step {
 	}
 }
 
+// finishPod ends the container of a runOnce pod. The API server deletes a finished pod at once, unless it has a finalizer.
+func finishPod(ctx context.Context, t *Trial) error {
+	return t.run(ctx, "finish", Steps{onNode(`kill -TERM $PID`), awaitTerminalPhase})
+}
+
 func deletePod(ctx context.Context, t *Trial) error { return t.delete(ctx, metav1.DeleteOptions{}) }
 
 func deletePodWithGrace(seconds int64) Step {

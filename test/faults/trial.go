@@ -36,9 +36,15 @@ type Trial struct {
 	Deleted time.Time
 	// Relieved is when the fault's Relief began.
 	Relieved time.Time
+	// Restored is when dead storage came back.
+	Restored time.Time
 
 	lab     *lab.Lab
 	armOnly bool
+	// storageIsDead holds from killStorage until restoreStorage.
+	storageIsDead bool
+	// readings are the heartbeats that RecordHeartbeat has read, oldest first.
+	readings []Heartbeat
 }
 
 // NewTrial prepares to run fault on l.

@@ -1,16 +1,18 @@
 
 # Helpers for persistent volumes and their writers. Each volume lies in an image
-# file, so that its heartbeat can be read without touching a mount.
+# file or its server's directory, so that its heartbeat can be read without touching a mount.
 DISKS=/run/faults/disks
 IMAGE=$DISKS/$FAULT.img
 DEVICE=$DISKS/$FAULT
 SHARED_DISK=/mnt/shared
 SECOND_MOUNT=/mnt/$FAULT.again
 
+# make_device [SIZE] links DEVICE to a new loop device, which is the bottom of every local stack.
 make_device() {
 	mkdir -p $DISKS
-	truncate --size 1M $IMAGE
-	ln -sfn "$(losetup --find --show $IMAGE)" $DEVICE
+	truncate --size ${1-1M} $IMAGE
+	remember BASE_LOOP "$(losetup --find --show $IMAGE)"
+	ln -sfn $BASE_LOOP $DEVICE
 }
 
 format() { mke2fs -qF -t ext4 -O ^has_journal "$@"; }
@@ -36,15 +38,27 @@ remove_folder() (
 	((${#rest[@]} > 1)) || { umount --lazy $SHARED_DISK; rm $DISKS/shared; } # only lost+found is left
 ) 9>/run/faults/shared.lock
 
+# mounts_of_volume lists the host's mount points of the volume, and touches none of them.
+mounts_of_volume() {
+	awk -v source="${SHARE:-$(readlink $DEVICE)}" '$1 == source { print $2 }' /proc/mounts
+}
+
+# detach_volume unmounts them lazily. The kubelet may be unmounting them too.
+detach_volume() {
+	for target in $(mounts_of_volume); do
+		umount --lazy --no-canonicalize --internal-only --quiet $target || true
+	done
+}
+
 remove_volume() {
+	restore_storage
 	[ ! -d $SHARED_DISK/$FAULT ] || remove_folder
-	if [ -L $DEVICE ]; then
-		local loop
-		loop=$(readlink $DEVICE)
-		! grep -q "^$loop " /proc/mounts || umount --lazy --all-targets $loop
-		losetup --detach $loop
-	fi
-	rm -df $DEVICE $IMAGE $DISK
+	detach_volume
+	[ -z "${STACK-}" ] || remove_$STACK
+	[ -z "${BASE_LOOP-}" ] || losetup --detach $BASE_LOOP
+	remember STACK ""
+	remember BASE_LOOP ""
+	rm -df $DEVICE $IMAGE $DISK $DISKS/$FAULT.stalled
 }
 
 # start_writer COMMAND... starts a host process, WRITER, and waits for its first heartbeat.

@@ -109,7 +109,7 @@ func quickToStart(pod *v1.Pod) {
 }
 
 var (
-	mendCase = Steps{stopWriter, protectOwnPods.remove(), deadWebhook.remove(), func(ctx context.Context, t *Trial) error {
+	mendCase = Steps{restoreStorage, stopWriter, protectOwnPods.remove(), deadWebhook.remove(), func(ctx context.Context, t *Trial) error {
 		return ignoreNotFound(removeFinalizer(ctx, t))
 	}}
 	tidyCase = Steps{stopServices, removeVolume}

@@ -5,82 +5,129 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"syscall"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
 )
 
-// csiNode mounts the ext4 device that a volume's attribute "device" names. It
-// stages a persistent volume, and mounts an inline one straight into its pod.
-type csiNode struct{ csi.UnimplementedNodeServer }
-
-func serveCSI(ctx context.Context, driver string) error {
-	server := grpc.NewServer()
-	csi.RegisterNodeServer(server, csiNode{})
-	return servePlugin(ctx, server, &registration.PluginInfo{Type: registration.CSIPlugin, Name: driver, SupportedVersions: []string{"1.0.0"}})
+// csiNode mounts the device or the share in a volume's attribute "source". Like
+// csi-driver-nfs, it answers Aborted while an earlier call on the same path is still running:
+// https://github.com/kubernetes-csi/csi-driver-nfs/blob/059468ae1d9f4a0201c5c8d6ade17fcb770b642d/pkg/nfs/nodeserver.go
+type csiNode struct {
+	csi.UnimplementedNodeServer
+	name string
+	// busy has the paths of the calls in progress.
+	busy sync.Map
 }
 
-func (csiNode) NodeGetInfo(context.Context, *csi.NodeGetInfoRequest) (*csi.NodeGetInfoResponse, error) {
+// serveCSI serves each of the comma-separated drivers. The first part of a name selects its behaviour:
+// "unstaged" mounts straight into the pod, and "nested" stages in a subdirectory named after the volume ID, as ceph-csi does.
+func serveCSI(ctx context.Context, drivers string) error {
+	names := strings.Split(drivers, ",")
+	results := make(chan error, len(names))
+	for _, name := range names {
+		server := grpc.NewServer()
+		csi.RegisterNodeServer(server, &csiNode{name: name})
+		info := &registration.PluginInfo{Type: registration.CSIPlugin, Name: name, SupportedVersions: []string{"1.0.0"}}
+		go func() { results <- servePlugin(ctx, server, info) }()
+	}
+	for range names {
+		if err := <-results; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (*csiNode) NodeGetInfo(context.Context, *csi.NodeGetInfoRequest) (*csi.NodeGetInfoResponse, error) {
 	node, err := os.Hostname()
 	return &csi.NodeGetInfoResponse{NodeId: node}, err
 }
 
-func (csiNode) NodeGetCapabilities(context.Context, *csi.NodeGetCapabilitiesRequest) (*csi.NodeGetCapabilitiesResponse, error) {
+func (n *csiNode) NodeGetCapabilities(context.Context, *csi.NodeGetCapabilitiesRequest) (*csi.NodeGetCapabilitiesResponse, error) {
+	if strings.HasPrefix(n.name, "unstaged.") {
+		return &csi.NodeGetCapabilitiesResponse{}, nil
+	}
 	stages := &csi.NodeServiceCapability_RPC{Type: csi.NodeServiceCapability_RPC_STAGE_UNSTAGE_VOLUME}
 	return &csi.NodeGetCapabilitiesResponse{
 		Capabilities: []*csi.NodeServiceCapability{{Type: &csi.NodeServiceCapability_Rpc{Rpc: stages}}},
 	}, nil
 }
 
-func (csiNode) NodeStageVolume(_ context.Context, request *csi.NodeStageVolumeRequest) (*csi.NodeStageVolumeResponse, error) {
-	return &csi.NodeStageVolumeResponse{}, mountDevice(request.GetVolumeContext(), request.GetStagingTargetPath())
+func (n *csiNode) NodeStageVolume(_ context.Context, request *csi.NodeStageVolumeRequest) (*csi.NodeStageVolumeResponse, error) {
+	target, filesystem := n.stagingMount(request), request.GetVolumeCapability().GetMount()
+	return &csi.NodeStageVolumeResponse{}, n.exclusively(request, target, func() error {
+		if filesystem == nil {
+			return nil
+		}
+		return mountFilesystem(request.GetVolumeContext()["source"], target, filesystem)
+	})
 }
 
-func (csiNode) NodeUnstageVolume(_ context.Context, request *csi.NodeUnstageVolumeRequest) (*csi.NodeUnstageVolumeResponse, error) {
-	return &csi.NodeUnstageVolumeResponse{}, unmount(request.GetStagingTargetPath())
+func (n *csiNode) NodeUnstageVolume(_ context.Context, request *csi.NodeUnstageVolumeRequest) (*csi.NodeUnstageVolumeResponse, error) {
+	target := n.stagingMount(request)
+	return &csi.NodeUnstageVolumeResponse{}, n.exclusively(request, target, func() error { return cleanUpMountPoint(target) })
 }
 
-func (csiNode) NodePublishVolume(_ context.Context, request *csi.NodePublishVolumeRequest) (*csi.NodePublishVolumeResponse, error) {
-	if request.GetStagingTargetPath() == "" {
-		return &csi.NodePublishVolumeResponse{}, mountDevice(request.GetVolumeContext(), request.GetTargetPath())
-	}
-	return &csi.NodePublishVolumeResponse{}, mountOnce(request.GetStagingTargetPath(), request.GetTargetPath(), "", syscall.MS_BIND)
+func (n *csiNode) NodePublishVolume(_ context.Context, request *csi.NodePublishVolumeRequest) (*csi.NodePublishVolumeResponse, error) {
+	source, target, filesystem := request.GetVolumeContext()["source"], request.GetTargetPath(), request.GetVolumeCapability().GetMount()
+	return &csi.NodePublishVolumeResponse{}, n.exclusively(request, target, func() error {
+		switch {
+		case filesystem == nil:
+			return bindDevice(source, target)
+		case request.GetStagingTargetPath() == "":
+			return mountFilesystem(source, target, filesystem)
+		default:
+			return bindDirectory(n.stagingMount(request), target)
+		}
+	})
 }
 
-func (csiNode) NodeUnpublishVolume(_ context.Context, request *csi.NodeUnpublishVolumeRequest) (*csi.NodeUnpublishVolumeResponse, error) {
-	if err := unmount(request.GetTargetPath()); err != nil {
-		return nil, err
-	}
-	return &csi.NodeUnpublishVolumeResponse{}, os.RemoveAll(request.GetTargetPath())
+func (n *csiNode) NodeUnpublishVolume(_ context.Context, request *csi.NodeUnpublishVolumeRequest) (*csi.NodeUnpublishVolumeResponse, error) {
+	return &csi.NodeUnpublishVolumeResponse{}, n.exclusively(request, request.GetTargetPath(), func() error {
+		waitWhileStalled(request.GetVolumeId())
+		return cleanUpMountPoint(request.GetTargetPath())
+	})
 }
 
-func mountDevice(attributes map[string]string, target string) error {
-	device, err := filepath.EvalSymlinks(attributes["device"])
-	if err != nil {
-		return err
-	}
-	return mountOnce(device, target, "ext4", 0)
+type volumeRequest interface{ GetVolumeId() string }
+
+type stagedVolumeRequest interface {
+	volumeRequest
+	GetStagingTargetPath() string
 }
 
-// mountOnce does nothing if target is a mount point, since the kubelet asks again after a restart.
-func mountOnce(source, target, filesystem string, flags uintptr) error {
-	var own, parent syscall.Stat_t
-	if err := errors.Join(os.MkdirAll(target, 0o755), syscall.Stat(target, &own), syscall.Stat(filepath.Dir(target), &parent)); err != nil {
-		return err
+func (n *csiNode) stagingMount(request stagedVolumeRequest) string {
+	if strings.HasPrefix(n.name, "nested.") {
+		return filepath.Join(request.GetStagingTargetPath(), request.GetVolumeId())
 	}
-	if own.Dev != parent.Dev {
-		return nil
-	}
-	return syscall.Mount(source, target, filesystem, flags, "")
+	return request.GetStagingTargetPath()
 }
 
-// unmount succeeds if somebody else has unmounted target, as the CSI specification asks.
-func unmount(target string) error {
-	err := syscall.Unmount(target, 0)
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, os.ErrNotExist) {
-		return nil
+func (n *csiNode) exclusively(request volumeRequest, path string, operation func() error) error {
+	if _, running := n.busy.LoadOrStore(path, true); running {
+		return status.Errorf(codes.Aborted, "an operation on volume %s is already in progress", request.GetVolumeId())
 	}
-	return err
+	defer n.busy.Delete(path)
+	if err := operation(); err != nil {
+		return status.Error(codes.Internal, err.Error())
+	}
+	return nil
+}
+
+// waitWhileStalled lets a fault hang the driver itself, with healthy storage. A volume ID is FAULT-SUFFIX.
+func waitWhileStalled(volumeID string) {
+	fault := volumeID[:max(0, strings.LastIndex(volumeID, "-"))]
+	for {
+		if _, err := os.Stat("/run/faults/disks/" + fault + ".stalled"); errors.Is(err, os.ErrNotExist) {
+			return
+		}
+		time.Sleep(time.Second)
+	}
 }

@@ -18,7 +18,7 @@ import (
 // the file's name, which tells the volumes of one disk apart.
 func beat(ctx context.Context, path string, write func(record []byte) error) error {
 	for first, ticks := true, time.Tick(time.Second); ; first = false {
-		if err := write(fmt.Appendf(nil, "heartbeat:%s:%d\n", filepath.Base(path), time.Now().UnixMilli())); err != nil {
+		if err := write(heartbeat(path)); err != nil {
 			return err
 		}
 		if first {
@@ -30,6 +30,10 @@ func beat(ctx context.Context, path string, write func(record []byte) error) err
 		case <-ticks:
 		}
 	}
+}
+
+func heartbeat(path string) []byte {
+	return fmt.Appendf(nil, "heartbeat:%s:%d\n", filepath.Base(path), time.Now().UnixMilli())
 }
 
 func openHeartbeat(path string) (*os.File, error) {
@@ -62,24 +66,57 @@ func beatByDescriptor(ctx context.Context, path string) error {
 	return beat(ctx, path, func(record []byte) error { return overwrite(file, record) })
 }
 
-// beatByMap holds nothing but a shared memory map.
-func beatByMap(ctx context.Context, path string) error {
-	const size = 4096
-	file, err := openHeartbeat(path)
+// beatByDirectory holds nothing but a descriptor of the file's directory.
+func beatByDirectory(ctx context.Context, path string) error {
+	directory, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	if err := file.Truncate(size); err != nil {
-		return err
+	defer directory.Close()
+	return beat(ctx, path, func(record []byte) error {
+		file, err := directory.OpenFile(filepath.Base(path), os.O_RDWR|os.O_CREATE, 0o644)
+		if err != nil {
+			return err
+		}
+		return errors.Join(overwrite(file, record), file.Close())
+	})
+}
+
+// mapHeartbeat returns a shared memory map of the file's first page, and keeps no descriptor.
+func mapHeartbeat(path string) ([]byte, error) {
+	const size = 4096
+	file, err := openHeartbeat(path)
+	if err != nil {
+		return nil, err
+	}
+	// A block device cannot be truncated, and need not be.
+	if err := file.Truncate(size); err != nil && !errors.Is(err, syscall.EINVAL) {
+		return nil, err
 	}
 	memory, err := unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if err := errors.Join(err, file.Close()); err != nil {
+	return memory, errors.Join(err, file.Sync(), file.Close())
+}
+
+// beatByMap holds nothing but a shared memory map.
+func beatByMap(ctx context.Context, path string) error {
+	memory, err := mapHeartbeat(path)
+	if err != nil {
 		return err
 	}
 	return beat(ctx, path, func(record []byte) error {
 		copy(memory, record)
 		return unix.Msync(memory, unix.MS_SYNC)
 	})
+}
+
+// dirtyPage leaves one heartbeat in the page cache, and exits. It writes through
+// a memory map because an NFS client flushes ordinary writes when the file is closed.
+func dirtyPage(_ context.Context, path string) error {
+	memory, err := mapHeartbeat(path)
+	if err == nil {
+		copy(memory, heartbeat(path))
+	}
+	return err
 }
 
 // beatAsZombie ends the thread-group leader and writes from another thread.

@@ -18,11 +18,14 @@ var roles = map[string]func(ctx context.Context, argument string) error{
 	"write-in-thread":   writeInThread,
 	"foreign-container": startForeignContainer,
 	"seal":              holdSealedCopy,
+	"hold-descriptors":  holdDescriptors,
 
 	"beat-by-path":       beatByPath,
 	"beat-by-descriptor": beatByDescriptor,
+	"beat-by-directory":  beatByDirectory,
 	"beat-by-map":        beatByMap,
 	"beat-as-zombie":     beatAsZombie,
+	"dirty-page":         dirtyPage,
 }
 
 func main() {

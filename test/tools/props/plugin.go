@@ -4,6 +4,7 @@ import (
 	"context"
 	"log"
 	"net"
+	"os"
 
 	"google.golang.org/grpc"
 	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
@@ -27,6 +28,10 @@ func (registrar) NotifyRegistrationStatus(_ context.Context, status *registratio
 // uninstalling a real driver does, and the kubelet then forgets the plugin.
 func servePlugin(ctx context.Context, server *grpc.Server, info *registration.PluginInfo) error {
 	info.Endpoint = "/var/lib/kubelet/plugins_registry/" + info.GetName() + ".sock"
+	// A driver that was killed has left its socket.
+	if err := os.RemoveAll(info.GetEndpoint()); err != nil {
+		return err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "unix", info.GetEndpoint())
 	if err != nil {
 		return err
