@@ -10,10 +10,12 @@ import (
 )
 
 // AwaitSpareCPU waits, for half a minute at most, until the node has caught up with its work.
+// A CPU on which a thread waits for dead storage is spare too, although the kernel counts it as iowait.
 func (l *Lab) AwaitSpareCPU(ctx context.Context) error {
 	return l.Run(ctx, `
-		read -r _ _ _ _ before _ </proc/stat
-		while sleep 1; read -r _ _ _ _ idle _ </proc/stat; ((idle - before < 25 && SECONDS < 30)); do before=$idle; done`)
+		spare() { read -r _ _ _ _ idle iowait _ </proc/stat; now=$((idle + iowait)); }
+		spare
+		while before=$now; sleep 1; spare; ((now - before < 25 && SECONDS < 30)); do :; done`)
 }
 
 // AwaitNodeReady waits until the Node object says that it is Ready.
