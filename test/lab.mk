@@ -8,7 +8,7 @@ LAB = go run ./test/cmd/lab
 ON_LAB = $(LAB) with go test -tags e2e -count=1 -timeout 2h -v ./test/e2e $(E2E_FLAGS)
 E2E = $(ON_LAB) -run TestFaults -faults='$(FAULTS)'
 SEED ?= 1
-CASES ?= 48
+CASES ?= 60
 
 .PHONY: lab-up lab-down e2e e2e-short e2e-writers e2e-drain e2e-upgrade e2e-idle demo recordings accuracy
 

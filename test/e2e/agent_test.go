@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +15,8 @@ import (
 	"github.com/pastgrace/pastgrace/test/faults"
 	"github.com/pastgrace/pastgrace/test/lab"
 )
+
+var stepCommand = regexp.MustCompile(fmt.Sprintf(`(?s) \((%s|%s)\): (.*)`, faults.TheNode, faults.Workstation))
 
 // testAgent judges all that is said of a trial, from its fault being set until its pod has gone.
 func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial) {
@@ -69,13 +72,13 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		expect(t, trial.RecordHeartbeat(ctx))
 	}
 
-	if _, command, has := strings.Cut(result.first.text, " (on the node): "); trial.Fault.FirstStep && has && !t.Failed() {
+	if step := stepCommand.FindStringSubmatch(result.first.text); trial.Fault.FirstStep && step != nil && !t.Failed() {
 		started := time.Now()
-		must(t, trial.Follow(ctx, command))
+		must(t, trial.Follow(ctx, faults.Place(step[1]), step[2]))
 		t.Logf("gone %s after the finding's first step", time.Since(started).Round(time.Second))
 	} else {
-		if trial.Fault.FirstStep && !has {
-			t.Error("the finding's first step has no command for the node")
+		if trial.Fault.FirstStep && step == nil {
+			t.Error("the finding's first step has no command")
 		}
 		mend(ctx, t, trial)
 	}

@@ -104,6 +104,7 @@ func newSuite(ctx context.Context, t *testing.T) *suite {
 	must(t, faults.Sweep(ctx, l))
 	must(t, l.InstallProps(ctx))
 	if *holdOnly > 0 {
+		s.witness = &witness{}
 		return s
 	}
 	s.plugin, err = l.Build(ctx, "kubectl-pastgrace")

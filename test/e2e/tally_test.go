@@ -31,14 +31,14 @@ func (c *count) add(a *attempt) {
 		c.unknown++
 	default:
 		c.right++
-		if !a.Clean() && a.answer.names(a.writer) {
+		if a.writer != "" && a.answer.names(a.writer) {
 			c.named++
 		}
 	}
 }
 
 // tally words a run of generated cases for docs/accuracy.md.
-func tally(attempts []*attempt, settings lab.Settings, took time.Duration) string {
+func tally(attempts batch, settings lab.Settings, took time.Duration) string {
 	var writers, clean count
 	var text strings.Builder
 	rows := map[string]*count{}
@@ -57,11 +57,13 @@ func tally(attempts []*attempt, settings lab.Settings, took time.Duration) strin
 
 - Of %d with a writer, %d got a reassuring verdict. %d were unsafe, %d of them with the writer's PID, and %d unknown where that is allowed.
 - Of %d clean ones, %d were safe, or ineffective with every check clear.
+- The storage was dead in %d cases, and in %d the pod had finished before its delete.
 
 | Case | What happens | Cases | Right | Unknown, as allowed | Falsely reassuring | Otherwise wrong | Could not be run |
 |---|---|--:|--:|--:|--:|--:|--:|
 `, *seed, len(attempts), took.Round(time.Second), settings, runtime.NumCPU(),
-		writers.cases, writers.falselyReassuring, writers.right, writers.named, writers.unknown, clean.cases, clean.right)
+		writers.cases, writers.falselyReassuring, writers.right, writers.named, writers.unknown, clean.cases, clean.right,
+		len(attempts.where(func(a *attempt) bool { return a.Dead })), len(attempts.where(func(a *attempt) bool { return a.Finished })))
 	for _, title := range slices.Sorted(maps.Keys(rows)) {
 		c := rows[title]
 		fmt.Fprintf(&text, "| %s | %d | %d | %d | %d | %d | %d |\n",

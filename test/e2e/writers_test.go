@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"sync"
 	"syscall"
@@ -21,7 +22,8 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "the seed of TestWriters")
-	caseCount = flag.Int("cases", 48, "how many cases TestWriters generates")
+	caseCount = flag.Int("cases", 60, "how many cases TestWriters generates")
+	caseNames = flag.String("only", "", "run only the generated cases whose names match this regular expression")
 )
 
 // attempt is one run of a generated case.
@@ -42,11 +44,17 @@ func TestWriters(t *testing.T) {
 	if *caseCount < 1 {
 		t.Fatalf("-cases must be at least 1, not %d", *caseCount)
 	}
-	t.Logf("seed %d, %d cases", *seed, *caseCount)
+	only, err := regexp.Compile(*caseNames)
+	must(t, err)
+	chosen := slices.DeleteFunc(faults.Generate(*seed, *caseCount), func(c faults.Case) bool { return !only.MatchString(c.Name) })
+	if len(chosen) == 0 {
+		t.Fatalf("no case of seed %d matches -only=%s", *seed, only)
+	}
+	t.Logf("seed %d, %d cases", *seed, len(chosen))
 	s, started := newSuite(ctx, t), time.Now()
 
 	var attempts []*attempt
-	for _, cases := range writerBatches(faults.Generate(*seed, *caseCount)) {
+	for _, cases := range writerBatches(chosen) {
 		attempts = append(attempts, s.runCases(ctx, t, cases)...)
 		must(t, errors.Join(ctx.Err(), s.lab.Running()))
 	}
@@ -62,7 +70,7 @@ func TestWriters(t *testing.T) {
 
 // writerBatches keeps the clean cases apart and ahead, since a stranger's detached mount rightly makes a CSI volume unknown.
 func writerBatches(cases []faults.Case) [][]faults.Case {
-	const size = 16
+	const size = 20
 	clean := slices.DeleteFunc(slices.Clone(cases), func(c faults.Case) bool { return !c.Clean() })
 	writers := slices.DeleteFunc(slices.Clone(cases), faults.Case.Clean)
 	return slices.AppendSeq(slices.Collect(slices.Chunk(clean, size)), slices.Chunk(writers, size))
@@ -71,10 +79,19 @@ func writerBatches(cases []faults.Case) [][]faults.Case {
 // batch is the cases that share the node, one start of the agent and one check.
 type batch []*attempt
 
-// each runs a stage of every case that is not broken, several at once.
+// each runs a stage of every case that is not broken, as many at once as the emulated node can take.
 func (b batch) each(t *testing.T, name string, stage func(*attempt) error) {
+	b.run(t, name, make(limit, 8), stage)
+}
+
+// all is each for a stage that mostly waits.
+func (b batch) all(t *testing.T, name string, stage func(*attempt) error) {
+	b.run(t, name, make(limit, len(b)), stage)
+}
+
+func (b batch) run(t *testing.T, name string, atOnce limit, stage func(*attempt) error) {
 	var running sync.WaitGroup
-	atOnce, started := make(limit, 8), time.Now()
+	started := time.Now()
 	for _, a := range b {
 		if a.broken == nil {
 			running.Go(func() {
@@ -112,20 +129,28 @@ func (s *suite) runCases(ctx context.Context, t *testing.T, cases []faults.Case)
 	} else {
 		evidence = s.collectAnswers(ctx, t, b)
 	}
-	b.each(t, "reading the heartbeats", func(a *attempt) error {
+	expect(t, s.lab.VerifyNoBlockedThreads(ctx))
+	b.all(t, "reading the heartbeats", func(a *attempt) error {
 		if held, err := a.trial.Held(ctx); !held {
 			return errors.Join(errors.New("the pod was not held"), err)
 		}
-		if err := verifyHeartbeat(ctx, a.trial, !a.Clean()); err != nil || *holdOnly > 0 {
-			return err
+		if !a.trial.HasPersistentVolume() {
+			return nil
 		}
-		a.wrong = errors.Join(s.consultOracle(ctx, a.trial), a.wrong)
-		return nil
+		return verifyHeartbeat(ctx, a.trial, !a.Clean() && !a.Dead)
+	})
+	b.all(t, "restoring the storage", func(a *attempt) error {
+		err := s.consultOracle(ctx, a.trial)
+		if errors.Is(err, errFalseReassurance) {
+			a.wrong, err = errors.Join(err, a.wrong), nil
+		}
+		return err
 	})
 	if failed := b.where(func(a *attempt) bool { return a.broken != nil || a.wrong != nil }); len(failed) > 0 && *holdOnly == 0 {
 		s.keepForReplay(ctx, t, evidence, failed.trials()...)
 	}
-	b.each(t, "mending", func(a *attempt) error { return a.trial.Mend(ctx) })
+	b.all(t, "releasing the pods", func(a *attempt) error { return a.trial.Mend(ctx) })
+	expect(t, s.lab.VerifyNoBlockedThreads(ctx))
 	for _, a := range b {
 		t.Run(a.Name, func(t *testing.T) {
 			t.Log(a.Case)
@@ -145,12 +170,16 @@ func (s *suite) stick(ctx context.Context, t *testing.T, b batch) {
 	if withAgent {
 		must(t, s.lab.SuspendAgent(ctx))
 	}
-	b.each(t, "starting", func(a *attempt) (err error) {
-		if err = a.trial.Make(ctx); err == nil && !a.Clean() {
+	start := func(a *attempt) (err error) {
+		if err = a.trial.Make(ctx); err == nil && a.trial.Fault.Want.NamesWriter {
 			a.writer, err = a.trial.Writer(ctx)
 		}
 		return err
-	})
+	}
+	// A monitoring pod keeps each filesystem alive that was mounted before it started. On dead storage, that case would not be clean.
+	startsLast := func(a *attempt) bool { return a.Clean() && a.Dead }
+	b.where(func(a *attempt) bool { return !startsLast(a) }).each(t, "starting", start)
+	b.where(startsLast).each(t, "starting the clean cases whose storage will die", start)
 	b.where(func(a *attempt) bool { return a.Observer != faults.RunningAgent }).
 		each(t, "deleting with no agent", func(a *attempt) error { return a.trial.Break(ctx) })
 	if withAgent {
@@ -205,8 +234,8 @@ func (s *suite) collectAnswers(ctx context.Context, t *testing.T, b batch) (evid
 func (a *attempt) judgeVerdict(said statement) error {
 	want := a.trial.Fault.Want
 	tolerated := said.verdict == faults.Unknown && a.MayBeUnknown()
-	if said.reason != want.Reason || (said.verdict != want.Verdict && !tolerated) {
-		return fmt.Errorf("want %s and %s, got %s", want.Reason, want.Verdict, said)
+	if !slices.Contains(a.Reasons(), said.reason) || (said.verdict != want.Verdict && !tolerated) {
+		return fmt.Errorf("want %s and %s, got %s", a.Reasons(), want.Verdict, said)
 	}
 	return nil
 }

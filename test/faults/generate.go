@@ -21,25 +21,50 @@ func Generate(seed uint64, count int) []Case {
 // subject is what a case is about: a Way or a Bystander.
 type subject interface {
 	comparable
-	worksOn(VolumeKind) bool
+	worksOn(Volume) bool
+	// storageStates lists the values of Case.Dead that make sense.
+	storageStates(Volume) []bool
+}
+
+func aliveOrDead(canDie bool) []bool {
+	if canDie {
+		return []bool{false, true}
+	}
+	return []bool{false}
 }
 
 // deal gives each subject its turn, each time on another kind of volume while there is one.
 func deal[S subject](random *rand.Rand, count int, all []S, newCase func(int, S) Case) (cases []Case) {
-	subjects, kinds := deck[S]{all: all}, deck[VolumeKind]{all: volumeKinds}
-	held, observed := deck[Hold]{all: holds}, deck[Observer]{all: observers}
+	subjects, kinds, layers := deck[S]{all: all}, deck[VolumeKind]{all: volumeKinds}, deck[Stack]{all: stacks}
+	formats, held, observed := deck[Filesystem]{all: filesystems}, deck[Hold]{all: holds}, deck[Observer]{all: observers}
+	dead, finished := deck[bool]{all: []bool{false, false, true}}, deck[bool]{all: []bool{false, false, false, true}}
 	untried := map[S][]VolumeKind{}
 	for n := range count {
 		s := subjects.draw(random, all)
 		if len(untried[s]) == 0 {
-			untried[s] = slices.DeleteFunc(slices.Clone(volumeKinds), func(kind VolumeKind) bool { return !s.worksOn(kind) })
+			untried[s] = slices.DeleteFunc(slices.Clone(volumeKinds), func(kind VolumeKind) bool { return len(stacksFor(s, kind)) == 0 })
 		}
 		c := newCase(n+1, s)
-		c.Volume, c.Hold, c.Observer = kinds.draw(random, untried[s]), held.draw(random, holds), observed.draw(random, observers)
+		c.Volume = kinds.draw(random, untried[s])
 		untried[s] = slices.DeleteFunc(untried[s], func(kind VolumeKind) bool { return kind == c.Volume })
+		c.Stack = layers.draw(random, stacksFor(s, c.Volume))
+		if c.volume().hasOwnFilesystem() {
+			c.Filesystem = formats.draw(random, filesystems)
+		}
+		c.Dead, c.Observer = dead.draw(random, s.storageStates(c.volume())), observed.draw(random, observers)
+		// The API server deletes a finished pod itself, so there is no final delete to refuse.
+		if c.Finished, c.Hold = finished.draw(random, finished.all), Finalizer; !c.Finished {
+			c.Hold = held.draw(random, holds)
+		}
 		cases = append(cases, c)
 	}
 	return cases
+}
+
+func stacksFor[S subject](s S, kind VolumeKind) []Stack {
+	return slices.DeleteFunc(slices.Clone(stacks), func(stack Stack) bool {
+		return !kind.supports(stack) || !s.worksOn(Volume{Kind: kind, Stack: stack})
+	})
 }
 
 // deck hands out every value before it repeats one, so that a short run still covers them all.

@@ -50,9 +50,11 @@ var filesystems = []Filesystem{Ext4, XFS, Btrfs}
 var (
 	// dirtyPage writes a heartbeat through the container's mount, and leaves it in the page cache.
 	// The kernel flushes it after 30 s, so killStorage should follow at once.
-	dirtyPage = onNode(`eventually grep -Raq heartbeat: $IMAGE
+	dirtyPage = onNode(`eventually has_heartbeat
 		export "$(grep -z ^HEARTBEAT= /proc/$PID/environ | tr -d '\0')"
 		nsenter --mount --target $PID /props dirty-page $HEARTBEAT`)
+
+	awaitFirstHeartbeat = onNode(`eventually has_heartbeat`)
 
 	// stallUnmount hangs the CSI driver's NodeUnpublishVolume for this volume, and leaves the storage healthy.
 	stallUnmount   = onNode(`touch $DISKS/$FAULT.stalled`)

@@ -113,7 +113,7 @@ kill_server() { on_server iptables -P INPUT DROP; }
 restore_server() { on_server iptables -P INPUT ACCEPT; }
 # A client that is cut off before it has unmounted would retry for ever.
 remove_server() {
-	for _ in {1..30}; do
+	for _ in {1..120}; do
 		ss -Htn state established dst $SERVER | grep -q . || break
 		sleep 1
 	done
@@ -176,12 +176,14 @@ start_target() {
 	systemctl start iscsid
 }
 
+# iscsiadm fails if another one changes the records or the sessions while it lists them.
+iscsi_node() { flock /run/faults/iscsi.lock iscsiadm --mode node --targetname $IQN "$@"; }
+
 # log_in PORTAL SECONDS starts a session whose requests fail after the portal has been away for that long.
 log_in() {
-	local node="iscsiadm --mode node --targetname $IQN --portal $1"
-	$node --op new
-	$node --op update --name node.session.timeo.replacement_timeout --value $2
-	$node --login
+	iscsi_node --portal $1 --op new
+	iscsi_node --portal $1 --op update --name node.session.timeo.replacement_timeout --value $2
+	iscsi_node --portal $1 --login
 }
 
 iscsi_disks() {
@@ -198,8 +200,8 @@ make_iscsi() {
 kill_iscsi() { kill_server; }
 restore_iscsi() { restore_server; }
 remove_iscsi() {
-	iscsiadm --mode node --targetname $IQN --logout
-	iscsiadm --mode node --targetname $IQN --op delete
+	iscsi_node --logout
+	iscsi_node --op delete
 	remove_server
 }
 

@@ -82,9 +82,22 @@ func (t *Trial) Mend(ctx context.Context) error {
 	return t.run(ctx, "follow up", t.Fault.Afterwards)
 }
 
-// Follow runs a command of a finding as a person would paste it, and waits for the pod to go by itself.
-func (t *Trial) Follow(ctx context.Context, command string) error {
-	if _, err := t.lab.Output(ctx, command); err != nil {
+// Place is where a finding says to run a command.
+type Place string
+
+// The places.
+const (
+	TheNode     Place = "on the node"
+	Workstation Place = "from a workstation"
+)
+
+// Follow runs a command of a finding as a person would paste it, and waits until the pod is deleted.
+func (t *Trial) Follow(ctx context.Context, place Place, command string) error {
+	run := t.lab.Run
+	if place == Workstation {
+		run = t.lab.RunOnWorkstation
+	}
+	if err := run(ctx, command); err != nil {
 		return fmt.Errorf("%s: %w", command, err)
 	}
 	if err := awaitGone(ctx, t); err != nil {

@@ -43,7 +43,12 @@ mounts_of_volume() {
 	awk -v source="${SHARE:-$(readlink $DEVICE)}" '$1 == source { print $2 }' /proc/mounts
 }
 
-# detach_volume unmounts them lazily. The kubelet may be unmounting them too.
+# A mount leaves the table before umount has written the filesystem out.
+volume_is_unmounted() { [ -z "$(mounts_of_volume)" ] && ! pgrep --exact umount; }
+
+has_heartbeat() { grep -Raq heartbeat:$FAULT: $IMAGE; }
+
+# detach_volume unmounts the volume lazily. The kubelet may be unmounting them too.
 detach_volume() {
 	for target in $(mounts_of_volume); do
 		umount --lazy --no-canonicalize --internal-only --quiet $target || true

@@ -29,6 +29,10 @@ const (
 	PrivateNamespace Way = "private-namespace"
 	Zombie           Way = "zombie"
 	NamedRunc        Way = "named-runc"
+	Directory        Way = "directory"
+	LoopFile         Way = "loop-file"
+	Unflushed        Way = "unflushed"
+	Detached         Way = "detached"
 )
 
 type recipe struct {
@@ -38,7 +42,9 @@ type recipe struct {
 	script string
 	// lazily says that the writer blocks the kubelet's unmount, which somebody clears with umount --lazy.
 	lazily bool
-	// notOn lists the volumes that lack the mount which the script needs.
+	// dirty says that no process is left, but a dirty page on dead storage.
+	dirty bool
+	// notOn lists the volumes that lack the mount which the way needs.
 	notOn []VolumeKind
 }
 
@@ -49,7 +55,9 @@ const (
 )
 
 var (
-	unmounted = []VolumeKind{RawBlock}
+	unmounted = []VolumeKind{RawBlock, CSIBlock}
+	// The page cache of a filesystem that the host has mounted outlives any pod, and the next pod shares it.
+	hostMounted = []VolumeKind{LocalDisk, LocalFolder}
 
 	recipes = map[Way]recipe{
 		Escaped: {
@@ -96,7 +104,7 @@ var (
 		SourceMount: {
 			story:  "A host process writes through the volume's source: its own mount, its staging mount or its device",
 			script: "start_writer props beat-by-descriptor $SOURCE/$FAULT",
-			notOn:  []VolumeKind{InlineCSI},
+			notOn:  []VolumeKind{InlineCSI, UnstagedCSI, InTreeNFS},
 		},
 		PrivateNamespace: {
 			story: "A process with a mount namespace and a bind mount of its own writes by path",
@@ -117,13 +125,53 @@ var (
 			},
 			script: "start_writer nsenter --mount --target $PID /runc-x beat-by-path $INSIDE/$FAULT",
 		},
+		Directory: {
+			story:  "A host process has only a directory descriptor on the container's mount, and writes through it",
+			script: "start_writer props beat-by-directory " + throughContainer,
+			notOn:  unmounted,
+		},
+		LoopFile: {
+			story: "A host process writes to a loop device on a file of the volume, which is then unmounted lazily",
+			// A loop device that is detached while it is open goes when it is closed.
+			script: `truncate --size 64K $VOLUME/backing; loop=$(losetup --find --show $VOLUME/backing)
+				mkdir -p $DISKS/loops; ln -sf $loop $DISKS/loops/$FAULT
+				start_writer props beat-by-descriptor $DISKS/loops/$FAULT; losetup --detach $loop; rm $DISKS/loops/$FAULT`,
+			lazily: true, notOn: unmounted,
+		},
+		Unflushed: {
+			story: "The storage dies under a dirty page, so an unmount hangs",
+			dirty: true, notOn: slices.Concat(unmounted, hostMounted),
+		},
+		Detached: {
+			story: "An NFS server dies under a dirty page, and its mounts are unmounted lazily",
+			dirty: true,
+		},
 	}
 )
 
 // Story says what happens, in a sentence.
 func (w Way) Story() string { return recipes[w].story }
 
-func (w Way) worksOn(kind VolumeKind) bool { return !slices.Contains(recipes[w].notOn, kind) }
+func (w Way) worksOn(v Volume) bool {
+	recipe := recipes[w]
+	switch {
+	case w == Detached:
+		// On any other stack, the container's exit would wait for the flush.
+		return v.stack() == NFS
+	case recipe.dirty && (v.stack() == Loop || v.stack() == SMB):
+		// A loop device cannot die, and a dirty page of a closed file does not reach an SMB server that returns.
+		return false
+	default:
+		return !slices.Contains(recipe.notOn, v.Kind)
+	}
+}
+
+func (w Way) storageStates(v Volume) []bool {
+	if recipes[w].dirty {
+		return []bool{true}
+	}
+	return aliveOrDead(v.stack() != Loop)
+}
 
 var stopWriter = onNode(`stop_writer`)
 

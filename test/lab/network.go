@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"k8s.io/client-go/rest"
@@ -54,6 +55,16 @@ func (l *Lab) Kubectl(ctx context.Context, args ...string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	return l.Command(ctx, append([]string{kubectl, "--cache-dir=" + l.dir.path("kubectl-cache")}, args...)...), nil
+}
+
+// RunOnWorkstation runs a shell script through Command, with kubectl on its PATH.
+func (l *Lab) RunOnWorkstation(ctx context.Context, script string) error {
+	kubectl, err := toolbox.Path(ctx, toolbox.Kubectl)
+	if err != nil {
+		return err
+	}
+	return toolbox.Run(l.Command(ctx, "PATH="+filepath.Dir(kubectl)+":"+os.Getenv("PATH"),
+		"KUBECACHEDIR="+l.dir.path("kubectl-cache"), "bash", "-ec", script))
 }
 
 // asCaller undoes sudo: it gives argv the caller's identity and search paths back.
