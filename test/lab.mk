@@ -31,8 +31,8 @@ accuracy: $(or $(filter e2e e2e-writers,$(MAKECMDGOALS)),e2e) ## The same, or wi
 e2e-writers: ## Run CASES generated pods, most with a writer that outlives them, from SEED
 	$(ON_LAB) -run TestWriters -seed=$(SEED) -cases=$(CASES) $(addprefix -,$(filter accuracy,$(MAKECMDGOALS)))
 
-e2e-drain: ## Forecast drains and then run them, and release a pod
-	$(ON_LAB) -run 'TestDrain|TestRelease'
+e2e-drain: ## Forecast drains and then run them, release a pod, and tell a stopped kubelet from a stopped machine
+	$(ON_LAB) -run 'TestDrain|TestRelease|TestKubeletOrMachine'
 
 e2e-upgrade: ## Upgrade from the first release's chart while pods are stuck
 	$(ON_LAB) -run TestUpgrade

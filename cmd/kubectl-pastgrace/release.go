@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
@@ -42,7 +45,7 @@ A pod is released only if its own node's agent has just seen that nothing of it 
 It exits 1 if a guard refuses, 2 on an error, and otherwise 0.`,
 		Example: `  kubectl pastgrace release pod/db-0 -n shop           # the plan
   kubectl pastgrace release pod/db-0 -n shop --apply   # carry it out, after a confirmation
-  kubectl pastgrace release topic/orders --finalizer example.com/drain --apply --yes`,
+  kubectl pastgrace release topic/orders --finalizer example.com/drain --owner-is-gone --apply`,
 		Args: cobra.RangeArgs(1, 2), PreRunE: o.refuseWatch,
 		RunE: func(cmd *cobra.Command, args []string) error { return o.release(cmd.Context(), args) },
 	}
@@ -53,7 +56,11 @@ It exits 1 if a guard refuses, 2 on an error, and otherwise 0.`,
 	flags.StringVar(&o.question.Finalizer, "finalizer", "", "Remove this finalizer, instead of force-deleting a pod")
 	flags.BoolVar(&o.consent.AllowLeaks, "allow-leaks", false,
 		"Admit a pod that would leave an IP, a mount, a folder or a device on its node")
-	flags.BoolVar(&o.consent.OwnerMayBeAlive, "owner-may-be-alive", false, "Admit a finalizer whose owner is alive, or cannot be identified")
+	flags.BoolVar(&o.consent.OwnerIsGone, "owner-is-gone", false,
+		"Confirm that the finalizer's owner, which was not found, is gone for good; refused on any sign of life since the delete")
+	flags.BoolVar(&o.consent.OwnerMayBeAlive, "owner-may-be-alive", false, "Admit a finalizer whose owner is or may be alive")
+	flags.BoolVar(&o.consent.AllowDataLoss, "allow-data-loss", false,
+		"Admit a release after which Kubernetes would delete a PersistentVolumeClaim or a volume's data")
 	flags.StringVar(&o.backupFolder, "backup-dir", "", "Where to save the object first (default: ~/.kube/pastgrace)")
 	return command
 }
@@ -125,11 +132,7 @@ func (o *releaseOptions) carryOut(ctx context.Context, scope cluster.Scope, conf
 				return err
 			}
 		}
-		var receipt release.Receipt
-		if receipt, err = writer.Apply(ctx, plan); err == nil {
-			return o.acknowledge(plan, receipt)
-		}
-		if !errors.Is(err, release.ErrChanged) {
+		if err = o.write(ctx, writer, plan); !errors.Is(err, release.ErrChanged) {
 			return err
 		}
 	}
@@ -173,12 +176,31 @@ func (o *releaseOptions) confirm(plan *release.Plan) error {
 	return errors.New("not confirmed; nothing was changed")
 }
 
-func (o *releaseOptions) acknowledge(plan *release.Plan, receipt release.Receipt) error {
-	o.say("Done: " + plan.Action + ". The object was saved to " + receipt.Backup + ".")
-	if receipt.EventErr != nil {
-		return fmt.Errorf("the object was released, but its Event could not be written: %w", receipt.EventErr)
+// write names the backup before it changes anything. After a first interrupt it still reports what has happened.
+func (o *releaseOptions) write(ctx context.Context, writer release.Writer, plan *release.Plan) error {
+	prepared, err := writer.Prepare(ctx, plan)
+	if err != nil {
+		return err
 	}
-	o.say("Event " + receipt.Event + " records it.")
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	o.say("The object is saved in " + prepared.Backup + ".")
+	lostReply, err := prepared.Write(ctx)
+	switch {
+	case errors.Is(err, release.ErrUncertain):
+		return fmt.Errorf("%w. Check with: kubectl get %s. The object is saved in %s", err, plan.Located(), prepared.Backup)
+	case err != nil:
+		return err
+	case lostReply != nil:
+		o.say(fmt.Sprintf("The write was not confirmed (%v), but reading the object again shows its effect.", lostReply))
+	}
+	o.say("Done: " + plan.Action + ".")
+	event, err := prepared.Record(ctx)
+	if err != nil {
+		return fmt.Errorf("the object was released, but its Event could not be written: %w", err)
+	}
+	o.say("Event " + event + " records it.")
 	return nil
 }
 

@@ -2,7 +2,7 @@ package catalogue
 
 import api "github.com/pastgrace/pastgrace/api/v1alpha1"
 
-var admissionRemedies = []Template{endSurvivor, exemptFromPolicy, restoreWebhook, mendRefusal}
+var admissionRemedies = []Template{endSurvivor, readDenyingPolicy, exemptFromPolicy, restoreWebhook, mendRefusal}
 
 var entries = []Entry{
 	{
@@ -155,7 +155,7 @@ var entries = []Entry{
 	{
 		Reason: api.APIServerFinalizerPending, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
 		Meaning: "Only finalizers hold the object, or one in the namespace. The controller that owns each has yet to remove it. " +
-			"The plugin says which workload that likely is, and whether it is gone, down, failing or waiting on purpose.",
+			"The plugin says which workload that likely is, and whether it was not found, or is down, failing or waiting on purpose.",
 		Confirm: []Template{showPod},
 		Remedy:  []Template{endSurvivor, restoreFinalizerOwner, removeFinalizer},
 	},
@@ -184,13 +184,13 @@ var entries = []Entry{
 		Meaning: "The object stays until others have gone: the dependents of a foreground deletion, the instances of a " +
 			"CustomResourceDefinition, or a Machine's Node. Its finalizer then goes by itself.",
 		Confirm: []Template{ExplainObject},
-		Remedy:  []Template{DeleteDependent},
+		Remedy:  []Template{TryDelete, DeleteDependent},
 	},
 	{
 		Reason: api.WaitingForDrain, Blocker: api.BlockerAPIServer, PluginOnly: true,
 		Meaning: "A Node or a Machine stays until its pods have left and its hooks are done, and one of them has not.",
 		Confirm: []Template{ExplainObject},
-		Remedy:  []Template{AllowDisruption, SatisfyBudget, FinishHook},
+		Remedy:  []Template{SatisfyBudget, FinishHook, AllowDisruption},
 	},
 	{
 		Reason: api.VolumeInUse, Blocker: api.BlockerAPIServer, PluginOnly: true,
@@ -208,7 +208,7 @@ var entries = []Entry{
 		Reason: api.DeletionCycle, Blocker: api.BlockerAPIServer, PluginOnly: true,
 		Meaning: "Objects wait for one another, so none can go first.",
 		Confirm: []Template{ExplainObject},
-		Remedy:  []Template{UnblockOwner, BreakCycle},
+		Remedy:  []Template{ShowCycle, UnblockOwner, BreakCycle},
 	},
 	{
 		Reason: api.ContainersOutlivePod, Blocker: api.BlockerKubelet, ObjectGone: true,

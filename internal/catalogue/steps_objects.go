@@ -26,6 +26,10 @@ func (t Template) ClusterScoped() Template {
 }
 
 const (
+	claimDeleted     = "the claim is deleted and, unless its volume's reclaim policy is Retain, so is the data"
+	finalizerSkipped = "its cleanup is skipped, and garbage collection deletes what the object owns, which can include volumes. " +
+		"kubectl pastgrace release lists that, and checks it first"
+
 	patchFinalizer    = "kubectl -n <namespace> patch <object> --type=json -p <finalizer-patch>"
 	deleteObject      = "kubectl -n <namespace> delete <object> --wait=false"
 	readControllerLog = "kubectl -n <controller-namespace> logs <controller> --all-containers --tail=200"
@@ -35,7 +39,9 @@ const (
 // The steps for a finalizer's owner.
 var (
 	ReinstallOwner = withKubectl("reinstall-owner",
-		"Install the controller for <subject> again, unless it is here under another name; it then finishes its cleanup", listControllers)
+		"Look for the controller for <subject>, which may run under another name or outside the cluster. If it was removed, "+
+			"install it again; it then finishes its cleanup",
+		listControllers)
 	FindOwner = withKubectl("find-owner",
 		"Find the controller for <subject>: bring it back if it is gone, or read its log", listControllers)
 	ScaleOwnerUp = withKubectl("scale-owner-up",
@@ -62,41 +68,51 @@ var (
 	RestoreControllerManager = withKubectl("restore-controller-manager", "Bring back kube-controller-manager", showManager)
 	ReadManagerLog           = withKubectl("read-manager-log", "If it stays, search kube-controller-manager's log for its name", "")
 	RemoveAfterCleanup       = withKubectl("remove-after-cleanup",
-		"Only once you have done its cleanup by hand, or seen that none is left to do, remove the finalizer", patchFinalizer)
+		"Only once you have done its cleanup by hand, or seen that none is left to do, remove the finalizer", patchFinalizer).
+		risking(finalizerSkipped)
 )
 
 // The steps for what an object waits for.
 var (
-	ExplainObject   = withKubectl("explain-object", "Follow it to its root cause", "kubectl pastgrace -n <namespace> <object>")
-	LookLive        = withKubectl("look-live", "Ask the live cluster, as someone who may list <subject>", ExplainObject.Command)
-	DeleteDependent = withKubectl("delete-dependent", "Delete <object> yourself: that frees it, or shows what refuses", deleteObject)
-	DeleteAgain     = withKubectl("delete-object-again", "Delete it again", deleteObject)
-	UnblockOwner    = withKubectl("unblock-owner",
+	ExplainObject = withKubectl("explain-object", "Follow it to its root cause", "kubectl pastgrace -n <namespace> <object>")
+	LookLive      = withKubectl("look-live", "Ask the live cluster, as someone who may list <subject>", ExplainObject.Command)
+	TryDelete     = withKubectl("try-delete",
+		"Ask the API server whether it would delete <object>; this is a dry run", "kubectl -n <namespace> delete <object> --dry-run=server")
+	DeleteDependent = withKubectl("delete-dependent", "If it is meant to be deleted, delete <object> yourself", deleteObject).
+			risking("it is deleted with what it owns, and with any data behind it")
+	ShowOwners = withKubectl("show-owners", "Check whether another owner of <object> still exists. If so, Kubernetes keeps it: do not delete it",
+		"kubectl -n <namespace> get <object> -o jsonpath={.metadata.ownerReferences}")
+	ShowCycle    = withKubectl("show-cycle", "Check the owner references of <object>, which close the cycle", ShowOwners.Command)
+	DeleteAgain  = withKubectl("delete-object-again", "Delete it again", deleteObject)
+	UnblockOwner = withKubectl("unblock-owner",
 		"Break the cycle: let the owner go without waiting for <object>",
-		"kubectl -n <namespace> patch <object> --type=json -p <patch>")
+		"kubectl -n <namespace> patch <object> --type=json -p <patch>").risking("the owner is deleted before its dependent")
 	BreakCycle = withKubectl("break-cycle", "Break the cycle: change one of the objects so that it no longer refers to the next", showObject)
 
 	RetainVolume = withKubectl("retain-volume",
 		"To keep the data, first set the volume's reclaim policy to Retain",
 		`kubectl patch pv <volume> -p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'`)
-	DeleteFinishedPod = withKubectl("delete-finished-pod",
-		"Delete the finished pod, and with it its logs; the claim then goes", deleteObject)
+	ConfirmClaim = withKubectl("confirm-claim",
+		"Confirm that <object> is meant to be deleted, and that its data is backed up or not needed", showObject)
+	DeleteFinishedPod = withKubectl("delete-finished-pod", "Delete the finished pod", deleteObject).
+				risking("its logs are deleted, and then " + claimDeleted)
 	StopUsingClaim = withKubectl("stop-using-claim",
 		"If the claim is to go, stop <subject> or take the volume out of it. A new pod cannot start with a claim that is being deleted",
-		showObject)
+		showObject).risking(claimDeleted)
 	DeleteClaim = withKubectl("delete-claim",
-		"Only if the volume is meant to go, delete its claim. Until then it goes on working", deleteObject)
+		"Only if the volume is meant to go, delete its claim. Until then it goes on working", deleteObject).risking(claimDeleted)
 	MendDetach = withKubectl("mend-detach",
 		"See in the storage system whether volume <subject> exists and is attached to <node>, and mend what the error names", showObject)
 	ForgetAttachment = withKubectl("forget-attachment",
-		"Only if the storage system shows it detached or gone, remove the attachment's finalizer", patchFinalizer)
+		"Only if the storage system shows it detached or gone, remove the attachment's finalizer", patchFinalizer).
+		risking("a volume that is still attached can be attached to a second node, and be corrupted")
 	FindMount = withKubectl("find-mount",
 		"Find the pod that has the volume mounted on <node>; it is detached only once the kubelet has unmounted it",
 		"kubectl pastgrace --node <node>")
 
 	AllowDisruption = withKubectl("allow-disruption",
-		"Let the pod finish or, if it may be interrupted, take the annotation off",
-		"kubectl -n <namespace> annotate <object> <subject>")
-	SatisfyBudget = withKubectl("satisfy-budget", "Get more of the budget's pods ready elsewhere, or relax it", showObject)
+		"If its owner agrees, remove the annotation",
+		"kubectl -n <namespace> annotate <object> <subject>").risking(podInterrupted)
+	SatisfyBudget = withKubectl("satisfy-budget", "Get more of the budget's pods ready on other nodes", showObject)
 	FinishHook    = withKubectl("finish-hook", "See what <subject> waits for; it takes its hook off when it is done", showObject)
 )

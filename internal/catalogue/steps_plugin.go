@@ -32,6 +32,8 @@ func RestoresFinalizerOwner(id api.StepID) bool { return id == restoreFinalizerO
 func RemovesFinalizer(id api.StepID) bool { return id == removeFinalizer.ID }
 
 const (
+	stillRunning = "if the machine still runs, the old pod and its replacement can both write to a volume"
+
 	// listProcesses needs neither crictl nor a runtime that answers.
 	listProcesses = "grep -ls <cgroup-pattern> /proc/[0-9]*/cgroup | cut -d/ -f3 | xargs -r ps -o pid,stat,wchan:32,comm -p"
 	showManager   = "kubectl -n kube-system get lease kube-controller-manager -o yaml"
@@ -43,17 +45,20 @@ var (
 	ReadPodLog = readPodLog
 	ListMounts = listMounts
 
+	CheckKubelet = onNode("check-kubelet", "The machine is up, so do not fence it: check why its kubelet does not run or connect",
+		"systemctl status kubelet")
+
 	RestoreNode = onNode("restore-node",
 		"If the machine is up, bring back its network and its kubelet; the pods then go by themselves",
 		"systemctl status kubelet")
 	TaintOutOfService = withKubectl("taint-out-of-service",
 		"Otherwise fence it, and only then set the out-of-service taint: pod garbage collection removes its pods and their "+
 			"volumes are detached. Remove the taint when the node is back",
-		"kubectl taint node <node> node.kubernetes.io/out-of-service=nodeshutdown:NoExecute")
+		"kubectl taint node <node> node.kubernetes.io/out-of-service=nodeshutdown:NoExecute").risking(stillRunning)
 	DeleteFencedPod = withKubectl("delete-fenced-pod",
 		"Or, once it is fenced, remove one pod. Without --force, kubectl turns --grace-period=0 into 1 second and still waits "+
 			"for the kubelet; with --force, the API server drops the object without asking the node",
-		deleteAgain.Command)
+		deleteAgain.Command).risking(stillRunning)
 	CheckPodGC = withKubectl("check-pod-gc",
 		"Pod garbage collection runs in kube-controller-manager and takes about a minute. Check that it has a leader, and read "+
 			"its log for refused deletes",
@@ -83,6 +88,11 @@ var (
 		"kubectl get pods -A -l app.kubernetes.io/name=pastgrace --field-selector spec.nodeName=<node>")
 )
 
+// The steps for a release that is refused because of other pods.
+var (
+	DrainNode = withKubectl("drain-node", "Drain the node first; this shows what would block that", "kubectl pastgrace drain <node>")
+)
+
 // The steps for a namespace and its content.
 var (
 	ExplainOtherPods = withKubectl("explain-other-pods", "See the steps for the other pods", explainPods.Command)
@@ -94,32 +104,31 @@ var (
 		showManager)
 
 	RemoveObjectFinalizer = withKubectl("remove-object-finalizer",
-		"Only if its owner is gone for good, remove the finalizer; whatever cleanup it guards is skipped",
-		"kubectl -n <namespace> patch <object> --type=json -p <finalizer-patch>")
+		"Only if you have confirmed that its owner is gone for good, remove the finalizer", patchFinalizer).risking(finalizerSkipped)
 
 	AskDiscovery     = askDiscovery
 	ShowAPIService   = withKubectl("show-api-service", "See what serves the group", "kubectl get apiservice <api-service> -o yaml")
 	DeleteAPIService = withKubectl("delete-api-service",
 		"If the API was uninstalled for good, delete its APIService; the namespace then goes on without it",
-		"kubectl delete apiservice <api-service>")
+		"kubectl delete apiservice <api-service>").risking("the API is gone for the whole cluster, and its objects are not cleaned up")
 	MendListing    = withKubectl("mend-listing", "Mend what the error names", "kubectl -n <namespace> get <resource>")
 	FindConversion = withKubectl("find-conversion",
 		"Find the webhook's backend, and bring it back",
 		"kubectl get crd -o custom-columns=NAME:.metadata.name,BACKEND:.spec.conversion.webhook.clientConfig.service")
 	DropConversion = withKubectl("drop-conversion",
-		"If it was uninstalled for good, set spec.conversion to {strategy: None}; objects in every namespace are then served unconverted",
-		"kubectl edit crd <resource>")
+		"If it was uninstalled for good, set spec.conversion to {strategy: None}",
+		"kubectl edit crd <resource>").risking("objects in every namespace are served unconverted, and can lose fields on their next write")
 
 	FindWebhook = withKubectl("find-webhook",
-		"Find its configuration, then bring it back or exempt this namespace",
+		"Find the webhook's configuration, and restore its backend or meet its demand",
 		"kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations "+
 			"-o custom-columns='NAME:.metadata.name,WEBHOOKS:.webhooks[*].name' | grep -F -e <webhook>")
 	SatisfyWebhook    = withKubectl("satisfy-webhook", "Meet the webhook's demand or, if calls to it fail, mend <backend>", "")
 	ExemptFromWebhook = withKubectl("exempt-from-webhook",
 		"Or exempt this namespace in the webhook's namespaceSelector; remove the webhook only if it was uninstalled for good",
-		"kubectl edit <configuration>")
+		"kubectl edit <configuration>").risking("the webhook no longer checks these requests")
 	SatisfyPolicy = withKubectl("satisfy-policy",
-		"Meet the policy's demand, or exempt this namespace from it",
+		"Read the policy, and meet its demand",
 		"kubectl get validatingadmissionpolicy/<policy> -o yaml")
 
 	ReachBackend = withKubectl("reach-backend", "Check that the API server can reach <backend> and trusts its certificate", "")

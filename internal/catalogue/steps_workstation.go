@@ -8,11 +8,14 @@ var (
 	showPod = withKubectl("show-pod",
 		"See the pod as the API server has it",
 		"kubectl -n <namespace> get pod <pod> -o yaml")
+	readDenyingPolicy = withKubectl("read-denying-policy",
+		"Read the policy to see what it requires of the pod, and meet that if you can",
+		"kubectl get validatingadmissionpolicy <policy> -o yaml")
 	exemptFromPolicy = withKubectl("exempt-from-policy",
-		"Exempt the group system:nodes from the policy",
-		"kubectl edit validatingadmissionpolicy <policy>")
+		"If it was not meant for kubelets, exempt the group system:nodes from the policy",
+		"kubectl edit validatingadmissionpolicy <policy>").risking("the policy no longer checks any kubelet's requests")
 	restoreWebhook = withKubectl("restore-webhook",
-		"Bring the webhook back, or exempt the group system:nodes from it",
+		"Find the webhook's configuration, and restore its backend or meet its demand",
 		"kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations "+
 			"-o custom-columns='NAME:.metadata.name,WEBHOOKS:.webhooks[*].name' | grep -F <webhook>")
 	mendRefusal = withKubectl("mend-refusal",
@@ -35,8 +38,8 @@ var (
 		"Bring back the controller that owns the finalizer, or let it finish",
 		"kubectl -n <namespace> get pod <pod> -o jsonpath='{.metadata.finalizers}'")
 	removeFinalizer = withKubectl("remove-finalizer",
-		"If its owner is gone for good, remove the finalizer; whatever cleanup it guards is skipped",
-		"kubectl -n <namespace> patch pod <pod> --type=json -p <finalizer-patch>")
+		"Only if you have confirmed that its owner is gone for good, remove the finalizer",
+		"kubectl -n <namespace> patch pod <pod> --type=json -p <finalizer-patch>").risking("its cleanup is skipped")
 	deleteAgain = withKubectl("delete-again",
 		"Once nothing of the pod runs on its node, delete it again",
 		"kubectl -n <namespace> delete pod <pod> --grace-period=0 --force")
@@ -44,7 +47,7 @@ var (
 		"Ask discovery itself",
 		"kubectl api-resources --namespaced")
 	restoreAPIService = withKubectl("restore-api-service",
-		"Bring the backend back, or delete its APIService if it was uninstalled",
+		"Restore the APIService's backend",
 		"kubectl get apiservices")
 	listPods    = withKubectl("list-pods", "List the pods", "kubectl -n <namespace> get pods -o wide")
 	explainPods = withKubectl("explain-pods", "Free each pod", "kubectl pastgrace -n <namespace>")

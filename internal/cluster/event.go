@@ -18,3 +18,6 @@ func FirstSeen(e *corev1.Event) time.Time {
 func LastSeen(e *corev1.Event) time.Time {
 	return values.Latest(FirstSeen(e), e.LastTimestamp.Time, values.OrZero(e.Series).LastObservedTime.Time)
 }
+
+// AuthorOf returns the component that an Event says has written it, which may be empty.
+func AuthorOf(e *corev1.Event) string { return cmp.Or(e.ReportingController, e.Source.Component) }

@@ -26,6 +26,8 @@ type Object struct {
 	// Deadline is the deletionTimestamp: zero until a delete has been accepted.
 	Deadline   time.Time
 	Finalizers []evidence.Finalizer
+	// Writes holds who has written the object since its delete, by its managed fields.
+	Writes []Write
 	// Whole is nil if only the metadata was read.
 	Whole metav1.Object
 	// Err says why an object that was asked for whole could not be decoded.
@@ -39,6 +41,9 @@ func NewObject(kind Kind, from metav1.Object) Object {
 		Owners: from.GetOwnerReferences(), Version: from.GetResourceVersion(),
 		Deadline:   values.OrZero(from.GetDeletionTimestamp()).UTC(),
 		Finalizers: lifecycle.FinalizersOf(&metav1.ObjectMeta{Finalizers: from.GetFinalizers(), ManagedFields: from.GetManagedFields()}),
+	}
+	if object.Deleting() {
+		object.Writes = writesSinceDelete(from)
 	}
 	if !kind.MetadataOnly() {
 		object.Whole = from

@@ -38,6 +38,8 @@ const (
 	OwnedByDeletions
 	// InDeletedNamespaces keeps the content of such namespaces.
 	InDeletedNamespaces
+	// WithOwners keeps the objects that have an owner reference.
+	WithOwners
 )
 
 // Keeps reports whether an object passes a query's filter.
@@ -54,6 +56,8 @@ func (s *Snapshot) Keeps(query Query, object Object) bool {
 		return pod != nil && len(lifecycle.ClaimsOf(pod)) > 0
 	case OwnedByDeletions:
 		return slices.ContainsFunc(object.Owners, func(owner metav1.OwnerReference) bool { return s.deleting[owner.UID] })
+	case WithOwners:
+		return len(object.Owners) > 0
 	case InDeletedNamespaces:
 		namespace, _ := s.Object(Namespaces, "", object.Namespace)
 		return namespace.Deleting()
@@ -82,8 +86,10 @@ const (
 	// Absent is the API server's own word that the named object does not exist.
 	Absent
 	Forbidden
-	// NotServed is a resource that the API server does not have.
+	// NotServed is a resource that the API server does not have, and that discovery does not offer either.
 	NotServed
+	// Unlistable is a resource that answers 404 or 405 although discovery offers it, or could not be asked.
+	Unlistable
 	// Broken is the API server's own word that it failed, rather than that it is busy.
 	Broken
 	// Failed is any other error, such as a timeout, which alone proves no fault.
@@ -91,6 +97,11 @@ const (
 	// NotSaved is what a dump lacks, or cannot show to be whole.
 	NotSaved
 )
+
+// Failed reports whether a live cluster was asked, and did not answer.
+func (o Outcome) Failed() bool {
+	return o == Forbidden || o == Unlistable || o == Broken || o == Failed
+}
 
 // Cover records how a query went.
 func (s *Snapshot) Cover(query Query, coverage Coverage) {

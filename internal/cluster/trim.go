@@ -14,7 +14,9 @@ func (o Object) Trim() {
 	delete(o.Whole.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	switch whole := o.Whole.(type) {
 	case *corev1.Node:
-		whole.Status.Images = nil
+		if whole.Status.Images = nil; whole.Spec.Unschedulable {
+			return // managed fields date the cordon
+		}
 	case *corev1.Pod:
 		trimContainers(&whole.Spec)
 	case *appsv1.Deployment:

@@ -4,6 +4,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // APIService holds what the rules read of one. client-go does not carry the type.
@@ -51,6 +52,8 @@ type Generic struct {
 
 	Spec struct {
 		ProviderID string `json:"providerID"`
+		// CIDRs are the ranges of a ServiceCIDR.
+		CIDRs []string `json:"cidrs"`
 		// DeletionPolicy says whether what the object stands for goes with it.
 		DeletionPolicy string `json:"deletionPolicy"`
 		// LifecycleHooks pause the deletion of an OpenShift Machine. They are listed by when they run.
@@ -60,6 +63,10 @@ type Generic struct {
 		} `json:"lifecycleHooks"`
 	} `json:"spec"`
 	Status struct {
+		ObservedGeneration int64 `json:"observedGeneration"`
+		// ReservedFor lists the users of a ResourceClaim.
+		ReservedFor []Consumer `json:"reservedFor"`
+
 		Conditions     []Condition `json:"conditions"`
 		Message        string      `json:"message"`
 		FailureMessage string      `json:"failureMessage"`
@@ -75,6 +82,13 @@ type Generic struct {
 		} `json:"nodeRef"`
 		LoadBalancer corev1.LoadBalancerStatus `json:"loadBalancer"`
 	} `json:"status"`
+}
+
+// Consumer is an object for which a ResourceClaim is reserved.
+type Consumer struct {
+	Resource string    `json:"resource"`
+	Name     string    `json:"name"`
+	UID      types.UID `json:"uid"`
 }
 
 // Condition is a condition of any API.

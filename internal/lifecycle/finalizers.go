@@ -31,7 +31,7 @@ func FinalizersOf(object *metav1.ObjectMeta) []evidence.Finalizer {
 	var finalizers []evidence.Finalizer
 	for _, name := range object.Finalizers {
 		finalizer := evidence.Finalizer{Name: name}
-		if owners := managersOf(object, fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface(name))); len(owners) > 0 {
+		if owners := ManagersOf(object, fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface(name))); len(owners) > 0 {
 			finalizer.Manager = owners[0].Manager
 		}
 		finalizers = append(finalizers, finalizer)

@@ -25,7 +25,7 @@ func LeaseOnNodeClock(lease *coordinationv1.Lease) *evidence.Lease {
 func LeaseOnAPIClock(lease *coordinationv1.Lease) *evidence.Lease {
 	read := LeaseOnNodeClock(lease)
 	var written time.Time
-	for _, entry := range managersOf(&lease.ObjectMeta, fieldpath.MakePathOrDie("spec", "renewTime")) {
+	for _, entry := range ManagersOf(&lease.ObjectMeta, fieldpath.MakePathOrDie("spec", "renewTime")) {
 		written = values.Latest(written, values.OrZero(entry.Time).Time)
 	}
 	if read != nil && !written.IsZero() {

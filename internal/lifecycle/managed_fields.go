@@ -9,8 +9,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// managersOf returns the entries that own a field. One that does not parse owns nothing.
-func managersOf(object *metav1.ObjectMeta, field fieldpath.Path) []metav1.ManagedFieldsEntry {
+// ManagersOf returns the entries that own a field. One that does not parse owns nothing.
+func ManagersOf(object *metav1.ObjectMeta, field fieldpath.Path) []metav1.ManagedFieldsEntry {
 	return values.Filter(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		var owned fieldpath.Set
 		return entry.FieldsV1 != nil && owned.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) == nil && owned.Has(field)

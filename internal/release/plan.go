@@ -19,8 +19,9 @@ import (
 // Consent is what the person has accepted beforehand. Nothing admits a pod that is unsafe, or of which that is unknown.
 type Consent struct {
 	AllowLeaks bool
-	// OwnerMayBeAlive admits a finalizer whose owner runs, or cannot be identified.
-	OwnerMayBeAlive bool
+	// OwnerIsGone admits a finalizer whose owner was not found and has shown no sign of life. OwnerMayBeAlive admits any.
+	OwnerIsGone, OwnerMayBeAlive bool
+	AllowDataLoss                bool
 }
 
 // Plan is what a release would do, and whether it may.
@@ -33,6 +34,11 @@ type Plan struct {
 	Guards  []Guard `json:"guards"`
 	// LeftBehind says what the write would leave undone.
 	LeftBehind []string `json:"leftBehind,omitempty"`
+	// Deletes lists what Kubernetes deletes as a result, and DataLoss words the claims and volumes among that.
+	Deletes  []api.End `json:"deletes,omitempty"`
+	DataLoss []string  `json:"dataLoss,omitempty"`
+	// Unlisted names the kinds that could not be listed, of which more may be deleted.
+	Unlisted []string `json:"unlisted,omitempty"`
 	// Finding is why the object is stuck, and Instead what to do about a refusal.
 	Finding api.Finding `json:"finding"`
 	Instead []api.Step  `json:"instead,omitempty"`
@@ -40,6 +46,9 @@ type Plan struct {
 	target    cluster.Object
 	finalizer *explain.FinalizerProof
 }
+
+// Located names the object as kubectl takes it, with its namespace.
+func (p *Plan) Located() string { return p.target.Located() }
 
 // Guard is one condition of a release, with its grounds.
 type Guard struct {
@@ -61,7 +70,9 @@ const (
 	Finalizers    GuardName = "finalizers"
 	Protection    GuardName = "protection"
 	NamespacePods GuardName = "namespacePods"
-	OwnerGone     GuardName = "owner"
+	Owner         GuardName = "owner"
+	Pods          GuardName = "pods"
+	DataLoss      GuardName = "dataLoss"
 )
 
 // GuardResult is how a guard came out.
@@ -79,6 +90,14 @@ func require(name GuardName, objection, otherwise string) Guard {
 		return Guard{Name: name, Result: Refused, Detail: objection}
 	}
 	return Guard{Name: name, Result: Passed, Detail: otherwise}
+}
+
+// requireClear passes only on a check that was made, and found nothing.
+func requireClear(name GuardName, check api.Check) Guard {
+	if check.Result != api.Clear {
+		return Guard{Name: name, Result: Refused, Detail: check.Detail}
+	}
+	return Guard{Name: name, Result: Passed, Detail: check.Detail}
 }
 
 func (g Guard) unless(flag string, given bool) Guard {
@@ -105,6 +124,7 @@ func NewPlan(h *explain.Holding, consent Consent) (*Plan, error) {
 	} else {
 		p.planRemoval(h, finalizers, consent)
 	}
+	p.guardEffects(h.Effects, consent)
 	p.Action = text.Clean(p.Action)
 	p.Allowed = !slices.ContainsFunc(p.Guards, func(g Guard) bool { return g.Result == Refused })
 	if !p.Allowed {
@@ -121,7 +141,7 @@ func (p *Plan) guardNode(h *explain.Holding, consent Consent) {
 			"and network), a replacement could run beside the original"
 	}
 	p.Guards = append(p.Guards,
-		require(NodeAlive, silence, "The kubelet of "+h.Node+" is not silent"),
+		require(NodeAlive, silence, "Node "+h.Node+" is reachable"),
 		require(FreshLook, h.OnNode.NotFresh, "The agent of "+h.Node+" has just looked at this very pod"))
 	if h.OnNode.NotFresh != "" {
 		return // any checks are older, or another's word
@@ -162,8 +182,8 @@ func (p *Plan) planForceDelete(finalizers []string) {
 func (p *Plan) planRemoval(h *explain.Holding, finalizers []string, consent Consent) {
 	f := h.Finalizer
 	p.Action = "Remove finalizer " + f.Name + " from " + p.target.Located()
-	if f.Protection {
-		p.Guards = append(p.Guards, require(Protection, f.Protected, "Nothing that it protects remains"))
+	if f.Protection != nil {
+		p.Guards = append(p.Guards, requireClear(Protection, *f.Protection))
 	} else {
 		p.LeftBehind = append(p.LeftBehind, text.Clean("Whatever cleanup "+f.Name+" guards is skipped"))
 	}
@@ -171,11 +191,7 @@ func (p *Plan) planRemoval(h *explain.Holding, finalizers []string, consent Cons
 		p.Guards = append(p.Guards, require(NamespacePods,
 			"The namespace is or may be going, and was not seen to be without pods. The finalizer may guard what one still uses", ""))
 	}
-	owner := Guard{Name: OwnerGone, Result: Refused, Detail: f.Owner}
-	if f.OwnerGone {
-		owner.Result = Passed
-	}
-	p.Guards = append(p.Guards, owner.unless("--owner-may-be-alive", consent.OwnerMayBeAlive))
+	p.Guards = append(p.Guards, guardOwner(f.Owner, consent))
 	if h.Warning != "" && !f.InSpec {
 		p.LeftBehind = append(p.LeftBehind, text.Clean(h.Warning))
 	}
@@ -184,11 +200,32 @@ func (p *Plan) planRemoval(h *explain.Holding, finalizers []string, consent Cons
 	}
 }
 
+// guardOwner never passes by itself, since no search can prove that a controller is gone.
+func guardOwner(search api.Check, consent Consent) Guard {
+	guard := Guard{Name: Owner, Result: Refused, Detail: search.Detail}
+	if search.Result == api.Clear && (consent.OwnerIsGone || !consent.OwnerMayBeAlive) {
+		return guard.unless("--owner-is-gone", consent.OwnerIsGone)
+	}
+	return guard.unless("--owner-may-be-alive", consent.OwnerMayBeAlive)
+}
+
+func (p *Plan) guardEffects(effects explain.Effects, consent Consent) {
+	for _, object := range effects.Deleted {
+		p.Deletes = append(p.Deletes, object.End())
+	}
+	p.DataLoss, p.Unlisted = effects.DataLost, effects.Unlisted
+	p.Guards = append(p.Guards,
+		requireClear(Pods, effects.Pods), requireClear(DataLoss, effects.Data).unless("--allow-data-loss", consent.AllowDataLoss))
+}
+
 // instead points at the root cause. It offers no other way to force what a guard has just refused.
 func instead(h *explain.Holding) []api.Step {
 	if values.OrZero(h.OnNode).Silence != "" {
 		node := api.StepParams{catalogue.Node: h.Node}
 		return []api.Step{catalogue.RestoreNode.Step(node), catalogue.TaintOutOfService.Step(node)}
+	}
+	if len(h.Effects.PodSteps) > 0 {
+		return h.Effects.PodSteps
 	}
 	return values.Filter(h.NextSteps, func(step api.Step) bool {
 		return !catalogue.RemovesObject(step.ID) && step.ID != catalogue.DeleteFencedPod.ID && step.Params[catalogue.FinalizerPatch] == ""
@@ -199,6 +236,9 @@ func instead(h *explain.Holding) []api.Step {
 func (p *Plan) Follows(confirmed *Plan) error {
 	if p.Object.UID != confirmed.Object.UID {
 		return fmt.Errorf("%s has been created anew since the plan; nothing was changed", p.target.Located())
+	}
+	if added := values.Find(p.DataLoss, func(loss string) bool { return !slices.Contains(confirmed.DataLoss, loss) }); added != nil {
+		return fmt.Errorf("it would now also delete %s; nothing was changed", *added)
 	}
 	for _, guard := range p.Guards {
 		before := values.Find(confirmed.Guards, func(g Guard) bool { return g.Name == guard.Name })

@@ -12,8 +12,13 @@ import (
 	"github.com/pastgrace/pastgrace/internal/cluster/explain"
 )
 
+var (
+	nothing, something = api.Check{Result: api.Clear}, api.Check{Result: api.Found}
+	noEffects          = explain.Effects{Pods: nothing, Data: nothing}
+)
+
 func podWith(results map[api.CheckName]api.CheckResult) *explain.Holding {
-	h := &explain.Holding{OnNode: &explain.NodeProof{}}
+	h := &explain.Holding{OnNode: &explain.NodeProof{}, Effects: noEffects}
 	h.Object = cluster.Object{Kind: cluster.Pods, Namespace: "shop", Name: "db-0", UID: "first"}
 	for _, name := range api.CheckNames() {
 		result, given := results[name]
@@ -74,21 +79,26 @@ func TestOnlyAFreshAndCleanPodIsReleased(t *testing.T) {
 }
 
 func TestFinalizerGuards(t *testing.T) {
+	gone, alive := Consent{OwnerIsGone: true}, Consent{OwnerMayBeAlive: true}
 	for name, test := range map[string]struct {
 		proof   explain.FinalizerProof
-		consent bool
+		consent Consent
 		refused GuardName
 	}{
-		"owner gone":           {explain.FinalizerProof{OwnerGone: true}, false, ""},
-		"owner alive":          {explain.FinalizerProof{}, false, OwnerGone},
-		"owner alive, and yet": {explain.FinalizerProof{}, true, ""},
-		"still protects":       {explain.FinalizerProof{Protection: true, Protected: "pods remain"}, true, Protection},
-		"protects nothing":     {explain.FinalizerProof{Protection: true}, true, ""},
-		"pods may run":         {explain.FinalizerProof{OwnerGone: true, PodsMayRun: true}, true, NamespacePods},
+		"owner not found":           {explain.FinalizerProof{Owner: nothing}, Consent{}, Owner},
+		"owner not found, and gone": {explain.FinalizerProof{Owner: nothing}, gone, ""},
+		"owner not found, and yet":  {explain.FinalizerProof{Owner: nothing}, alive, ""},
+		"owner alive, called gone":  {explain.FinalizerProof{Owner: something}, gone, Owner},
+		"owner not sought":          {explain.FinalizerProof{}, gone, Owner},
+		"owner alive, and yet":      {explain.FinalizerProof{Owner: something}, alive, ""},
+		"still protects":            {explain.FinalizerProof{Protection: &something}, alive, Protection},
+		"may still protect":         {explain.FinalizerProof{Protection: &api.Check{}}, alive, Protection},
+		"protects nothing":          {explain.FinalizerProof{Protection: &nothing}, alive, ""},
+		"pods may run":              {explain.FinalizerProof{PodsMayRun: true}, alive, NamespacePods},
 	} {
-		h := &explain.Holding{Finalizer: &test.proof}
+		h := &explain.Holding{Finalizer: &test.proof, Effects: noEffects}
 		h.Object.Kind = cluster.Claims
-		plan := mustPlan(t, h, Consent{OwnerMayBeAlive: test.consent})
+		plan := mustPlan(t, h, test.consent)
 		var refused GuardName
 		if i := slices.IndexFunc(plan.Guards, func(g Guard) bool { return g.Result == Refused }); i >= 0 {
 			refused = plan.Guards[i].Name
@@ -122,5 +132,13 @@ func TestConsentCoversOnlyWhatWasShown(t *testing.T) {
 	leaky := mustPlan(t, podWith(map[api.CheckName]api.CheckResult{api.CheckNetwork: api.Found}), consent)
 	if err := leaky.Follows(confirmed); !leaky.Allowed || err == nil {
 		t.Errorf("a leak that was not shown: allowed=%t, %v", leaky.Allowed, err)
+	}
+	losing := func(claims ...string) *Plan {
+		h := podWith(nil)
+		h.Effects.Data, h.Effects.DataLost = something, claims
+		return mustPlan(t, h, Consent{AllowDataLoss: true})
+	}
+	if err := losing("a", "b").Follows(losing("a")); err == nil {
+		t.Error("a claim that was not shown may be deleted")
 	}
 }

@@ -69,12 +69,9 @@ func (w Writer) prepareEvent(ctx context.Context, plan *Plan) (*corev1.Event, er
 func (p *Plan) record(user string) string {
 	var overridden, passed []string
 	for _, guard := range p.Guards {
-		switch {
-		case guard.Result == Overridden:
+		if guard.Result == Overridden {
 			overridden = append(overridden, fmt.Sprintf(" Overridden with %s: %s.", guard.Override, guard.Detail))
-		case guard.Name == OwnerGone:
-			passed = append(passed, fmt.Sprintf("%s (%s)", guard.Name, guard.Detail))
-		default:
+		} else {
 			passed = append(passed, string(guard.Name))
 		}
 	}

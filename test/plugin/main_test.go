@@ -95,11 +95,15 @@ func (u user) finish(command *exec.Cmd) result {
 	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
 }
 
-func (u user) kubectl(args ...string) string {
-	u.Helper()
+func (u user) kubectlCommand(args ...string) *exec.Cmd {
 	path, err := toolbox.Path(u.Context(), toolbox.Kubectl)
 	simnode.Must(u, err)
-	got := u.finish(u.command(path, args...))
+	return u.command(path, args...)
+}
+
+func (u user) kubectl(args ...string) string {
+	u.Helper()
+	got := u.finish(u.kubectlCommand(args...))
 	if got.exit != 0 {
 		u.Fatalf("kubectl %v: %s", args, got)
 	}

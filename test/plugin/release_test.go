@@ -131,10 +131,21 @@ func TestReleaseRemovesAPodsFinalizerOnlyFromACleanNode(t *testing.T) {
 	u.expect(releaseOf(running)+everyOverride+" --finalizer "+finalizer, 1, "refused     processes")
 	u.expect(releaseOf(clean)+everyOverride, 1, "refused     finalizers")
 	u.expect(releaseOf(clean)+" --finalizer other", 2, `has no finalizer "other"`)
-	u.expect(releaseOf(clean)+" --apply --yes --finalizer "+finalizer, 0, "passed      owner", "Done")
+	u.expect(releaseOf(clean)+" --apply --yes --owner-is-gone --finalizer "+finalizer, 0, "overridden  owner", "Done")
 	if clean.Object() != nil || len(running.Object().Finalizers) != 1 {
 		t.Errorf("want only the clean pod released, got %+v and %+v", clean.Object(), running.Object())
 	}
+}
+
+func TestAStoppedKubeletIsNotADeadMachine(t *testing.T) {
+	node, _, u := newNode(t, impatient)
+	pod := node.Run("db-0")
+	pod.Delete(1)
+	pod.TearDownUntil(api.StageFinalDelete)
+	node.LoseKubelet()
+	u.await(about(pod)+" --fresh", string(api.KubeletDown))
+	u.expect(about(pod), 1, string(api.KubeletDown), "Force delete  safe", "!fence")
+	u.expect(releaseOf(pod)+" --apply --yes", 0, "passed      node", "Done")
 }
 
 func TestReleaseOfOtherKinds(t *testing.T) {
@@ -151,7 +162,7 @@ func TestReleaseOfOtherKinds(t *testing.T) {
 
 	hold("orphan", "backup.acme.io/snapshot")
 	u.expect("release configmap/orphan"+in, 2, "name one of", "backup.acme.io/snapshot")
-	u.expect("release cm orphan --finalizer backup.acme.io/snapshot --apply --yes"+in, 0, "Done")
+	u.expect("release cm orphan --finalizer backup.acme.io/snapshot --owner-is-gone --apply --yes"+in, 0, "Done")
 
 	kubectl("create deployment vaultwright-operator --image example.com/vaultwright/operator")
 	hold("owned", "vaultwright.io/seal")
@@ -179,9 +190,9 @@ func TestReleaseOfOtherKinds(t *testing.T) {
 	kubectl("delete deployment vaultwright-operator --ignore-not-found")
 	simnode.Await(t, "the pods to go", func() bool {
 		kubectl("delete pods --all --force --grace-period 0")
-		return u.try("release cm/late --finalizer backup.acme.io/snapshot"+in).exit == 0
+		return u.try("release cm/late --owner-is-gone --finalizer backup.acme.io/snapshot"+in).exit == 0
 	})
-	u.expect("release cm/late --finalizer backup.acme.io/snapshot --apply --yes"+in, 0, "Event default/")
+	u.expect("release cm/late --finalizer backup.acme.io/snapshot --owner-is-gone --apply --yes"+in, 0, "Event default/")
 }
 
 func TestReleaseOfAnEmptyNamespace(t *testing.T) {

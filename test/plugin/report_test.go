@@ -110,7 +110,7 @@ func TestFreshDoesNotPassOnTheSafeOfADeadAgent(t *testing.T) {
 	u.await(about(pod), "has been stuck")
 	agent.Kill()
 	u.expect(about(pod)+" --stuck-after 0s --fresh --fresh-timeout 2s", 1,
-		node.Name+": its agent did not answer within 2s", "Force delete  unknown", "no fresh look has confirmed it")
+		node.Name+": its agent did not answer within 2s", "Force delete  unknown", "no refresh has confirmed it")
 }
 
 // BenchmarkFresh times the whole command, from its start to its exit, with a pause that keeps within the agent's rate limit.

@@ -74,7 +74,7 @@ func testForegroundDeletion(c cluster) {
 	c.await("all -n foreground", "child", api.APIServerFinalizerPending)
 
 	finding := c.await("cm/parent -n foreground", "parent", api.WaitingForDependents)
-	c.expect(pastgrace+"cm/parent -n foreground", 1, "configmap/child", "backups.invalid/copy", "looks uninstalled")
+	c.expect(pastgrace+"cm/parent -n foreground", 1, "configmap/child", "backups.invalid/copy", "was not found")
 	c.follow(finding, "patch configmap/child")
 	c.awaitGone("-n foreground cm/parent")
 }
@@ -117,7 +117,7 @@ func testDefinitionWithDeadOperator(c cluster) {
 	c.follow(finding, "scale")
 	c.expect(pastgrace+crd, 1, "has no ready pod")
 	c.expect("kubectl -n gadgets delete deployment gadgetry-operator", 0)
-	c.expect(pastgrace+crd, 1, "looks uninstalled")
+	c.expect(pastgrace+crd, 1, "was not found")
 	c.follow(finding, "patch")
 	c.awaitGone(crd)
 }

@@ -67,7 +67,7 @@ func (s statement) rebuildSteps(own api.StepParams) []api.Step {
 		}
 		step, known := entry.Rebuild(claimed, own)
 		removesUnproven := (catalogue.RemovesFinalizer(step.ID) && step.Command == "") ||
-			(catalogue.RemovesObject(step.ID) && s.medium == inEvent)
+			(catalogue.RemovesObject(step.ID) && (s.medium == inEvent || s.unconfirmed))
 		if known && !removesUnproven {
 			steps = append(steps, step)
 		}

@@ -52,7 +52,7 @@ func (claimRules) waitsOn(c objectCase, finalizer evidence.Finalizer) []Cause {
 // usedBy is for pods that nobody has deleted, of which either all have finished or none.
 func (c objectCase) usedBy(pods []cluster.Object) Cause {
 	first, pod := c.objectCase(pods[0]), cluster.As[corev1.Pod](pods[0])
-	cause := Cause{Reason: api.VolumeInUse, Culprit: objectCulprit(first.object), On: first.object, Steps: c.retain(c.boundVolume())}
+	cause := Cause{Reason: api.VolumeInUse, Culprit: objectCulprit(first.object), On: first.object, Steps: c.protectData(c.boundVolume())}
 	for _, user := range pods[:min(len(pods), objectsNamed)] {
 		pod := cluster.As[corev1.Pod](user)
 		fact := fmt.Sprintf("%s is %s on node %s", user.Reference(), pod.Status.Phase, pod.Spec.NodeName)

@@ -84,6 +84,8 @@ func (q *Inquiry) contentOf(namespace string) content {
 			// The controller's listCollection also passes over a resource that is not served.
 		case cluster.Forbidden:
 			forbidden = append(forbidden, name)
+		case cluster.Unlistable:
+			c.unseen = append(c.unseen, api.Unseen{Source: api.Source(name), Why: coverage.Err.Error()})
 		case cluster.Broken:
 			c.failed = append(c.failed, query)
 		case cluster.Failed:

@@ -33,7 +33,8 @@ func (q *Inquiry) cycle(objects []cluster.Object) Result {
 			uid, _ := json.Marshal(owner.UID) // a string always encodes
 			patch := fmt.Sprintf(`[{"op":"test","path":"%s/uid","value":%s},{"op":"replace","path":"%[1]s/blockOwnerDeletion","value":false}]`,
 				path, uid)
-			cause.Steps = []api.Step{q.objectCase(dependent).step(catalogue.UnblockOwner, api.StepParams{catalogue.Patch: patch})}
+			c := q.objectCase(dependent)
+			cause.Steps = []api.Step{c.step(catalogue.ShowCycle, nil), c.step(catalogue.UnblockOwner, api.StepParams{catalogue.Patch: patch})}
 			break
 		}
 	}

@@ -70,13 +70,39 @@ func (c objectCase) garbageCollection(finalizer evidence.Finalizer) []Cause {
 	case len(dependents) > 0 && orphans:
 		return c.notOrphaned(finalizer, dependents)
 	case len(dependents) > 0:
-		return c.waitForDeletionOf(dependents, "Foreground deletion waits for", "The garbage collector")
+		return c.waitForDependents(finalizer, dependents)
 	case !c.Dump && c.seenAll(needs...):
 		return c.collectorStalls(finalizer, "no dependent is left")
 	case c.Dump:
 		return c.collectorStalls(finalizer, "the dump, which holds only the kinds that were saved, shows no dependent")
 	}
 	return c.collectorStalls(finalizer, "no dependent is among the kinds that could be listed")
+}
+
+// waitForDependents mirrors attemptToDeleteItem: a dependent with another living owner is kept, and only loses its reference.
+// https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/controller/garbagecollector/garbagecollector.go
+func (c objectCase) waitForDependents(finalizer evidence.Finalizer, dependents []cluster.Object) []Cause {
+	byFate := map[ownerLiveness][]cluster.Object{}
+	for _, dependent := range dependents {
+		others := ownerAbsent
+		if !dependent.Deleting() {
+			others = c.otherOwners(dependent, func(uid types.UID) bool { return uid == c.object.UID })
+		}
+		byFate[others] = append(byFate[others], dependent)
+	}
+	causes := c.waitForDeletionOf(byFate[ownerAbsent], "Foreground deletion waits for", "The garbage collector")
+	if kept := byFate[ownerAlive]; len(kept) > 0 {
+		cause := c.notOrphaned(finalizer, kept)[0]
+		cause.Summary += ". " + kept[0].Reference() + " has another owner, so Kubernetes keeps it and only removes this owner's reference"
+		causes = append(causes, cause)
+	}
+	if unsure := byFate[ownerNotSeen]; len(unsure) > 0 {
+		cause := c.notOrphaned(finalizer, unsure)[0]
+		cause.Summary += ". " + unsure[0].Reference() + " names another owner, which could not be read"
+		cause.Steps = append(slices.Clip(cause.Steps), c.objectCase(unsure[0]).step(catalogue.ShowOwners, nil))
+		causes = append(causes, cause)
+	}
+	return causes
 }
 
 // waitForDeletionOf follows the objects that are being deleted, and asks why a controller has not deleted the others.
@@ -93,7 +119,8 @@ func (c objectCase) waitForDeletionOf(objects []cluster.Object, waits, deleter s
 	cause := Cause{
 		Reason: api.WaitingForDependents, Culprit: objectCulprit(first.object), On: first.object,
 		Summary: fmt.Sprintf("%s has not deleted %s", deleter, references(left)),
-		Edges:   []api.Edge{seen(c.object.End(), first.object.End())}, Steps: []api.Step{first.step(catalogue.DeleteDependent, nil)},
+		Edges:   []api.Edge{seen(c.object.End(), first.object.End())},
+		Steps:   []api.Step{first.step(catalogue.TryDelete, nil), first.step(catalogue.DeleteDependent, nil)},
 	}
 	first.blameWebhooks(&cause, deletion, left)
 	return append(causes, cause)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
@@ -91,7 +92,8 @@ func TestDoctor(t *testing.T) {
 		"dry run": {[]change{installed(func(s *corev1.PodSpec) { s.Containers[0].Args = []string{"agent", "--dry-run"} }), agentRuns},
 			"AgentInDryRun/", ""},
 		"no CRD":              {[]change{set, agentRuns, fails("nodereports", cluster.NotServed, "404")}, "ReportsNotServed/", ""},
-		"silent node":         {[]change{set, agentRuns, report, silent}, "AgentOnSilentNode/", "--fresh"},
+		"silent, but reports": {[]change{set, agentRuns, report, silent}, "/", ""},
+		"silent node":         {[]change{set, agentRuns, report, written(time.Hour), silent}, "AgentOnSilentNode/", "--fresh"},
 		"silent, but answers": {[]change{set, agentRuns, report, silent, looked(nil)}, "/", ""},
 		"does not answer":     {[]change{set, agentRuns, report, looked(cluster.ErrNoAnswer)}, "AgentNotAnswering/", ""},
 		"flawed report": {[]change{set, agentRuns, report, func(s *scene) { s.report.Flaw = errors.New("it is malformed") }},

@@ -85,7 +85,7 @@ func (c podCase) warnings() []string {
 		foreign := event.Type == corev1.EventTypeWarning && event.ReportingController != api.EventController
 		if foreign && c.sinceDelete(event) && len(quoted) < shown {
 			when := c.Clock.Relative(cluster.LastSeen(event))
-			quoted = append(quoted, fmt.Sprintf("Event %s, %s: %s", reasonOrQuote(event.Reason), when, words.Quote(innermost(event.Message))))
+			quoted = append(quoted, fmt.Sprintf("%s, %s: %s", eventLabel(event), when, words.Quote(innermost(event.Message))))
 		}
 	}
 	return quoted

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,12 +71,26 @@ func refusesEviction(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
 
 func (b disruptionBudget) String() string { return "Budget " + b.Namespace + "/" + b.Name }
 
-func (b disruptionBudget) steps(templates ...catalogue.Template) []api.Step {
+// editsBudget lists the steps that change a PodDisruptionBudget.
+var editsBudget = []api.StepID{catalogue.SeparateBudgets.ID, catalogue.RelaxBudget.ID, catalogue.EvictUnhealthy.ID}
+
+// steps never offers to edit a budget that a controller manages, nor to scale what that controller runs.
+func (b disruptionBudget) steps(pod *corev1.Pod, templates ...catalogue.Template) []api.Step {
+	params := api.StepParams{catalogue.Namespace: b.Namespace, catalogue.Budget: b.Name, catalogue.BudgetSelector: b.selector.String()}
+	if manager := b.manager(pod); manager != nil {
+		params[catalogue.Subject], params[catalogue.Object] = manager.name, manager.object
+		ask := func(t catalogue.Template) bool {
+			return t.ID == catalogue.AskBudgetOwner.ID || (t.ID == catalogue.AddReplica.ID && manager.runsPods)
+		}
+		edits := func(t catalogue.Template) bool { return slices.Contains(editsBudget, t.ID) }
+		if slices.ContainsFunc(templates, edits) {
+			templates = slices.DeleteFunc(slices.Clone(templates), func(t catalogue.Template) bool { return ask(t) || edits(t) })
+			templates = append(templates, catalogue.AskBudgetManager)
+		}
+	}
 	var steps []api.Step
 	for _, template := range templates {
-		steps = append(steps, template.Step(api.StepParams{
-			catalogue.Namespace: b.Namespace, catalogue.Budget: b.Name, catalogue.BudgetSelector: b.selector.String(),
-		}))
+		steps = append(steps, template.Step(params))
 	}
 	return steps
 }
@@ -88,15 +103,20 @@ func (i budgetIndex) refusal(pod *corev1.Pod) (ObstacleReason, string, []api.Ste
 		for _, b := range budgets {
 			names = append(names, b.Name)
 		}
+		// The steps are about a budget that may be edited, if there is one.
+		editable := cmp.Or(values.Find(budgets, func(b disruptionBudget) bool { return b.manager(pod) == nil }), &budgets[0])
 		return BudgetsOverlap, fmt.Sprintf(
 			"Budgets %s of namespace %s select the same pod, and the eviction API refuses such a pod whatever they allow",
-			strings.Join(names, " and "), pod.Namespace), budgets[0].steps(catalogue.SeparateBudgets)
+			strings.Join(names, " and "), pod.Namespace), editable.steps(pod, catalogue.CompareBudgets, catalogue.SeparateBudgets)
 	}
 	if len(budgets) == 0 || !refusesEviction(budgets[0].PodDisruptionBudget, pod) {
 		return "", "", nil
 	}
 	why, remedies := budgets[0].whyNone(pod)
-	return BudgetAllowsNone, budgets[0].String() + " allows no eviction: " + why, budgets[0].steps(remedies...)
+	if manager := budgets[0].manager(pod); manager != nil {
+		why += ". " + manager.grounds
+	}
+	return BudgetAllowsNone, budgets[0].String() + " allows no eviction: " + why, budgets[0].steps(pod, remedies...)
 }
 
 // whyNone advises another replica only where that would be healthy, and would count.
@@ -114,18 +134,18 @@ func (b disruptionBudget) whyNone(pod *corev1.Pod) (string, []catalogue.Template
 		return "the disruption controller has not taken up its last change", []catalogue.Template{catalogue.CheckBudgetStatus}
 	case needsScale && b.Status.ExpectedPods == 0:
 		return "maxUnavailable and percentages count only the pods of a controller with a scale, and it has none",
-			[]catalogue.Template{catalogue.RelaxBudget}
+			[]catalogue.Template{catalogue.AskBudgetOwner, catalogue.RelaxBudget}
 	case !podReady(pod):
 		return counts + ". It also protects the pods here that are not ready",
 			[]catalogue.Template{catalogue.MendBudgetPods, catalogue.EvictUnhealthy}
 	case status.DesiredHealthy < status.ExpectedPods:
 		return counts, []catalogue.Template{catalogue.MendBudgetPods}
 	case b.Spec.MaxUnavailable != nil, values.OrZero(b.Spec.MinAvailable).StrVal == "100%":
-		return "it needs every one of its pods, however many there are", []catalogue.Template{catalogue.RelaxBudget}
+		return "it needs every one of its pods, however many there are", []catalogue.Template{catalogue.AskBudgetOwner, catalogue.RelaxBudget}
 	case status.CurrentHealthy < status.ExpectedPods:
 		return counts, []catalogue.Template{catalogue.MendBudgetPods, catalogue.RelaxBudget}
 	}
-	return counts, []catalogue.Template{catalogue.AddReplica}
+	return counts, []catalogue.Template{catalogue.AddReplica, catalogue.RelaxBudget}
 }
 
 func (c drainCase) budgets() []Obstacle {
@@ -157,10 +177,10 @@ func (c drainCase) runsOut(b disruptionBudget, pods []*corev1.Pod) []Obstacle {
 	var steps []api.Step
 	switch {
 	case !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return metav1.GetControllerOfNoCopy(pod) != nil }):
-		summary, steps = summary+", which no controller creates", b.steps(catalogue.RelaxBudget)
+		summary, steps = summary+", which no controller creates", b.steps(pods[0], catalogue.AskBudgetOwner, catalogue.RelaxBudget)
 	case c.By == Kubectl && c.Outcome(allNodesQuery) == cluster.Seen && !slices.ContainsFunc(pods, c.fitsElsewhere):
 		// The other drainers can add a node.
-		summary, steps = summary+", which no other node can take", b.steps(catalogue.PlaceReplacements)
+		summary, steps = summary+", which no other node can take", b.steps(pods[0], catalogue.PlaceReplacements, catalogue.RelaxBudget)
 	}
 	var obstacles []Obstacle
 	for _, pod := range pods {

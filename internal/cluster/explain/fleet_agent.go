@@ -77,7 +77,7 @@ var agentRules = []func(agentCase) *agentFault{
 
 // outage says why the node has no working agent, and is nil if nothing shows that. An answer is proof that it has one.
 func (c agentCase) outage() *agentFault {
-	if c.Looks.Answered(c.node.name) {
+	if c.Looks.Answered(c.node.name) || (c.node.mayBeSilent() && c.agentIsUp(c.node)) {
 		return nil
 	}
 	for _, rule := range agentRules {

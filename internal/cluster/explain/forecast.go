@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
@@ -93,6 +92,7 @@ const (
 	CSIDriverMissing      ObstacleReason = "CSIDriverMissing"
 	CSIDriverEvictedFirst ObstacleReason = "CSIDriverEvictedFirst"
 	NodeFaulty            ObstacleReason = "NodeFaulty"
+	DrainStalled          ObstacleReason = "DrainStalled"
 )
 
 // drainRules follow a drain in order: its start, each eviction, the teardown on the node, and the object's removal.
@@ -142,7 +142,7 @@ func drainedPodsQueries(nodes []string) []cluster.Query {
 	}
 	var queries []cluster.Query
 	for _, node := range nodes {
-		queries = append(queries, cluster.Query{Kind: cluster.Pods, Fields: fields.OneTermEqualSelector("spec.nodeName", node).String()})
+		queries = append(queries, podsOn(node))
 	}
 	return queries
 }
@@ -185,8 +185,9 @@ func (d Drain) Needs(snapshot *cluster.Snapshot) []cluster.Query {
 	}
 	for _, c := range d.cases(q) {
 		queries = append(queries, slices.Concat(c.stuckPodNeeds(), c.csiNeeds(), c.admissionNeeds())...)
-		// These two ask as they go, and are run for that alone.
+		// These ask as they go, and are run for that alone.
 		c.stuckPods()
+		c.stalled()
 		c.ownerlessFinalizers()
 	}
 	return append(queries, q.wanted...)
@@ -210,9 +211,7 @@ func (d Drain) Forecast(snapshot *cluster.Snapshot) (*Forecast, error) {
 		forecast.Nodes = append(forecast.Nodes, c.forecast())
 	}
 	forecast.Unseen = cleanUnseen(slices.Concat(q.gaps(), q.Unread))
-	forecast.Partial = len(q.Unread) > 0 || slices.ContainsFunc(q.Asked(), func(query cluster.Query) bool {
-		return slices.Contains([]cluster.Outcome{cluster.Forbidden, cluster.Broken, cluster.Failed}, q.Outcome(query))
-	})
+	forecast.Partial = len(q.Unread) > 0 || slices.ContainsFunc(q.Asked(), func(query cluster.Query) bool { return q.Outcome(query).Failed() })
 	if q.Gap != nil && !forecast.Held() {
 		return nil, q.Gap
 	}
@@ -244,6 +243,9 @@ func (c drainCase) forecast() NodeForecast {
 	var found []Obstacle
 	for _, rule := range drainRules {
 		found = append(found, rule(c)...)
+	}
+	if !slices.ContainsFunc(found, func(o Obstacle) bool { return !o.onlyRisk }) {
+		found = append(found, c.stalled()...)
 	}
 	for _, group := range groupBy(found, func(o Obstacle) string { return o.Summary }) {
 		o := group[0]

@@ -88,8 +88,11 @@ func (c drainCase) refusedPods() []Obstacle {
 
 // refusedByKubectl mirrors the filters of kubectl drain. One such pod stops it before it has evicted any.
 func (c drainCase) refusedByKubectl(pod *corev1.Pod) []Obstacle {
-	refuse := func(which string, remedy catalogue.Template) []Obstacle {
-		o := c.obstacle(pod, DrainRefusesPod, "kubectl drain evicts nothing while the node has "+which, remedy.Step(c.params(pod)))
+	refuse := func(which string, fixes ...catalogue.Template) []Obstacle {
+		o := c.obstacle(pod, DrainRefusesPod, "kubectl drain evicts nothing while the node has "+which)
+		for _, fix := range fixes {
+			o.NextSteps = append(o.NextSteps, fix.Step(c.params(pod)))
+		}
 		return []Obstacle{o.riskIf(c.By != Kubectl)}
 	}
 	owner := metav1.GetControllerOfNoCopy(pod)
@@ -97,7 +100,7 @@ func (c drainCase) refusedByKubectl(pod *corev1.Pod) []Obstacle {
 		_, exists := c.Object(cluster.DaemonSets, pod.Namespace, owner.Name)
 		switch orphaned := !exists && c.Outcome(daemonSetsQuery) == cluster.Seen; {
 		case orphaned && !c.Force:
-			return refuse("pods whose DaemonSet is gone", catalogue.ForceBarePods)
+			return refuse("pods whose DaemonSet is gone", catalogue.MoveBarePods, catalogue.ForceBarePods)
 		case !orphaned && !c.IgnoreDaemonSets:
 			return refuse("pods of a DaemonSet", catalogue.IgnoreDaemons)
 		}
@@ -105,10 +108,10 @@ func (c drainCase) refusedByKubectl(pod *corev1.Pod) []Obstacle {
 	}
 	var obstacles []Obstacle
 	if !c.DeleteEmptyDirData && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }) {
-		obstacles = refuse("pods with an emptyDir volume", catalogue.DropEmptyDirs)
+		obstacles = refuse("pods with an emptyDir volume", catalogue.CheckEmptyDirs, catalogue.DropEmptyDirs)
 	}
 	if owner == nil && !c.Force {
-		obstacles = append(obstacles, refuse("pods that no controller manages", catalogue.ForceBarePods)...)
+		obstacles = append(obstacles, refuse("pods that no controller manages", catalogue.MoveBarePods, catalogue.ForceBarePods)...)
 	}
 	return obstacles
 }
@@ -133,7 +136,7 @@ func (c drainCase) refusedByAutoscaler(pod *corev1.Pod) []Obstacle {
 		return nil
 	}
 	return []Obstacle{c.obstacle(pod, DrainRefusesPod, "By default, the cluster autoscaler keeps a node that has "+which,
-		catalogue.MarkSafeToEvict.Step(c.params(pod)))}
+		catalogue.AskPodOwner.Step(c.params(pod)), catalogue.MarkSafeToEvict.Step(c.params(pod)))}
 }
 
 // optOuts are the annotations by which a pod or a node asks a drainer to leave it alone.
@@ -155,7 +158,7 @@ func (c drainCase) optedOut() []Obstacle {
 		if c.By == opt.by && !c.underWay && c.node.object.Annotations[opt.onNode] == "true" {
 			obstacles = append(obstacles, c.obstacle(nil, DisruptionOptedOut,
 				fmt.Sprintf("%s leaves alone a node annotated %s", opt.name, opt.onNode),
-				c.stepWith(catalogue.UnprotectNode, nil, catalogue.Annotation, opt.onNode+"-")))
+				catalogue.AskNodeOwner.Step(c.params(nil)), c.stepWith(catalogue.UnprotectNode, nil, catalogue.Annotation, opt.onNode+"-")))
 		}
 		holds := c.By == opt.by && (opt.holdsOnceUnderWay || !c.underWay)
 		for _, pod := range c.leaving {
@@ -163,7 +166,8 @@ func (c drainCase) optedOut() []Obstacle {
 				continue
 			}
 			summary := fmt.Sprintf("%s does not evict a pod annotated %s=%s", opt.name, opt.onPod, opt.podValue)
-			o := c.obstacle(pod, DisruptionOptedOut, summary, c.stepWith(catalogue.UnprotectPod, pod, catalogue.Annotation, opt.onPod+"-"))
+			o := c.obstacle(pod, DisruptionOptedOut, summary,
+				catalogue.AskPodOwner.Step(c.params(pod)), c.stepWith(catalogue.UnprotectPod, pod, catalogue.Annotation, opt.onPod+"-"))
 			if !holds {
 				o = c.obstacle(pod, DisruptionOptedOut, summary+", and this drain does").riskIf(true)
 			}

@@ -25,7 +25,7 @@ func (c drainCase) ownerlessFinalizers() []Obstacle {
 				summary = fmt.Sprintf("Finalizer %s keeps an evicted pod, and its likely owner, %s, %s",
 					finalizer.Name, owner.Workload.Located(), owner.detail)
 			}
-			if absent := owner.State == OwnerGone || owner.down(); absent || owner.State == OwnerUnknown {
+			if absent := owner.State == OwnerNotFound || owner.down(); absent || owner.State == OwnerUnknown {
 				o := c.obstacle(pod, FinalizerWithoutOwner, summary, catalogue.RestorePodFinalizerOwner.Step(c.params(pod)))
 				obstacles = append(obstacles, o.by(api.CulpritFinalizer, finalizer.Name).riskIf(!absent))
 			}

@@ -33,6 +33,8 @@ func (c drainCase) faultyNode() []Obstacle {
 	switch problem := values.OrZero(c.report(c.node.name)).Status.NodeProblem; {
 	case problem != "" && c.Looks.Answered(c.node.name):
 		o = c.obstacle(nil, NodeFaulty, words.DefuseReport(problem)+follows, append(c.nodeRemedies(), catalogue.DescribeNode.Step(params))...)
+	case c.node.silence() != "" && c.agentIsUp(c.node):
+		o = c.obstacle(nil, NodeFaulty, c.kubeletAloneIsDown(c.node)+follows, catalogue.CheckKubelet.Step(params))
 	case c.node.silence() != "" && !c.node.awaitsPodGC():
 		o = c.obstacle(nil, NodeFaulty, c.node.silence()+follows, catalogue.RestoreNode.Step(params), catalogue.TaintOutOfService.Step(params))
 	case c.node.ready.Status == corev1.ConditionFalse:

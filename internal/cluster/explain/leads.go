@@ -62,7 +62,9 @@ func (c podCase) sinceDelete(event *corev1.Event) bool {
 }
 
 func (c podCase) killFailure() *corev1.Event {
-	return values.OrZero(values.Find(c.podEvents(), func(e *corev1.Event) bool { return e.Reason == "FailedKillPod" && c.sinceDelete(e) }))
+	return values.OrZero(values.Find(c.podEvents(), func(e *corev1.Event) bool {
+		return e.Reason == "FailedKillPod" && cmp.Or(cluster.AuthorOf(e), "kubelet") == "kubelet" && c.sinceDelete(e)
+	}))
 }
 
 var (

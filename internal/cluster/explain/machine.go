@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
@@ -44,7 +43,7 @@ func (machineRules) waitsOn(c objectCase, finalizer evidence.Finalizer) []Cause 
 	}
 	byOwner := c.heldByOwner(finalizer)
 	// With nobody to evict them, the pods are not at fault. A dump may only have left the controller out.
-	if owner := byOwner[0].Owner; owner.down() || (owner.State == OwnerGone && !c.Dump) {
+	if owner := byOwner[0].Owner; owner.down() || (owner.State == OwnerNotFound && !c.Dump) {
 		return byOwner
 	}
 	causes := c.hooks()
@@ -101,8 +100,7 @@ func (c objectCase) hooks() []Cause {
 
 // undrained lists what keeps pods or volumes on a node.
 func (c objectCase) undrained(node string, finalizer evidence.Finalizer) []Cause {
-	onNode := fields.OneTermEqualSelector("spec.nodeName", node).String()
-	if !c.read(cluster.Query{Kind: cluster.Pods, Fields: onNode}, cluster.Query{Kind: cluster.Budgets}, attachmentsQuery) {
+	if !c.read(podsOn(node), cluster.Query{Kind: cluster.Budgets}, attachmentsQuery) {
 		return notReadYet()
 	}
 	drainer := ClusterAPI
@@ -121,7 +119,10 @@ func (c objectCase) undrained(node string, finalizer evidence.Finalizer) []Cause
 				Reason: api.WaitingForDrain, Culprit: objectCulprit(object), On: object, Owner: Owner{State: OwnerWaiting},
 				Summary: fmt.Sprintf("Karpenter will not evict %s, which is annotated %s", object.Located(), doNotDisrupt),
 				Edges:   []api.Edge{seen(c.object.End(), object.End())},
-				Steps:   []api.Step{c.objectCase(object).step(catalogue.AllowDisruption, api.StepParams{catalogue.Subject: doNotDisrupt + "-"})},
+				Steps: []api.Step{
+					c.objectCase(object).step(catalogue.AskPodOwner, api.StepParams{catalogue.Pod: pod.Name}),
+					c.objectCase(object).step(catalogue.AllowDisruption, api.StepParams{catalogue.Subject: doNotDisrupt + "-"}),
+				},
 			})
 		default:
 			causes = append(causes, c.keptByBudget(object)...)

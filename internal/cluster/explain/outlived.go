@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -89,7 +90,8 @@ func nodeOf(event *corev1.Event) string {
 func (q *Inquiry) outlivedNeeds() []cluster.Query {
 	queries := append(q.agentEventNeeds(), q.reportsQuery())
 	for _, o := range q.outlivedStatements() {
-		queries = append(queries, nodeQuery(o.node), cluster.Query{Kind: cluster.Pods, Namespace: o.pod.namespace, Name: o.pod.name})
+		queries = append(queries, q.nodeNeeds(o.node)...)
+		queries = append(queries, cluster.Query{Kind: cluster.Pods, Namespace: o.pod.namespace, Name: o.pod.name})
 		queries = append(queries, q.replacementNeeds(o.predecessor())...)
 	}
 	return queries
@@ -117,13 +119,19 @@ func (q *Inquiry) outlivedPods() []Result {
 		own := api.StepParams{
 			catalogue.Namespace: pod.Namespace, catalogue.Pod: pod.Name, catalogue.UID: string(pod.UID), catalogue.Node: o.node,
 		}
-		if o.medium == inReport {
+		switch node := q.node(o.node); {
+		case q.stoppedReporting(node, o.statement):
+			r.Origin, r.Reason, r.Blocker, r.Since = api.OriginAPI, o.finding.Reason, o.finding.Blocker, cmp.Or(o.finding.Since, r.Since)
+			r.Summary = "The pod's object is gone, and its node's agent has stopped reporting. " + q.lastKnown(o.statement)
+			r.NextSteps = []api.Step{catalogue.DescribeNode.Step(own)}
+		case o.medium == inReport:
 			r.adoptReport(o.statement, own)
-			// Containers that still run are never clean, and nothing vouches for a silent node.
-			if r.ForceDelete.Reassures() && (r.Reason == api.ContainersOutlivePod || q.node(o.node).mayBeSilent()) {
+			// Containers that still run are never clean.
+			unconfirmed := (node.mayBeSilent() && !q.agentIsUp(node)) || (q.Looks.Asked(o.node) && !q.Looks.Answered(o.node))
+			if r.ForceDelete.Reassures() && (r.Reason == api.ContainersOutlivePod || unconfirmed) {
 				r.ForceDelete = api.Unknown
 			}
-		} else {
+		default:
 			r.adoptMessage(o.statement, q.Clock, own)
 			r.Evidence = append(r.Evidence, r.grounds()...)
 			r.Evidence = append(r.Evidence, "Only an Event says so, and the containers may have ended since")

@@ -31,7 +31,9 @@ type ownerCase struct {
 	objectCase
 	finalizer evidence.Finalizer
 	owner     Owner
-	remarks   []remark
+	// remarks holds what may be the owner's own words, and bystanders what other components have said.
+	remarks, bystanders []remark
+	signsOfLife         []string
 }
 
 // heldByOwner is the generic rule for a finalizer: who should remove it, and what keeps them from it.
@@ -41,13 +43,15 @@ func (c objectCase) heldByOwner(finalizer evidence.Finalizer) []Cause {
 	if !read {
 		return notReadYet()
 	}
-	return []Cause{ownerCase{c, finalizer, owner, remarks}.cause()}
+	fromOwner := func(r remark) bool { return c.mayBeOwner(r.author, finalizer, owner) }
+	return []Cause{ownerCase{
+		objectCase: c, finalizer: finalizer, owner: owner, signsOfLife: c.activitySinceDelete(),
+		remarks: values.Filter(remarks, fromOwner), bystanders: values.Filter(remarks, func(r remark) bool { return !fromOwner(r) }),
+	}.cause()}
 }
 
 // state weighs the workload against the remarks. A controller that is down cannot mean what it last said.
 func (c ownerCase) state() OwnerState {
-	// A controller retries at least every 1000 seconds, which is the limit of client-go's back-off.
-	const lately = 20 * time.Minute
 	var said remark
 	if len(c.remarks) > 0 {
 		said = c.remarks[0]
@@ -61,8 +65,10 @@ func (c ownerCase) state() OwnerState {
 		return OwnerWaiting
 	case c.owner.State == OwnerBackingOff && c.Clock.Now.Sub(said.at) > time.Minute:
 		return OwnerBackingOff
-	case said.fails() && (c.owner.State != OwnerGone || c.Clock.Now.Sub(said.at) < lately):
+	case said.fails():
 		return OwnerFailing
+	case !c.owner.found() && len(c.signsOfLife) > 0:
+		return OwnerActive
 	}
 	return c.owner.State
 }
@@ -76,7 +82,7 @@ func (c ownerCase) cause() Cause {
 	case state == OwnerWaiting:
 		return c.waiting(cause)
 	case state == OwnerFailing:
-		cause.Summary = remains + ", and its controller reports " + c.remarks[0].quote()
+		cause.Summary = remains + ", and " + c.remarks[0].attributed()
 		cause.Steps = slices.Concat(
 			[]api.Step{c.step(catalogue.MendOwnerError, nil)}, c.ownerSteps(OwnerRunning), c.removal(catalogue.RemoveAfterCleanup, c.finalizer))
 		cause.Repair = Repair{Reason: cause.Reason, Culprit: culprit, Detail: c.remarks[0].reason}
@@ -86,8 +92,10 @@ func (c ownerCase) cause() Cause {
 	case c.owner.found():
 		cause.Summary = fmt.Sprintf("%s, and its likely owner, %s, %s", remains, c.owner.Workload.Located(), c.owner.detail)
 		cause.Repair = Repair{Reason: cause.Reason, Culprit: api.Culprit{Kind: api.CulpritObject, Name: c.owner.Workload.Located()}}
-	case state == OwnerGone:
-		cause.Summary = remains + ", and its owner looks uninstalled: " + c.owner.detail
+	case state == OwnerNotFound:
+		cause.Summary = remains + ", and its owner was not found: " + c.owner.detail
+	case state == OwnerActive:
+		cause.Summary = remains + ". Its owner's workload was not found, but a controller has been active since the delete: " + c.signsOfLife[0]
 	default:
 		cause.Summary = fmt.Sprintf("%s. %s; %s", remains, likelyOwner(c.finalizer), c.owner.detail)
 	}
@@ -99,7 +107,7 @@ func (c ownerCase) cause() Cause {
 		cause.Summary += ". " + hint
 	}
 	switch waited := slices.ContainsFunc(c.remarks, remark.waits) || guards[c.finalizer.Name] != ""; {
-	case waited, state == OwnerBackingOff:
+	case waited, state == OwnerBackingOff, state == OwnerActive:
 	case state != OwnerRunning:
 		cause.Steps = append(cause.Steps, c.removal(catalogue.RemoveObjectFinalizer, c.finalizer)...)
 	case hint != "":
@@ -116,7 +124,7 @@ func (c ownerCase) waiting(cause Cause) Cause {
 	if len(c.remarks) == 0 || !c.remarks[0].waits() {
 		return cause
 	}
-	cause.Summary = "Finalizer " + c.finalizer.Name + " is kept on purpose. Its controller reports " + c.remarks[0].quote()
+	cause.Summary = "Finalizer " + c.finalizer.Name + " is kept on purpose: " + c.remarks[0].attributed()
 	named := c.mentioned(c.remarks[0])
 	left := values.Filter(named, func(o cluster.Object) bool { return !o.Deleting() })
 	for _, object := range left {
@@ -127,7 +135,7 @@ func (c ownerCase) waiting(cause Cause) Cause {
 		through.Owner, through.Edges, through.Basis = cause.Owner, cause.Edges, api.BasisReported
 		return through
 	}
-	if c.owner.State == OwnerGone {
+	if c.owner.State == OwnerNotFound {
 		cause.Steps = slices.Concat(c.ownerSteps(OwnerUnknown), cause.Steps)
 	}
 	return cause
@@ -142,7 +150,7 @@ func (c ownerCase) circumstance(state OwnerState) string {
 	namespace, _ := c.Object(cluster.Namespaces, "", c.object.Namespace)
 	switch {
 	case !namespace.Deleting():
-	case !c.owner.found():
+	case !c.owner.found() && state != OwnerActive:
 		return "If it ran in namespace " + namespace.Name + ", it was deleted with it before it could finish"
 	case c.owner.Workload.Namespace == namespace.Name:
 		return "It is being deleted with the same namespace, which waits for it: a cycle"
@@ -160,10 +168,13 @@ func (c ownerCase) edges(state OwnerState) []api.Edge {
 		inSummary := i == 0 && (state == OwnerFailing || (state == OwnerWaiting && r.waits()))
 		edges = append(edges, c.remarkEdge(r, finalizer, !inSummary))
 	}
+	for _, r := range c.bystanders[:min(len(c.bystanders), remarksShown)] {
+		edges = append(edges, c.remarkEdge(r, api.Culprit{Kind: api.CulpritComponent, Name: r.author}.End(), true))
+	}
 	held := seen(c.object.End(), finalizer)
 	if !c.owner.found() {
-		if state == OwnerGone {
-			held.Facts = []string{likelyOwner(c.finalizer), "It may yet run under another name, or outside the cluster"}
+		if state == OwnerNotFound {
+			held.Facts = []string{likelyOwner(c.finalizer), "It may have been removed, or may run under another name or outside the cluster"}
 		} else if state != OwnerUnknown {
 			held.Facts = []string{likelyOwner(c.finalizer) + "; " + c.owner.detail}
 		}
@@ -186,7 +197,7 @@ func (c ownerCase) ownerSteps(state OwnerState) []api.Step {
 		catalogue.Controller: c.owner.Workload.Reference(), catalogue.ControllerNamespace: c.owner.Workload.Namespace,
 	}
 	template, known := map[OwnerState]catalogue.Template{
-		OwnerGone: catalogue.ReinstallOwner, OwnerScaledToZero: catalogue.ScaleOwnerUp, OwnerCrashLooping: catalogue.ReadCrashLog,
+		OwnerNotFound: catalogue.ReinstallOwner, OwnerScaledToZero: catalogue.ScaleOwnerUp, OwnerCrashLooping: catalogue.ReadCrashLog,
 		OwnerNotReady: catalogue.MendOwnerPods, OwnerLeaderless: catalogue.MendLeaderElection, OwnerBackingOff: catalogue.Retry,
 		OwnerRunning: catalogue.ReadOwnerLog,
 	}[state]

@@ -24,8 +24,10 @@ type OwnerState string
 const (
 	// OwnerUnknown means that the workloads could not be listed, or the finalizer gives nothing to look for.
 	OwnerUnknown OwnerState = "unknown"
-	// OwnerGone means that no workload looks like it. It may still run under another name, or outside the cluster.
-	OwnerGone         OwnerState = "gone"
+	// OwnerNotFound means that no workload is named like it. It may still run under another name, or outside the cluster.
+	OwnerNotFound OwnerState = "not found"
+	// OwnerActive was not found either, but has shown a sign of life since the delete.
+	OwnerActive       OwnerState = "active"
 	OwnerScaledToZero OwnerState = "scaled to zero"
 	OwnerCrashLooping OwnerState = "crash-looping"
 	OwnerNotReady     OwnerState = "not ready"
@@ -56,7 +58,7 @@ func (o Owner) found() bool { return o.Workload.Name != "" }
 
 // silent reports whether the owner's own state explains nothing.
 func (o Owner) silent() bool {
-	return o.State == OwnerRunning || o.State == OwnerUnknown || o.State == OwnerBackingOff
+	return o.State == OwnerRunning || o.State == OwnerActive || o.State == OwnerUnknown || o.State == OwnerBackingOff
 }
 
 func (o Owner) down() bool {
@@ -89,7 +91,7 @@ func (q *Inquiry) findOwner(clues clues) Owner {
 	}
 	switch {
 	case q.Dump && !q.Holds(cluster.Deployments, ""):
-		return Owner{State: OwnerUnknown, detail: "the dump holds no Deployments to tell whether it still runs or was uninstalled"}
+		return Owner{State: OwnerUnknown, detail: "the dump holds no Deployments to tell whether it runs"}
 	case !q.Dump && !q.seenAll(controllerQueries...):
 		return Owner{State: OwnerUnknown, detail: "the workloads could not be listed to tell whether it runs"}
 	case len(clues.names) == 0:
@@ -98,9 +100,9 @@ func (q *Inquiry) findOwner(clues clues) Owner {
 		const detail = "no workload %s is named for %s-operator, so it may be gone, though %s is of its project"
 		return Owner{State: OwnerUnknown, detail: fmt.Sprintf(detail, among, clues.role, related[0].Located())}
 	case clues.hosted:
-		return Owner{State: OwnerUnknown, detail: "no workload " + among + " looks like it: it was uninstalled, or the cloud provider runs it"}
+		return Owner{State: OwnerUnknown, detail: "no workload " + among + " is named like it, and the cloud provider may run it"}
 	}
-	return Owner{State: OwnerGone, detail: "no workload " + among + " looks like a controller of " + strings.Join(clues.names, " or ")}
+	return Owner{State: OwnerNotFound, detail: "no workload " + among + " is named like a controller of " + strings.Join(clues.names, " or ")}
 }
 
 func (q *Inquiry) stateOf(w candidate) Owner {

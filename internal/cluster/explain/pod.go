@@ -75,6 +75,7 @@ func (podExplainer) finish(q *Inquiry, object cluster.Object, r *Result) {
 	} else {
 		r.Evidence = slices.Concat(r.Evidence, c.warnings(), r.grounds())
 		r.Unseen = q.unseen(cluster.Events.Source())
+		c.addLastKnown(r)
 	}
 	r.Evidence = append(r.Evidence, setAside...)
 	if !c.node.seen() {
@@ -129,6 +130,12 @@ func (c podCase) kubeletUnreachable() *Cause {
 	if silence == "" {
 		return nil
 	}
+	if c.agentIsUp(c.node) {
+		return &Cause{
+			Reason: api.Undetermined, Summary: c.kubeletAloneIsDown(c.node), Edges: []api.Edge{seen(c.object.End(), c.node.end())},
+			Steps: []api.Step{c.step(catalogue.CheckKubelet), c.step(catalogue.AskAgent)},
+		}
+	}
 	const fencing = "A force delete frees the pod's name and volumes at once but stops nothing, so until the machine is fenced " +
 		"(powered off, or cut off from its storage and network) a replacement could run beside the original"
 	cause := &Cause{
@@ -139,7 +146,7 @@ func (c podCase) kubeletUnreachable() *Cause {
 		cause.Stage = api.StageAcknowledge
 	}
 	if !c.node.awaitsPodGC() {
-		cause.Summary = silence + ", and no agent speaks for it. The machine may be off, or cut off and still running its pods. " + fencing
+		cause.Summary = silence + ", and " + c.reportAge(c.node) + ". The machine may be off, or cut off and still running its pods. " + fencing
 		cause.Steps = []api.Step{c.step(catalogue.RestoreNode), c.step(catalogue.TaintOutOfService), c.step(catalogue.DeleteFencedPod)}
 		return cause
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/text"
@@ -29,27 +29,28 @@ type Holding struct {
 	OnNode *NodeProof
 	// Finalizer is nil unless one was asked about.
 	Finalizer *FinalizerProof
+	Effects   Effects
 }
 
 // NodeProof says how far a pod's finding can be acted on.
 type NodeProof struct {
-	// Silence words why the kubelet is or may be out of reach.
+	// Silence words why the machine is or may be out of reach.
 	Silence string
 	// NotFresh says why the finding does not come from a look that the node's own agent has just made.
 	NotFresh string
 }
+
+func (p *NodeProof) holds() bool { return p.Silence == "" && p.NotFresh == "" }
 
 // FinalizerProof is what is known of one finalizer.
 type FinalizerProof struct {
 	Name string
 	// InSpec marks one in a namespace's spec, which only the finalize subresource can change.
 	InSpec bool
-	// Protection marks one of Kubernetes' own. Protected then words what it still protects, or why that could not be seen.
-	Protection bool
-	Protected  string
-	// OwnerGone is set when no controller looks like its owner. Owner words what was seen.
-	OwnerGone bool
-	Owner     string
+	// Protection is nil unless the finalizer is one of Kubernetes' own. It looks for what that still protects.
+	Protection *api.Check
+	// Owner looks for the finalizer's owner, and for any sign of life since the delete. Clear does not prove that it is gone.
+	Owner api.Check
 	// PodsMayRun is set for the content of a namespace that is being deleted, unless that was seen to have no pod.
 	PodsMayRun bool
 }
@@ -57,19 +58,30 @@ type FinalizerProof struct {
 // Needs is a cluster.Needs.
 func (r Release) Needs(snapshot *cluster.Snapshot) []cluster.Query {
 	queries, q := Needs(snapshot), newInquiry(snapshot)
-	if object, err := q.releaseSubject(); err == nil && r.Finalizer != "" {
-		q.objectCase(object).finalizerProof(r.Finalizer)
+	if object, err := q.releaseSubject(); err == nil {
+		q.effectsOf(object)
+		if r.Finalizer != "" {
+			q.objectCase(object).finalizerProof(r.Finalizer)
+		}
 	}
 	return slices.Concat(queries, q.wanted, q.lookNeeds())
 }
 
-// Concerned names the node of a pod.
+// Concerned names the nodes of the terminating pods that the release would remove.
 func (Release) Concerned(snapshot *cluster.Snapshot) []string {
-	object, _ := newInquiry(snapshot).releaseSubject()
-	if node := values.OrZero(cluster.As[corev1.Pod](object)).Spec.NodeName; node != "" {
-		return []string{node}
+	q := newInquiry(snapshot)
+	object, err := q.releaseSubject()
+	if err != nil {
+		return nil
 	}
-	return nil
+	var nodes []string
+	for _, pod := range values.Filter(q.cascadeOf(object).deleted, cluster.Object.Deleting) {
+		if node := values.OrZero(cluster.As[corev1.Pod](pod)).Spec.NodeName; node != "" {
+			nodes = append(nodes, node)
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
 }
 
 // Holding fails for an object that does not exist, is not being deleted, or lacks the finalizer.
@@ -82,7 +94,7 @@ func (r Release) Holding(snapshot *cluster.Snapshot) (*Holding, error) {
 	if err := q.Coverage(wholeQuery(object)).Err; err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", object.Located(), err)
 	}
-	holding := &Holding{Result: q.resultOf(object)}
+	holding := &Holding{Result: q.resultOf(object), Effects: q.effectsOf(object)}
 	if isPod(object) {
 		if cluster.As[corev1.Pod](object) == nil {
 			return nil, fmt.Errorf("cannot read %s whole", object.Located())
@@ -127,11 +139,12 @@ func (c podCase) nodeProof() *NodeProof {
 	if c.node.name == "" {
 		return nil
 	}
-	proof := &NodeProof{Silence: c.node.silence()}
-	if proof.Silence == "" && c.node.mayBeSilent() {
-		proof.Silence = "Node " + c.node.name + " may be silent"
-	} else if proof.Silence == "" && c.node.object == nil {
-		proof.Silence = "Node " + c.node.name + " could not be read, so it may be silent"
+	proof := &NodeProof{}
+	switch {
+	case !c.node.seen():
+		proof.Silence = "Node " + c.node.name + " could not be read, so it may be unreachable"
+	case c.node.mayBeSilent() && (c.node.gone || !c.Looks.Answered(c.node.name)):
+		proof.Silence = cmp.Or(c.node.silence(), "Node "+c.node.name+" may be unreachable")
 	}
 	said, listed := c.reported(c.node.name, c.identity())
 	switch believed, _ := c.believe(); {
@@ -143,6 +156,8 @@ func (c podCase) nodeProof() *NodeProof {
 		proof.NotFresh = "The agent's answer repeats an earlier finding"
 	case c.doubt(said) != "":
 		proof.NotFresh = "The agent's answer is set aside, because " + c.doubt(said)
+	case believed == nil:
+		proof.NotFresh = "The agent's answer was withdrawn"
 	case believed.medium != inReport:
 		proof.NotFresh = fmt.Sprintf("A later and graver %s overrules the agent's answer", believed.medium)
 	}
@@ -157,13 +172,13 @@ func (c objectCase) finalizerProof(name string) *FinalizerProof {
 	}
 	own := values.Find(c.object.Finalizers, func(f evidence.Finalizer) bool { return f.Name == name })
 	proof := &FinalizerProof{Name: name, InSpec: own == nil, PodsMayRun: c.podsMayRun()}
-	if proof.Protected, proof.Protection = c.protected(name); proof.Protection {
-		proof.Protected, proof.Owner = text.Clean(proof.Protected), "It belongs to Kubernetes itself, which should remove it"
+	if proof.Protection = c.protection(name); proof.Protection != nil {
+		proof.Protection.Detail = text.Clean(proof.Protection.Detail)
+		proof.Owner = api.Check{Result: api.Found, Detail: "It belongs to Kubernetes itself, which should remove it"}
 		return proof
 	}
-	causes := c.heldBy(*cmp.Or(own, &evidence.Finalizer{Name: name}))
-	proof.Owner = text.Clean(causes[0].Summary)
-	proof.OwnerGone = !slices.ContainsFunc(causes, func(cause Cause) bool { return cause.Owner.State != OwnerGone })
+	proof.Owner = c.ownerCheck(*cmp.Or(own, &evidence.Finalizer{Name: name}))
+	proof.Owner.Detail = text.Clean(proof.Owner.Detail)
 	return proof
 }
 
@@ -180,53 +195,4 @@ func (c objectCase) podsMayRun() bool {
 // reportsWhole is false if a NodeReport could not be read, which may be all that shows what has outlived its pod.
 func (q *Inquiry) reportsWhole() bool {
 	return q.read(q.reportsQuery()) && q.seenAll(q.reportsQuery()) && len(q.flawedReports()) == 0
-}
-
-// protected reports whether a finalizer is one of Kubernetes' own protections, and words what it still protects. That is
-// empty only where everything that it could protect was listed.
-func (c objectCase) protected(finalizer string) (remains string, protection bool) {
-	word := func(what string, objects []cluster.Object, queries ...cluster.Query) (string, bool) {
-		c.read(queries...)
-		switch {
-		case len(objects) > 0:
-			return what + " remain: " + references(objects), true
-		case !c.seenAll(queries...):
-			return what + " could not all be listed", true
-		}
-		return "", true
-	}
-	definition := cluster.As[cluster.Definition](c.object)
-	switch {
-	case finalizer == claimProtection:
-		if c.outlivedIn()[c.object.Namespace] {
-			return "A container, a writer or a mount that has outlived its pod may use the claim", true
-		}
-		if !c.reportsWhole() {
-			return "The agents' reports could not all be read, and may show a writer that has outlived its pod", true
-		}
-		users := c.claimUsers()[objectKey{namespace: c.object.Namespace, name: c.object.Name}]
-		return word("The pods that use the claim", users, cluster.Query{Kind: cluster.Pods, Namespace: c.object.Namespace})
-	case finalizer == volumeProtection:
-		if volume := cluster.As[corev1.PersistentVolume](c.object); volume == nil || volume.Status.Phase == corev1.VolumeBound {
-			return "The volume is still bound to its claim", true
-		}
-		return "", true
-	case finalizer == metav1.FinalizerDeleteDependents, finalizer == metav1.FinalizerOrphanDependents:
-		if slices.ContainsFunc(c.groups(), func(group *cluster.APIGroup) bool { return group.Err != nil }) {
-			return "Its dependents could not all be listed, since the discovery of an API group fails", true
-		}
-		return word("Its dependents", c.awaitedDependents(finalizer), c.dependentNeeds()...)
-	case finalizer == definitionCleanup && definition != nil:
-		if c.Outcome(instancesOf(definition)) == cluster.NotServed {
-			return "Its instances are not served, so they could not be listed", true
-		}
-		return word("Its instances", c.Objects(instancesOf(definition).Kind, ""), instancesOf(definition))
-	case finalizer == string(corev1.FinalizerKubernetes) && c.object.Kind.Is(cluster.Namespaces):
-		c.read(c.contentNeeds(c.object.Name)...)
-		if content := c.contentOf(c.object.Name); len(content.objects) > 0 || content.whole() {
-			return word("Objects in the namespace", content.objects)
-		}
-		return "The namespace's content could not all be listed", true
-	}
-	return "", false
 }

@@ -16,11 +16,13 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// remark is what a controller has said of an object since its delete, in its status or in a Warning Event. It is only
+// remark is what some component has said of an object since its delete, in its status or in a Warning Event. It is only
 // ever reported: whoever may write the object or an Event can say anything.
 type remark struct {
 	// label says where, such as "Condition Ready=False".
 	label, reason, message string
+	// author is the component that an Event names as its writer. It is empty for the object's status, and may be for an Event.
+	author string
 	// at is zero for a remark without a date.
 	at      time.Time
 	warning bool
@@ -44,6 +46,34 @@ func (r remark) fails() bool {
 }
 
 func (r remark) quote() string { return words.Quote(cmp.Or(r.message, r.reason)) }
+
+// attributed quotes the remark under the name of whoever wrote it.
+func (r remark) attributed() string {
+	switch {
+	case r.author != "":
+		return r.author + " reports " + r.quote()
+	case r.warning:
+		return "an Event reports " + r.quote()
+	}
+	return "its status reports " + r.quote()
+}
+
+var componentShape = regexp.MustCompile(`^[\w./:-]{1,128}$`)
+
+// authorOf keeps free text in an Event's component from passing for our own words.
+func authorOf(event *corev1.Event) string {
+	if author := cluster.AuthorOf(event); author != "" && !componentShape.MatchString(author) {
+		return words.Quote(author)
+	}
+	return cluster.AuthorOf(event)
+}
+
+func eventLabel(event *corev1.Event) string {
+	if author := authorOf(event); author != "" {
+		return "Event " + reasonOrQuote(event.Reason) + " from " + author
+	}
+	return "Event " + reasonOrQuote(event.Reason)
+}
 
 func (c objectCase) remarkEdge(r remark, to api.End, withText bool) api.Edge {
 	fact := r.label
@@ -82,7 +112,7 @@ func (c objectCase) remarks() []remark {
 		}
 	}
 	for _, event := range c.warningEvents() {
-		remarks = append(remarks, remark{"Event " + reasonOrQuote(event.Reason), event.Reason, event.Message, cluster.LastSeen(event), true})
+		remarks = append(remarks, remark{eventLabel(event), event.Reason, event.Message, authorOf(event), cluster.LastSeen(event), true})
 	}
 	rank := func(r remark) int { return slices.Index([]bool{r.waits(), r.fails(), true}, true) }
 	slices.SortStableFunc(remarks, func(a, b remark) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), b.at.Compare(a.at)) })

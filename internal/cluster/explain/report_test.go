@@ -84,7 +84,7 @@ func TestAFinalizersOwnerLeavesAReportsEvidenceAndSteps(t *testing.T) {
 	want := agentFinding("p", api.APIServerFinalizerPending, checks())
 	held := func(s *scene) { s.pod.Finalizers = []string{"backup.acme.io/snapshot"} }
 	got := newScene(pod("p"), graceZero, held, reportOf("node", want)).explain(t, cluster.Scope{}).Pods[0]
-	if !cmp.Equal(want.Evidence, got.Evidence) || !cmp.Equal(want.NextSteps, got.NextSteps) || !strings.Contains(got.Summary, "uninstalled") {
+	if !cmp.Equal(want.Evidence, got.Evidence) || !cmp.Equal(want.NextSteps, got.NextSteps) || !strings.Contains(got.Summary, "not found") {
 		t.Errorf("want the agent's evidence and steps beneath the owner's state, got %+v", got.Finding)
 	}
 }
@@ -116,19 +116,20 @@ func TestWhichReportIsBelieved(t *testing.T) {
 		"older than the delete": {[]change{reports(volumes, checks(), observed(11*time.Minute))}, runningByAPI, []string{"older than"}},
 		"stale":                 {[]change{overdueBy(time.Hour), reports(volumes, checks(), observed(16*time.Minute))}, runningByAPI, nil},
 		"from the future":       {[]change{reports(volumes, checks(), observed(-time.Hour))}, runningByAPI, nil},
-		"safe on a silent node": {[]change{silent, clean}, "KubeletUnreachable unsafe api", []string{"has gone silent"}},
-		"kubelet down":          {[]change{silent, reports(api.KubeletDown, writer)}, "KubeletDown unsafe agent", []string{"k3s.service"}},
+		"safe on a silent node": {[]change{silent, reports(volumes, checks(), observed(3*time.Minute)), written(3 * time.Minute)},
+			"KubeletUnreachable unsafe api", nil},
+		"kubelet down": {[]change{silent, reports(api.KubeletDown, writer)}, "KubeletDown unsafe agent", []string{"k3s.service"}},
 
 		"not stuck, by a look":      {[]change{reports(api.Progressing, writer)}, "Progressing unsafe agent", nil},
 		"not stuck, a while ago":    {[]change{reports(api.Progressing, writer, observed(time.Minute))}, runningByAPI, []string{"--fresh"}},
-		"not stuck, on silent node": {[]change{silent, reports(api.Progressing, writer)}, "KubeletUnreachable unsafe api", nil},
+		"not stuck, on silent node": {[]change{silent, reports(api.Progressing, writer), written(time.Hour)}, "KubeletUnreachable unsafe api", nil},
 		"in grace, kubelet down": {[]change{silent, overdueBy(-10 * time.Second), reports(api.Progressing, writer)},
 			"Progressing unsafe agent", nil},
 
 		"fresh":                       {[]change{clean, looked(nil)}, safe, nil},
-		"fresh, not answered":         {[]change{clean, looked(cluster.ErrNoAnswer)}, runningByAPI, []string{"no fresh look"}},
-		"fresh, but repeated":         {[]change{reports(volumes, checks(), observed(20*time.Second)), looked(nil)}, runningByAPI, nil},
-		"fresh, and only a condition": {[]change{reportOf("node"), condition(volumes, api.Safe, 0), looked(nil)}, runningByAPI, nil},
+		"fresh, not answered":         {[]change{clean, looked(cluster.ErrNoAnswer)}, unknown, []string{"no refresh"}},
+		"fresh, but repeated":         {[]change{reports(volumes, checks(), observed(20*time.Second)), looked(nil)}, unknown, nil},
+		"fresh, and only a condition": {[]change{reportOf("node"), condition(volumes, api.Safe, 0), looked(nil)}, unknown, nil},
 		"unsafe, not answered":        {[]change{reports(volumes, writer), looked(cluster.ErrNoAnswer)}, unsafe, nil},
 	})
 }

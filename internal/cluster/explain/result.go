@@ -24,6 +24,8 @@ type Result struct {
 	Deadline time.Time
 	// Because is the detail of the check that decides the verdict.
 	Because string
+	// LastKnown words the diagnosis of an agent that has stopped reporting.
+	LastKnown string
 	// Warning says what the usual shortcut would cost.
 	Warning string
 
@@ -100,7 +102,7 @@ func (r *Result) rewrite(edit func(string) string) {
 	texts := []*string{
 		&f.Namespace, &f.Name, (*string)(&f.UID), &f.Node, &f.Phase, (*string)(&f.Reason), (*string)(&f.Stage), &f.Summary,
 		(*string)(&f.Culprit.Kind), &f.Culprit.Name, (*string)(&f.Allowance), (*string)(&f.Workload.Kind), &f.Workload.Name,
-		&f.Replacement.Pod, &f.Replacement.Node, &f.Replacement.Summary, &r.Because,
+		&f.Replacement.Pod, &f.Replacement.Node, &f.Replacement.Summary, &r.Because, &r.LastKnown,
 	}
 	each := func(list []string) {
 		for i := range list {

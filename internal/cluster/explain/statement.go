@@ -31,6 +31,8 @@ type statement struct {
 	because string
 	// wellFormed is false for what no agent would write.
 	wellFormed bool
+	// unconfirmed marks a statement whose reassuring verdict was withdrawn.
+	unconfirmed bool
 }
 
 func conditionStatement(condition corev1.PodCondition) statement {
@@ -81,9 +83,6 @@ func reasonOrQuote(reason string) string {
 	}
 	return words.Quote(reason)
 }
-
-// reassures reports whether believing the statement wrongly could make someone force a delete, or stop looking.
-func (s statement) reassures() bool { return !s.finding.Blocked() || s.finding.ForceDelete.Reassures() }
 
 // overrules reports whether a statement is both later and graver than one that outranks it. An agent may be able to
 // write one medium and not another.

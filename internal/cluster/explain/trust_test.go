@@ -22,7 +22,7 @@ func moving(age time.Duration) change { return rawCondition(corev1.ConditionFals
 
 func TestWhichConditionIsBelieved(t *testing.T) {
 	safe, longAgo := condition(volumes, api.Safe, 0), overdueBy(time.Hour)
-	const believed = "KubeletVolumeTeardownBlocked safe agent"
+	const believed, unconfirmed = "KubeletVolumeTeardownBlocked safe agent", "KubeletVolumeTeardownBlocked unknown agent"
 	runPodTests(t, map[string]podTest{
 		"fresh": {[]change{longAgo, condition(volumes, api.Leaky, 15*time.Minute)},
 			"KubeletVolumeTeardownBlocked leaky agent", []string{"What the agent saw"}},
@@ -37,14 +37,14 @@ func TestWhichConditionIsBelieved(t *testing.T) {
 		"on a pod without a node": {[]change{onNodeNamed(""), condition(volumes, api.Unsafe, 0)}, "Undetermined safe api", nil},
 
 		"safe on a live node":      {[]change{safe, leaseRenewed(time.Second)}, believed, nil},
-		"safe on a silent node":    {[]change{silent, safe}, "KubeletUnreachable unsafe api", []string{"has gone silent"}},
+		"safe on a silent node":    {[]change{silent, safe}, "KubeletUnreachable unsafe api", []string{"has become unreachable"}},
 		"safe, Lease lapsed":       {[]change{safe, leaseRenewed(3 * time.Minute)}, "KubeletUnreachable unsafe api", nil},
-		"safe, Lease or clock off": {[]change{safe, leaseRenewed(time.Hour)}, runningByAPI, []string{"has gone silent"}},
+		"safe, Lease or clock off": {[]change{safe, leaseRenewed(time.Hour)}, runningByAPI, []string{"has become unreachable"}},
 		"ineffective, silent node": {[]change{silent, condition(volumes, api.Ineffective, 0)},
 			"KubeletUnreachable unsafe api", nil},
 		"leaky on a missing node":  {[]change{nodeGone, condition(volumes, api.Leaky, 0)}, "KubeletUnreachable unsafe api", nil},
-		"node not in the dump":     {[]change{dumped, nodeGone, safe}, runningByAPI, []string{"was not found"}},
-		"node's read timed out":    {[]change{fails("nodes", cluster.Failed, "timeout"), safe}, runningByAPI, nil},
+		"node not in the dump":     {[]change{dumped, nodeGone, safe}, unconfirmed, []string{"was not found"}},
+		"node's read timed out":    {[]change{fails("nodes", cluster.Failed, "timeout"), safe}, unconfirmed, nil},
 		"nodes closed to the user": {[]change{forbidden("nodes"), safe}, believed, []string{"nodes is forbidden"}},
 		"unsafe on a silent node": {[]change{silent, condition(api.KubeletDown, api.Unsafe, 0)},
 			"KubeletDown unsafe agent", nil},

@@ -70,7 +70,7 @@ func (c objectCase) boundTo(volume *corev1.PersistentVolume, finalizer evidence.
 	cause := Cause{
 		Reason: api.VolumeInUse, Culprit: objectCulprit(claim), On: claim, Summary: bound + ", which nobody has deleted",
 		Edges: []api.Edge{seen(c.object.End(), claim.End())},
-		Steps: append(c.retain(volume), c.objectCase(claim).step(catalogue.DeleteClaim, nil)),
+		Steps: append(c.objectCase(claim).protectData(volume), c.objectCase(claim).step(catalogue.DeleteClaim, nil)),
 	}
 	c.read(cluster.Query{Kind: cluster.Pods, Namespace: claim.Namespace})
 	if users := c.claimUsers()[objectKey{namespace: claim.Namespace, name: claim.Name}]; len(users) > 0 {
@@ -119,10 +119,10 @@ func storageOf(volume *corev1.PersistentVolume) string {
 	return "its storage"
 }
 
-// retain goes before any step that would let the claim go.
-func (c objectCase) retain(volume *corev1.PersistentVolume) []api.Step {
+// protectData goes before any step that would let a claim be deleted. volume is nil if it was not seen.
+func (c objectCase) protectData(volume *corev1.PersistentVolume) []api.Step {
 	if dataAtStake(volume) == "" {
-		return nil
+		return []api.Step{c.step(catalogue.ConfirmClaim, nil)}
 	}
 	return []api.Step{c.step(catalogue.RetainVolume, api.StepParams{catalogue.Volume: volume.Name})}
 }

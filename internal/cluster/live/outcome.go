@@ -3,8 +3,11 @@ package live
 import (
 	"errors"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
@@ -28,4 +31,22 @@ func outcomeOf(err error, name string) cluster.Outcome {
 		return cluster.Broken
 	}
 	return cluster.Failed
+}
+
+// confirmNotServed accepts a 404 or 405 as "there are none" only if discovery agrees. A proxy or a broken aggregated API
+// answers the same for a resource that has objects.
+func (r *reader) confirmNotServed(query cluster.Query, coverage cluster.Coverage) cluster.Coverage {
+	if coverage.Outcome != cluster.NotServed {
+		return coverage
+	}
+	lists, err := r.offered()
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	offered := slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
+		return list.GroupVersion == query.Kind.GroupVersion().String() &&
+			slices.ContainsFunc(list.APIResources, func(resource metav1.APIResource) bool { return resource.Name == query.Kind.Resource })
+	})
+	if offered || len(lists) == 0 || (err != nil && !partial) || failed[query.Kind.GroupVersion()] != nil {
+		coverage.Outcome = cluster.Unlistable
+	}
+	return coverage
 }

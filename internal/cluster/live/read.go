@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
@@ -36,6 +37,8 @@ type reader struct {
 	client   *client
 	mirror   *Mirror
 	progress func(string)
+	// offered asks discovery once, after the first resource has answered 404 or 405.
+	offered func() ([]*metav1.APIResourceList, error)
 
 	mu       sync.Mutex
 	snapshot *cluster.Snapshot
@@ -73,6 +76,10 @@ func (c Cluster) read(ctx context.Context, scope cluster.Scope, needs cluster.Ne
 		client: client, mirror: c.Mirror, progress: c.Progress, snapshot: cluster.NewSnapshot(scope),
 		inFlight: map[cluster.Query]time.Time{}, hanging: map[cluster.Query]error{},
 	}
+	r.offered = sync.OnceValues(func() ([]*metav1.APIResourceList, error) {
+		_, lists, err := client.discovery.ServerGroupsAndResourcesWithContext(ctx)
+		return lists, err
+	})
 	defer r.reportWaits()()
 	if scope.View == cluster.ObjectView {
 		if err := r.resolve(ctx); err != nil {
@@ -118,12 +125,14 @@ func (r *reader) answer(ctx context.Context, query cluster.Query) {
 		}
 		return r.client.read(ctx, query, func(object cluster.Object) { r.keep(query, object) })
 	})
-	r.locked(func() { r.snapshot.Cover(query, cluster.Coverage{Outcome: outcomeOf(err, query.Name), Err: err}) })
+	coverage := r.confirmNotServed(query, cluster.Coverage{Outcome: outcomeOf(err, query.Name), Err: err})
+	r.locked(func() { r.snapshot.Cover(query, coverage) })
 }
 
 func (r *reader) answerFromMirror(ctx context.Context, query cluster.Query) bool {
 	objects, coverage, answered := r.mirror.answer(ctx, query)
 	if answered {
+		coverage = r.confirmNotServed(query, coverage)
 		r.locked(func() {
 			for _, object := range values.Filter(objects, func(o cluster.Object) bool { return r.snapshot.Keeps(query, o) }) {
 				r.snapshot.Put(object)

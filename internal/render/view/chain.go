@@ -63,7 +63,7 @@ func (c *chain) state(r explain.Result) string {
 	if r.Node != "" {
 		state += " on " + r.Node
 	}
-	return fmt.Sprintf("%s, force delete %s, %s", state, r.ForceDelete, describeOrigin(r.Origin))
+	return fmt.Sprintf("%s, force delete %s, %s", state, r.ForceDelete, c.source(r))
 }
 
 // causes draws an object that is waited for both directly and through another only in the longer chain.

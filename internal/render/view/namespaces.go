@@ -102,7 +102,7 @@ func (p *printer) podBranches(pods []explain.Result) []branch {
 	var branches []branch
 	problems, rest := firstOf(explain.Problems(pods), p.limit(problemsShown))
 	for _, problem := range problems {
-		b := branch{text: title(problem)}
+		b := branch{text: p.title(problem)}
 		b.behind = p.eachPod(problem, func(pod explain.Result) string {
 			fact := fmt.Sprintf("%s for %s, force delete %s", pod.Reason, p.Clock.Age(pod.Since), pod.ForceDelete)
 			if pod.Summary != problem[0].Summary && p.Scope.View == cluster.NamespaceView {

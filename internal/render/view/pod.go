@@ -32,7 +32,7 @@ func (p *printer) podHeadline(pod explain.Result) {
 	if pod.Blocked() && pod.Node != "" {
 		state += " on node " + pod.Node
 	}
-	p.paragraph(indent(0), t, fmt.Sprintf("Pod %s (%s) %s (%s).", podName(pod), pod.Status, state, describeOrigin(pod.Origin)))
+	p.paragraph(indent(0), t, fmt.Sprintf("Pod %s (%s) %s (%s).", podName(pod), pod.Status, state, p.source(pod)))
 }
 
 // finding prints what `pastgrace check -o wide` does, with a terminal's colours and width.

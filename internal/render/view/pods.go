@@ -18,6 +18,14 @@ const (
 	whyLimit       = 400
 )
 
+// source says where a pod's finding comes from and, for an agent's, how old it is.
+func (p *printer) source(pod explain.Result) string {
+	if pod.Origin == api.OriginAgent && !pod.ObservedAt.IsZero() {
+		return describeOrigin(pod.Origin) + ", " + p.Clock.Relative(pod.ObservedAt)
+	}
+	return describeOrigin(pod.Origin)
+}
+
 func describeOrigin(origin api.Origin) string {
 	if origin == api.OriginAgent {
 		return "from the node's agent"
@@ -25,12 +33,12 @@ func describeOrigin(origin api.Origin) string {
 	return "from the API alone"
 }
 
-func title(problem explain.Problem) string {
+func (p *printer) title(problem explain.Problem) string {
 	text := fmt.Sprintf("%s: %s", problem[0].Reason, words.Count(len(problem), "pod"))
 	if nodes := problem.Nodes(); len(nodes) > 0 {
 		text += " on " + words.Some(nodes)
 	}
-	origin := describeOrigin(problem[0].Origin)
+	origin := p.source(problem[0])
 	if problem[len(problem)-1].Origin != problem[0].Origin {
 		origin += ", some " + describeOrigin(api.OriginAPI)
 	}
@@ -50,7 +58,7 @@ func (p *printer) shown(pods []explain.Result) (listed []explain.Result, rest st
 func (p *printer) problem(problem explain.Problem, among int) {
 	first, body := problem[0], indent(1)
 	p.blank()
-	p.paragraph(indent(0), red, title(problem))
+	p.paragraph(indent(0), red, p.title(problem))
 	p.paragraph(body, plain, sentence(first.Summary))
 	p.verdict(body, problem)
 
@@ -60,16 +68,20 @@ func (p *printer) problem(problem explain.Problem, among int) {
 	if rest != "" {
 		p.paragraph(body, faint, rest)
 	}
-	var others, replacements []string
+	var others, lastKnown, replacements []string
 	for _, pod := range listed {
 		if pod.Summary != first.Summary && pod.Reason == first.Reason {
 			others = append(others, podName(pod)+": "+pod.Summary)
+		}
+		if pod.LastKnown != "" {
+			lastKnown = append(lastKnown, podName(pod)+": "+pod.LastKnown)
 		}
 		if pod.Replacement.Summary != "" {
 			replacements = append(replacements, podName(pod)+": "+sentence(pod.Replacement.Summary))
 		}
 	}
 	p.bullets(body, "Where pods differ:", others)
+	p.bullets(body, "Before the agent stopped reporting:", lastKnown)
 	p.bullets(body, "Replacements:", replacements)
 
 	heading, steps := "Next:", first.NextSteps

@@ -3,7 +3,9 @@ package view
 import (
 	"fmt"
 	"io"
+	"strings"
 
+	"github.com/pastgrace/pastgrace/internal/cluster/words"
 	"github.com/pastgrace/pastgrace/internal/release"
 	"github.com/pastgrace/pastgrace/internal/render"
 )
@@ -30,6 +32,8 @@ func WritePlan(w io.Writer, plan *release.Plan, options Options) error {
 		}
 		p.paragraph(indent(1).with(fmt.Sprintf("%-11s %-17s ", guard.Result, guard.Name)), t, detail)
 	}
+	p.bullets(indent(0), "Data that would be lost:", plan.DataLoss)
+	p.bullets(indent(0), "Kubernetes would then delete:", p.deletions(plan))
 	p.bullets(indent(0), "Left behind:", plan.LeftBehind)
 	if !plan.Allowed {
 		p.blank()
@@ -38,4 +42,25 @@ func WritePlan(w io.Writer, plan *release.Plan, options Options) error {
 	}
 	_, err := io.WriteString(w, p.content.String())
 	return err
+}
+
+// deletions gives one line to each kind.
+func (p *page) deletions(plan *release.Plan) []string {
+	var kinds, lines []string
+	names := map[string][]string{}
+	for _, object := range plan.Deletes {
+		kind := string(object.Kind)
+		if names[kind] == nil {
+			kinds = append(kinds, kind)
+		}
+		names[kind] = append(names[kind], strings.TrimPrefix(object.Namespace+"/"+object.Name, "/"))
+	}
+	for _, kind := range kinds {
+		lines = append(lines, kind+": "+p.names(names[kind]))
+	}
+	if len(plan.Unlisted) > 0 {
+		lines = append(lines, fmt.Sprintf("Any dependent among %s that could not be listed: %s",
+			words.Count(len(plan.Unlisted), "kind"), p.names(plan.Unlisted)))
+	}
+	return lines
 }

@@ -62,7 +62,7 @@ func (p *printer) overview() {
 		if p.wide() || i < problemsShown {
 			p.problem(problem, len(problems))
 		} else {
-			titles = append(titles, title(problem)+", force delete "+string(problem.Riskiest().ForceDelete))
+			titles = append(titles, p.title(problem)+", force delete "+string(problem.Riskiest().ForceDelete))
 		}
 	}
 	p.bullets(indent(0), "Further problems, which -o wide explains:", p.bounded(titles))

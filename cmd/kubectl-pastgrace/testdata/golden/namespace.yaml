@@ -21,8 +21,9 @@ findings:
     params:
       backend-namespace: brokers
     where: workstation
-  - action: Or exempt this namespace in the webhook's namespaceSelector; remove the
-      webhook only if it was uninstalled for good
+  - action: 'Or exempt this namespace in the webhook''s namespaceSelector; remove
+      the webhook only if it was uninstalled for good. Risk: the webhook no longer
+      checks these requests'
     command: kubectl edit mutatingwebhookconfiguration/broker
     id: exempt-from-webhook
     params:
