@@ -21,6 +21,7 @@ const (
 	// A zip's index is at its end, so one that is no file of its own has to be held in memory.
 	maxZipInStream = 256 << 20
 	tarMagicAt     = 257
+	tarBlockSize   = 512
 )
 
 // read goes by an input's first bytes, since a ticket system may have renamed it.
@@ -48,7 +49,8 @@ func (w *walker) read(in input) error {
 	case bytes.HasPrefix(head, []byte("\xfd7zXZ")), bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(head, []byte("BZh")):
 		return errors.New("only gzip and zip are read; decompress it into a pipe, and use -f -")
 	}
-	return (&file{lines: newLines(in), size: in.size, kind: impliedKind(in.path), visit: w.add}).decode()
+	namedJSON := strings.Contains(strings.ToLower(path.Base(in.path)), ".json")
+	return (&file{lines: newLines(in), size: in.size, kind: impliedKind(in.path), namedJSON: namedJSON, visit: w.add}).decode()
 }
 
 func (in input) member(name string, size int64) input {
@@ -58,13 +60,14 @@ func (in input) member(name string, size int64) input {
 
 // tar keeps what came before any damage, as with a download that was cut short.
 func (w *walker) tar(in input) {
-	archive, held, links := tar.NewReader(in), map[string]bool{}, map[string]string{}
+	consumed := &zeroCounter{}
+	archive, held, links := tar.NewReader(io.TeeReader(in, consumed)), map[string]bool{}, map[string]string{}
 	for {
+		_, _ = io.Copy(io.Discard, archive) // Next meets any error again
+		*consumed = zeroCounter{}
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			// gzip checks its sum only at its end.
-			_, err = io.Copy(io.Discard, in)
-			w.fail(in.path, err)
+			w.fail(in.path, checkTarEnd(consumed.trailing, in))
 			break
 		}
 		if err != nil {
@@ -72,7 +75,7 @@ func (w *walker) tar(in input) {
 			break
 		}
 		switch member := in.member(header.Name, header.Size); header.Typeflag {
-		case tar.TypeReg:
+		case tar.TypeReg, tar.TypeGNUSparse:
 			held[member.path] = true
 			w.entry(member, func() (io.ReadCloser, error) { return io.NopCloser(archive), nil })
 		case tar.TypeSymlink:
@@ -82,6 +85,33 @@ func (w *walker) tar(in input) {
 		}
 	}
 	w.checkLinks(links, held)
+}
+
+// checkTarEnd takes the zeros that followed the last member, and the rest of the input. archive/tar gives io.EOF for
+// an archive that is cut between two members, as it does for one that ends with its blocks of zeros.
+func checkTarEnd(zeros int64, rest io.Reader) error {
+	if zeros < tarBlockSize {
+		return errors.New("the archive has no end marker, so it is cut short")
+	}
+	// gzip checks its sum only at its end.
+	var padding zeroCounter
+	size, err := io.Copy(&padding, rest)
+	if err == nil && padding.trailing < size {
+		return errors.New("data follows the end of the archive; name each archive with a -f of its own")
+	}
+	return err
+}
+
+// zeroCounter counts the zeros at the end of what is written to it.
+type zeroCounter struct{ trailing int64 }
+
+func (z *zeroCounter) Write(p []byte) (int, error) {
+	others := len(bytes.TrimRight(p, "\x00"))
+	if others > 0 {
+		z.trailing = 0
+	}
+	z.trailing += int64(len(p) - others)
+	return len(p), nil
 }
 
 func (w *walker) zipInStream(in input) error {
@@ -128,7 +158,7 @@ func linkTarget(link *zip.File) string {
 // checkLinks names the links of an archive that promise objects, unless those were read under their own name.
 func (w *walker) checkLinks(links map[string]string, held map[string]bool) {
 	for link, target := range links {
-		if roleOf(link) == documents && (!held[target] || roleOf(target) != documents) {
+		if roleOf(link).promisesObjects() && (!held[target] || !roleOf(target).promisesObjects()) {
 			w.fail(link, errors.New("it is a link to a file that was not read"))
 		}
 	}

@@ -10,17 +10,23 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 const saveCommand = "kubectl get namespaces,nodes,pods,events -A -o json"
 
-// errNoObjects is no error in a folder, where other files are expected.
-var errNoObjects = errors.New("no Kubernetes objects; save them with: " + saveCommand)
+var (
+	// errNoObjects is for sound data of another sort. It is no error in a folder, where such files are expected.
+	errNoObjects = errors.New("no Kubernetes objects; save them with: " + saveCommand)
+	// errNoData is for a file that is empty or holds only text, as a command that failed leaves it.
+	errNoData = errors.New("no Kubernetes objects and no other data, so the command that saved it may have failed; save them with: " + saveCommand)
+)
 
 var (
 	// aside matches a line between documents that holds no object: a blank, a comment, a marker, or what kubectl logs.
 	aside     = regexp.MustCompile(`^(?:[ \t\r]*(?:#|\n|$)|(?:---|\.\.\.)[ \t\r]*(?:#|\n|$)|%YAML |[IWE]\d{4} \d\d:\d\d:\d\d|Warning: )`)
-	startJSON = regexp.MustCompile(`^[\s\[]*(?:\{\s*["}]|\])`)
+	startJSON = regexp.MustCompile(`^[\s\[]*(?:\{\s*["}]|\])|^null\s*$`)
 
 	// kubectl cluster-info dump prints each container's log between these.
 	startLogs = []byte("==== START logs for container ")
@@ -36,7 +42,11 @@ type file struct {
 	kind  metav1.TypeMeta
 	visit func(item) error
 
-	found bool
+	// namedJSON is set if its name promises JSON. An error message can pass for YAML.
+	namedJSON bool
+
+	// found is set by a Kubernetes object or list, and hasData by any document but bare text.
+	found, hasData bool
 	// foreign is the line of the first document that is no Kubernetes object, and hides is set if one has a deletion inside.
 	foreign int
 	hides   bool
@@ -51,13 +61,12 @@ func (f *file) decode() error {
 		return cmp.Or(recognizePaste(head), err)
 	case f.foreign > 0 && (f.found || f.hides):
 		return fmt.Errorf("line %d: this is neither a Kubernetes object nor a list of them; take it out", f.foreign)
-	case !f.found:
-		if paste := recognizePaste(head); paste != nil {
-			return pasteError{paste}
-		}
-		return errNoObjects
+	case f.found:
+		return nil
+	case f.hasData:
+		return cmp.Or(recognizePaste(head), errNoObjects)
 	}
-	return nil
+	return cmp.Or(recognizePaste(head), errNoData)
 }
 
 // documents returns io.EOF at the end of a sound file.
@@ -74,6 +83,7 @@ func (f *file) documents() error {
 			err = f.skipLogs()
 		default:
 			err = f.yamlDocument()
+			f.hasData = f.hasData && !f.namedJSON
 		}
 		if err != nil {
 			return err
@@ -97,10 +107,17 @@ func (f *file) skipLogs() error {
 	return nil
 }
 
-// pasteError is errNoObjects with better advice.
-type pasteError struct{ error }
+// kubectlError matches what kubectl prints when it fails, at the start of a file or after its log lines.
+var kubectlError = regexp.MustCompile(
+	`\A(?:[IWE]\d{4} .*\n|Warning: .*\n|\s)*((?:error: |Error from server|Unable to connect to the server|The connection to the server ).*)`)
 
-func (pasteError) Unwrap() error { return errNoObjects }
+// savedError returns the error that a file holds in place of objects, or nil.
+func savedError(head []byte) error {
+	if said := text.Submatch(kubectlError, string(head)); said != "" {
+		return errors.New("kubectl's error was saved in place of objects: " + text.Excerpt(said))
+	}
+	return nil
+}
 
 var pastes = []struct {
 	pattern *regexp.Regexp
@@ -120,5 +137,5 @@ func recognizePaste(head []byte) error {
 			return errors.New(paste.advice)
 		}
 	}
-	return nil
+	return savedError(head)
 }

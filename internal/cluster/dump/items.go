@@ -21,9 +21,10 @@ type item struct {
 	metav1.TypeMeta
 	Metadata struct {
 		// Name is raw, since an anonymiser may have left a number there.
-		Name     json.RawMessage `json:"name"`
-		Deleted  string          `json:"deletionTimestamp"`
-		Continue string          `json:"continue"`
+		Name         json.RawMessage `json:"name"`
+		GenerateName string          `json:"generateName"`
+		Deleted      string          `json:"deletionTimestamp"`
+		Continue     string          `json:"continue"`
 	} `json:"metadata"`
 	// Type and Object make up an event of a watch.
 	Type   watch.EventType `json:"type"`
@@ -60,6 +61,29 @@ func (i item) itemKind() metav1.TypeMeta {
 
 // paged reports whether a list has further pages. Rancher's bundles write "null" for an empty string.
 func (i item) paged() bool { return i.Metadata.Continue != "" && i.Metadata.Continue != "null" }
+
+// members returns an item's top-level fields.
+func (i item) members() (members map[string]json.RawMessage) {
+	_ = json.Unmarshal(i.raw, &members) // anything but an object has none
+	return members
+}
+
+// beginsAnObject tells the start of an object from a Helm Chart.yaml, which also has an apiVersion and no kind.
+func (i item) beginsAnObject() bool {
+	members := i.members()
+	return members["apiVersion"] != nil && members["name"] == nil
+}
+
+// lostItsName reports whether an object ends before its name. A kubeconfig or a Kustomization has content and no
+// metadata, and a manifest may leave its name to be generated.
+func (i item) lostItsName() bool {
+	if i.named() || (i.Metadata.GenerateName != "" && i.Metadata.Deleted == "") {
+		return false
+	}
+	members := i.members()
+	const typeFields = 2
+	return members["metadata"] != nil || len(members) <= typeFields
+}
 
 func (i item) isWatchEvent() bool { return i.Kind == "" && i.Type != "" && len(i.Object) > 0 }
 
@@ -120,6 +144,8 @@ func (d *document) finish(header item) error {
 		return d.object(header, d.file.kind) // a named object's items are its own affair
 	case header.Kind == "" && header.APIVersion != "" && d.count > 0:
 		return errors.New("the list has no kind; the file may be cut short")
+	case header.Kind == "" && d.file.kind.Kind == "" && header.beginsAnObject():
+		return errors.New("an object has no kind; the file may be cut short")
 	case header.Kind == "" && d.file.kind.Kind == "" && len(d.kindless) == d.count:
 		d.passOverAll(header)
 		return nil
@@ -180,6 +206,8 @@ func (f *file) object(i item, implied metav1.TypeMeta) error {
 	case i.APIVersion == "v1" && !builtInKind.MatchString(i.Kind):
 		// Passing over a mistyped Pod would hide it.
 		return fmt.Errorf("%q is not a kind of v1", i.Kind)
+	case i.lostItsName():
+		return fmt.Errorf("a %s has no name; the file may be cut short", i.Kind)
 	}
 	f.found = true
 	return f.visit(i)

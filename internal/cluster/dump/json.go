@@ -34,6 +34,7 @@ func (d *document) read(decoder *json.Decoder) error {
 	if err != nil {
 		return err
 	}
+	d.hasData = d.hasData || opening == nil || nesting(opening) > 0
 	switch opening {
 	case json.Delim('['): // as jq leaves .items
 		if err := d.elements(decoder); err != nil {

@@ -72,6 +72,8 @@ func (w *walker) folderEntry(name string) {
 		w.fail(slashed, w.folder(name))
 	case info.Mode().IsRegular():
 		w.entry(input{path: slashed, size: info.Size()}, func() (io.ReadCloser, error) { return os.Open(name) })
+	case roleOf(slashed).promisesObjects():
+		w.fail(slashed, errors.New("it is not a regular file"))
 	}
 }
 
@@ -89,7 +91,7 @@ func (w *walker) entry(in input, open func() (io.ReadCloser, error)) {
 		in.Reader = content
 		err = w.readAs(role, in)
 	}
-	if !errors.Is(err, errNoObjects) {
+	if role == archive || !errors.Is(err, errNoObjects) {
 		w.fail(in.path, err)
 	}
 }
@@ -102,9 +104,8 @@ func (w *walker) readAs(role role, in input) error {
 		return readCollectorErrors(in)
 	case plainText:
 		text := bufio.NewReaderSize(in.Reader, sniffSize)
-		// PowerShell saves text as UTF-16.
-		if head, _ := text.Peek(sniffSize); !bytes.Contains(bytes.ReplaceAll(head, []byte{0}, nil), []byte("apiVersion")) {
-			return nil
+		if isObjects, err := sniffPlainText(in.path, text); !isObjects {
+			return err
 		}
 		in.Reader = text
 	case bundleMetadata:
@@ -116,6 +117,29 @@ func (w *walker) readAs(role role, in input) error {
 	}
 	w.allNodes = w.allNodes || gatheredNode.MatchString(in.path)
 	return w.read(in)
+}
+
+// logName matches the files that may well be empty, or hold an error message.
+var logName = regexp.MustCompile(`(?i)(?:\b|_|std)(?:logs?|err|errors?)(?:\b|_)`)
+
+// sniffPlainText reports whether a file with a name such as pods.txt holds objects. It fails if the file seems to have
+// been meant to.
+func sniffPlainText(name string, text *bufio.Reader) (isObjects bool, _ error) {
+	const firstKey = "apiVersion"
+	head, err := text.Peek(sniffSize)
+	// PowerShell saves text as UTF-16.
+	head = bytes.TrimLeft(bytes.ReplaceAll(head, []byte{0}, nil), "\xff\xfe\ufeff")
+	switch {
+	case bytes.Contains(head, []byte(firstKey)):
+		return true, nil
+	case logName.MatchString(path.Base(name)):
+		return false, nil
+	case ignoreEOF(err) != nil:
+		return false, err
+	case strings.HasPrefix(firstKey, strings.Trim(string(head), "{[\"- \t\r\n")):
+		return false, errNoData
+	}
+	return false, savedError(head)
 }
 
 func (w *walker) fail(name string, err error) {
@@ -151,6 +175,8 @@ const (
 	bundleMetadata
 	collectorErrors
 )
+
+func (r role) promisesObjects() bool { return r == documents || r == archive }
 
 // compression also matches what cannot be read, so that such a file is named.
 var compression = regexp.MustCompile(`\.(gz|xz|zst|bz2)$`)
