@@ -65,7 +65,7 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 	shared.BoolVar(&o.fresh, "fresh", false, "Ask the agents concerned for a new look, also at pods within their grace, and wait for it")
 	shared.DurationVar(&o.freshTimeout, "fresh-timeout", 30*time.Second, "How long to wait for a fresh look")
 	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(render.FormatNames(), ", "))
-	shared.BoolVarP(&o.watching, "watch", "w", false, "Keep looking, and print each change, until nothing is stuck")
+	shared.BoolVarP(&o.watching, "watch", "w", false, "Print each change until the deletions in scope have finished; implies --all")
 	// kubectl's own flag takes any default but 0 for an override, which would turn off the in-cluster configuration.
 	o.kube.Timeout = nil
 	shared.StringVar(&o.requestTimeout, "request-timeout", "30s", "How long to wait for one request, such as 1s or 2m; 0 waits for ever")

@@ -93,6 +93,11 @@ func (p *Proxy) certificate() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
 }
 
+// Config signs in through the proxy with a token.
+func (p *Proxy) Config(token string) *rest.Config {
+	return &rest.Config{Host: p.server.URL, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: p.certificate()}}
+}
+
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	request := describe(r)
 	p.mu.Lock()
