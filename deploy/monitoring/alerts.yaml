@@ -83,6 +83,15 @@ groups:
           summary: No watcher has a current view.
           description: Silent nodes and stuck namespaces go unreported, or stay as they last were. The watcher's log has the error.
           runbook: docs/monitoring.md#pastgracewatcherstale
+      - alert: PastgraceWatcherBlind
+        expr: group by (cluster, resource) (pastgrace_watcher_unreadable_info)
+        for: 15m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: The watcher cannot read a resource.
+          description: 'The watcher cannot read {{ $labels.resource }}, so it may miss stuck objects, and its findings about them may be out of date. Its log has the error.'
+          runbook: docs/monitoring.md#pastgracewatcherblind
   - name: pastgrace-workloads
     rules:
       - record: pod:pastgrace_stuck_since_timestamp_seconds:min

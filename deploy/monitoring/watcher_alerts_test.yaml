@@ -96,3 +96,21 @@ tests:
               summary: No watcher has a current view.
               description: Silent nodes and stuck namespaces go unreported, or stay as they last were. The watcher's log has the error.
               runbook: docs/monitoring.md#pastgracewatcherstale
+
+  - name: a resource that stays unreadable raises an alert, across a change of leader, and a brief failure does not
+    interval: 1m
+    input_series:
+      - {series: 'pastgrace_watcher_unreadable_info{instance="1", resource="widgets.example.com"}', values: 1x7 stale}
+      - {series: 'pastgrace_watcher_unreadable_info{instance="2", resource="widgets.example.com"}', values: _x8 1x12 stale}
+      - {series: 'pastgrace_watcher_unreadable_info{instance="2", resource="metrics.k8s.io/v1beta1"}', values: _x10 1x7 stale}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PastgraceWatcherBlind}
+      - eval_time: 15m
+        alertname: PastgraceWatcherBlind
+        exp_alerts:
+          - exp_labels: {resource: widgets.example.com, severity: warning}
+            exp_annotations:
+              summary: The watcher cannot read a resource.
+              description: The watcher cannot read widgets.example.com, so it may miss stuck objects, and its findings about them may be out of date. Its log has the error.
+              runbook: docs/monitoring.md#pastgracewatcherblind
+      - {eval_time: 25m, alertname: PastgraceWatcherBlind}

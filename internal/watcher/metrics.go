@@ -27,6 +27,9 @@ var (
 	viewDesc   = describe("watcher_view_timestamp_seconds", "When the cluster was last seen to be as the series say.")
 	nodesDesc  = describe("watcher_nodes", "Nodes on which an agent could run.")
 
+	unreadableDesc     = describe("watcher_unreadable_resources", "Resources and API groups that the watcher fails to read.")
+	unreadableInfoDesc = describe("watcher_unreadable_info", "Exists while the watcher fails to read a resource or an API group.", "resource")
+
 	unattendedDesc = describe("nodes_without_agent", "Nodes that have no working agent.")
 	nodeInfoDesc   = describe("node_without_agent_info", "Exists while a node has no working agent.", "node", "reason")
 
@@ -53,6 +56,7 @@ func (v *view) Describe(descs chan<- *prometheus.Desc) {
 	telemetry.DescribePods(descs)
 	for _, desc := range []*prometheus.Desc{
 		leaderDesc, staleDesc, viewDesc, nodesDesc, unattendedDesc, nodeInfoDesc, objectsDesc, objectDesc, objectsOmittedDesc,
+		unreadableDesc, unreadableInfoDesc,
 	} {
 		descs <- desc
 	}
@@ -72,6 +76,10 @@ func (v *view) Collect(out chan<- prometheus.Metric) {
 	series.Gauge(unattendedDesc, float64(len(last.Unattended)))
 	for _, node := range last.Unattended[:min(len(last.Unattended), SeriesLimit)] {
 		series.Gauge(nodeInfoDesc, 1, node.Name, string(node.Reason))
+	}
+	series.Gauge(unreadableDesc, float64(len(last.Unreadable)))
+	for _, gap := range last.Unreadable[:min(len(last.Unreadable), SeriesLimit)] {
+		series.Gauge(unreadableInfoDesc, 1, string(gap.Source))
 	}
 	isPod := func(f api.Finding) bool { return f.Kind == api.KindPod && f.APIVersion == "v1" }
 	collectPods(series, values.Filter(last.Stuck, isPod))

@@ -78,12 +78,23 @@ func (v *view) replace(next *explain.Oversight) {
 	last := values.OrZero(v.last)
 	v.logFindings(last, next)
 	v.logNodes(last, next)
-	for _, unseen := range next.Unseen {
-		if !slices.ContainsFunc(last.Unseen, func(u api.Unseen) bool { return u.Source == unseen.Source }) {
-			v.log.Warn("not watched", "source", unseen.Source, "error", unseen.Why)
-		}
+	for _, gap := range newGaps(next.Unseen, slices.Concat(last.Unseen, next.Unreadable)) {
+		v.log.Warn("not watched", "source", gap.Source, "error", gap.Why)
+	}
+	for _, gap := range newGaps(next.Unreadable, last.Unreadable) {
+		v.log.Warn("resource unreadable", "source", gap.Source, "error", gap.Why)
+	}
+	for _, gap := range newGaps(last.Unreadable, next.Unreadable) {
+		v.log.Info("resource no longer unreadable", "source", gap.Source)
 	}
 	v.last, v.failure = next, nil
+}
+
+// newGaps returns the gaps whose source is not among the known ones.
+func newGaps(gaps, known []api.Unseen) []api.Unseen {
+	return values.Filter(gaps, func(gap api.Unseen) bool {
+		return !slices.ContainsFunc(known, func(u api.Unseen) bool { return u.Source == gap.Source })
+	})
 }
 
 // fingerprint is the part of a finding whose change is worth a record. Its words hold ages, which change all the time.

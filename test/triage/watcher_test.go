@@ -154,6 +154,42 @@ func TestWatcher(t *testing.T) {
 	requireOnlyItsLeaseWritten(t, c.plane)
 }
 
+const deadConversion = `  - {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+  conversion:
+    strategy: Webhook
+    webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: default, name: converter}}}
+`
+
+func TestWatcherKeepsTheFindingsOfAKindThatItCannotList(t *testing.T) {
+	t.Parallel()
+	const (
+		group      = "blind.example.com"
+		exported   = `object_stuck_since_timestamp_seconds{.*kind="Widget",name="gear"`
+		unreadable = `watcher_unreadable_info{resource="widgets.` + group + `"} 1`
+	)
+	c := startCluster(t)
+	c.apply(definition, group)
+	c.apply(`{apiVersion: %s/v1, kind: Widget, metadata: {namespace: default, name: gear, finalizers: [example.com/hold]}}`, group)
+	c.expect("kubectl delete --wait=false widget/gear", 0)
+	w := installWatcher(t, c.plane, `watcher.extraResources=[{"apiGroup": "`+group+`", "resources": ["*"]}]`)("--interval=1s", "--stuck-after=0s")
+	w.await(exported)
+
+	c.apply(idleService, "converter")
+	for _, broken := range []string{definition + deadConversion, strings.Replace(definition, "served: true", "served: false", 1)} {
+		c.apply(broken, group)
+		w.await(unreadable, "watcher_unreadable_resources 1", exported, "watcher_stale 0")
+		c.apply(definition, group)
+		w.await("watcher_unreadable_resources 0", exported)
+	}
+	if log := w.logged(); strings.Contains(log, `"msg":"resolved"`) || !strings.Contains(log, "conversion webhook") {
+		t.Error("want the webhook's error in the log, and no resolved record")
+	}
+
+	c.expect("kubectl delete --wait=false crd/widgets."+group, 0)
+	c.expect(`kubectl patch crd/widgets.`+group+` -p '{"metadata":{"finalizers":null}}'`, 0)
+	w.await("!"+exported, "watcher_unreadable_resources 0")
+}
+
 func requireOnlyItsLeaseWritten(t *testing.T, plane *controlplane.ControlPlane) {
 	events, err := plane.AuditEvents()
 	check(t, err)

@@ -32,6 +32,9 @@ type Oversight struct {
 	Nodes      int
 	Unattended []UnattendedNode
 	Unseen     []api.Unseen
+	// Unreadable lists what should be readable and is not. A kind that the watcher may not list is among them only while
+	// it has findings, since most kinds are closed to it on purpose.
+	Unreadable []api.Unseen
 }
 
 // UnattendedNode is a node without a working agent.
@@ -64,6 +67,9 @@ func (o Overseer) Needs(snapshot *cluster.Snapshot) []cluster.Query {
 	}
 	for _, last := range o.Last {
 		queries = append(queries, q.nodeNeeds(last.Node)...)
+		if q.Outcome(snapshot.Scope.Subject()) == cluster.Seen && q.sweepOf(last) == nil {
+			queries = append(queries, allDefinitionsQuery)
+		}
 	}
 	return queries
 }
@@ -74,7 +80,7 @@ func (o Overseer) Oversee(snapshot *cluster.Snapshot) (*Oversight, error) {
 	if err := q.oversightGap(); err != nil {
 		return nil, err
 	}
-	answer := &Oversight{Clock: q.Clock, Fates: map[types.UID]Fate{}}
+	answer := &Oversight{Clock: q.Clock, Fates: map[types.UID]Fate{}, Unreadable: q.failedReads()}
 	fates := map[types.UID]Fate{}
 	results := q.followSubjects()
 	answer.Stuck = slices.Grow(answer.Stuck, len(results))
@@ -93,17 +99,22 @@ func (o Overseer) Oversee(snapshot *cluster.Snapshot) (*Oversight, error) {
 		stuck.Insert(f.UID)
 	}
 	for _, last := range values.Filter(o.Last, func(f api.Finding) bool { return !stuck.Has(f.UID) }) {
-		fate, exists := fates[last.UID]
-		undiscovered := func(group *cluster.APIGroup) bool { return group.Err != nil && group.Name == last.APIVersion }
-		if !exists && slices.ContainsFunc(q.groups(), undiscovered) {
+		if q.kindUnreadable(last) != nil {
 			answer.Stuck = append(answer.Stuck, last) // out of sight, and not known to be gone
 			continue
 		}
+		fate, exists := fates[last.UID]
 		if !exists && last.Kind == api.KindPod && q.node(last.Node).silence() != "" {
 			fate = GoneFromSilentNode
 		}
 		answer.Fates[last.UID] = fate
 	}
+	for _, f := range answer.Stuck {
+		if gap := q.kindUnreadable(f); gap != nil {
+			answer.Unreadable = append(answer.Unreadable, *gap)
+		}
+	}
+	answer.Unreadable = onePerSource(cleanUnseen(answer.Unreadable))
 	answer.Nodes, answer.Unattended = q.unattendedNodes()
 	answer.Unseen = cleanUnseen(q.sweepGaps())
 	return answer, nil

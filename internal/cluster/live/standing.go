@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -21,11 +22,21 @@ import (
 const (
 	// firstListWait is how long a reader waits for a kind's first list. One that hangs then costs only its own kind.
 	firstListWait = time.Minute
+	// A list or a watch can hang on a healthy connection, as behind a proxy. A list has hung if it gives nothing for
+	// listStallsAfter, which is the API server's own limit for a page. A watch of a quiet kind may rightly give nothing, so
+	// the API server is asked to end each one soon, and one that is still open watchOverrun later has hung.
+	listStallsAfter = time.Minute
+	watchOverrun    = 15 * time.Second
 	// These are stretched by up to as much again, so that the kinds drift apart.
-	watchLasts   = 10 * time.Minute
+	watchLasts   = 45 * time.Second
 	longestRetry = 15 * time.Second
 	// listAgainAfter is for a kind that may not be watched, or not even listed.
 	listAgainAfter = 5 * time.Minute
+)
+
+var (
+	errListHung  = errors.New("its list got no answer for " + listStallsAfter.String())
+	errWatchHung = errors.New("its watch did not end when it was due to")
 )
 
 // standingQuery keeps the answer to one query current. An informer would hold a whole list before it dropped any of
@@ -126,11 +137,18 @@ func (s *standingQuery) run(ctx context.Context, tried func()) {
 // already shows only comes again.
 func (s *standingQuery) list(ctx context.Context) (string, error) {
 	objects := map[types.NamespacedName]cluster.Object{}
-	version, err := s.client.eachPage(ctx, s.query, func(object cluster.Object) { s.store(objects, object, true) })
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stalled := time.AfterFunc(listStallsAfter, func() { cancel(errListHung) })
+	defer stalled.Stop()
+	version, err := s.client.eachPage(ctx, s.query, func(object cluster.Object) {
+		stalled.Reset(listStallsAfter)
+		s.store(objects, object, true)
+	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err = err; err != nil {
-		return "", err
+	if s.err = cmp.Or(context.Cause(ctx), err); s.err != nil {
+		return "", s.err
 	}
 	s.objects = objects
 	return version, nil
@@ -145,11 +163,23 @@ func (s *standingQuery) store(objects map[types.NamespacedName]cluster.Object, o
 	}
 }
 
-// follow applies one watch, and returns the version at which it ended.
+// follow applies one watch, and returns the version at which it ended. After one that has hung there is none, so that
+// a list catches up even if every watch hangs.
 func (s *standingQuery) follow(ctx context.Context, version string) (string, error) {
+	lasts := wait.Jitter(watchLasts, 1)
+	bounded, cancel := context.WithTimeout(ctx, lasts+watchOverrun)
+	defer cancel()
+	version, err := s.applyWatch(bounded, version, lasts)
+	if bounded.Err() != nil {
+		return "", errWatchHung
+	}
+	return version, err
+}
+
+func (s *standingQuery) applyWatch(ctx context.Context, version string, lasts time.Duration) (string, error) {
 	stream, err := s.client.watch(ctx, s.query, metav1.ListOptions{
 		Watch: true, ResourceVersion: version, LabelSelector: s.query.Labels, AllowWatchBookmarks: true,
-		TimeoutSeconds: new(int64(wait.Jitter(watchLasts, 1).Seconds())),
+		TimeoutSeconds: new(int64(lasts.Seconds())),
 	})
 	if err != nil {
 		return version, err

@@ -120,5 +120,18 @@ spec:
             runbook: docs/monitoring.md#pastgracewatcherstale
         {{- end }}
         {{- end }}
+        {{- with .Values.alerts.watcherBlind }}
+        {{- if .enabled }}
+        - alert: PastgraceWatcherBlind
+          expr: group by ({{ $cluster }}, resource) (pastgrace_watcher_unreadable_info)
+          for: {{ .for }}
+          labels:
+            severity: {{ quote .severity }}
+          annotations:
+            summary: The watcher cannot read a resource.
+            description: {{ `'The watcher cannot read {{ $labels.resource }}, so it may miss stuck objects, and its findings about them may be out of date. Its log has the error.'` }}
+            runbook: docs/monitoring.md#pastgracewatcherblind
+        {{- end }}
+        {{- end }}
     {{- include "pastgrace.workloadRules" . | nindent 4 }}
 {{- end }}
