@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/node/collect"
 	"github.com/pastgrace/pastgrace/internal/node/kube"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 	"github.com/pastgrace/pastgrace/internal/version"
 	"github.com/pastgrace/pastgrace/reporter"
 )
@@ -33,7 +35,9 @@ type Options struct {
 	CRIEndpoint, KubeletUnit, RuntimeUnit, KubeletRoot string
 	// ListenAddress serves health and metrics. Empty serves nothing.
 	ListenAddress string
-	DryRun        bool
+	// MetricsAllowFrom adds to those who may read the metrics: loopback, private and shared addresses, and the node's pod CIDRs.
+	MetricsAllowFrom []netip.Prefix
+	DryRun           bool
 	// Log takes the records. Nil means slog.Default.
 	Log *slog.Logger
 }
@@ -95,7 +99,8 @@ func Run(ctx context.Context, options Options) error {
 		running.Go(func() { client.WatchReport(ctx, &reportWatch{Reporter: out, loop: l}) })
 	}
 	if listener != nil {
-		running.Go(func() { l.serve(ctx, listener, out.Metrics()) })
+		peers := telemetry.Peers{AllowFrom: options.MetricsAllowFrom, PodCIDRs: kube.NewPodCIDRs(client).Get, Log: options.Log}
+		running.Go(func() { l.serve(ctx, listener, peers.Restrict(out.Metrics())) })
 	}
 	l.run(ctx)
 	running.Wait()

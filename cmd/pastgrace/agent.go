@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"net"
+	"net/netip"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -16,6 +18,7 @@ func agentCommand() *cobra.Command {
 	var (
 		node      nodeFlags
 		options   agent.Options
+		allowFrom []string
 		logFormat string
 		verbosity uint8
 	)
@@ -33,6 +36,13 @@ func agentCommand() *cobra.Command {
 			if _, _, err = net.SplitHostPort(options.ListenAddress); err != nil && options.ListenAddress != "" {
 				return fmt.Errorf("--listen-address: %w", err)
 			}
+			for _, written := range allowFrom {
+				cidr, err := netip.ParsePrefix(strings.TrimSpace(written))
+				if err != nil {
+					return fmt.Errorf("--metrics-allow-from: %q is not a CIDR such as 203.0.113.0/24, 203.0.113.7/32 or 2001:db8::/32", written)
+				}
+				options.MetricsAllowFrom = append(options.MetricsAllowFrom, cidr)
+			}
 			if options.API, err = credentials.Load(node.kubeconfig); err != nil {
 				return err
 			}
@@ -47,6 +57,8 @@ func agentCommand() *cobra.Command {
 	node.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&options.ListenAddress, "listen-address", ":9757", "where to serve /metrics, /healthz and /readyz; empty for nowhere")
+	flags.StringSliceVar(&allowFrom, "metrics-allow-from", nil,
+		"CIDRs that may read /metrics, besides loopback, private and 100.64.0.0/10 addresses and the node's pod CIDRs")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "write only the log and metrics, and nothing to the cluster")
 	flags.StringVar(&logFormat, "log-format", "json", "json or text")
 	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "1 or more also logs each pass")

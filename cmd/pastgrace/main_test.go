@@ -101,6 +101,7 @@ func TestBadInputEndsWithOneLine(t *testing.T) {
 		"more than 0":               agent("--stuck-after=0s"),
 		"--cri-endpoint":            agent("--cri-endpoint=tcp://example.com:1"),
 		"--log-format":              agent("--log-format=xml"),
+		"--metrics-allow-from":      agent("--metrics-allow-from=10.0.0.0/8,203.0.113.7"),
 		"--listen-address":          agent("--listen-address=9757"),
 		"--host-root":               agent("--host-root=/no/such/root"),
 		"unknown flag: --nope":      agent("--nope"),

@@ -116,7 +116,8 @@ func (r *release) install(t *testing.T) {
 		r.awaitNoPods(t, releaseNamespace)
 		r.kubectl(t, releaseNamespace, "delete", "namespace", releaseNamespace, "--ignore-not-found")
 	})
-	install := []string{"install", releaseName, r.chart(t), "--create-namespace"}
+	// Prometheus scrapes from the lab's network, whose addresses are not private.
+	install := []string{"install", releaseName, r.chart(t), "--create-namespace", "--set=metrics.allowFrom={" + lab.ControlPlaneAddress + "/32}"}
 	if r.kubectl(t, releaseNamespace, "get", "crd/nodereports.pastgrace.github.io", "--ignore-not-found", "--output=name") != "" {
 		install = append(install, "--set=crd.create=false") // the lab's own agent has brought it
 	}

@@ -37,6 +37,9 @@ metrics:
   # all: every address of the node. node: its primary address. loopback: for a proxy sidecar.
   bind: all
   port: 9757
+  # CIDRs that may read /metrics, besides loopback, private and 100.64.0.0/10 addresses and the node's own pod CIDRs.
+  # Add your scraper's if its address is public, as in many IPv6 clusters.
+  allowFrom: []
 
 serviceAccount:
   create: true
@@ -175,6 +178,10 @@ alerts:
     enabled: true
     severity: warning
     for: 10m
+  watcherBlind:
+    enabled: true
+    severity: warning
+    for: 15m
   # Needs kube-state-metrics.
   agentSilent:
     enabled: true

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -103,6 +104,42 @@ func (r *NodeReader) Ready(ctx context.Context) (*evidence.NodeReady, error) {
 func (c *Client) NodeUID(ctx context.Context) (types.UID, error) {
 	node, err := c.getNode(ctx)
 	return node.UID, err
+}
+
+// podCIDRsRetry keeps a stranger's requests to the metrics port from becoming requests to the API server.
+const podCIDRsRetry = 5 * time.Minute
+
+// PodCIDRs reads the Node's spec.podCIDRs when they are first needed. Once set, they cannot change.
+type PodCIDRs struct {
+	client *Client
+
+	mu    sync.Mutex
+	cidrs []netip.Prefix
+	read  time.Time
+}
+
+// NewPodCIDRs makes no request yet.
+func NewPodCIDRs(client *Client) *PodCIDRs { return &PodCIDRs{client: client} }
+
+// Get returns none while the Node has none, or cannot be read.
+func (p *PodCIDRs) Get(ctx context.Context) []netip.Prefix {
+	const timeout = 5 * time.Second
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.cidrs) > 0 || time.Since(p.read) < podCIDRsRetry {
+		return p.cidrs
+	}
+	// A caller that gives up must not use up the attempt.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
+	p.read = time.Now()
+	node, _ := p.client.getNode(ctx)
+	for _, written := range node.Spec.PodCIDRs {
+		if cidr, err := netip.ParsePrefix(written); err == nil {
+			p.cidrs = append(p.cidrs, cidr)
+		}
+	}
+	return p.cidrs
 }
 
 func (c *Client) getNode(ctx context.Context) (node corev1.Node, err error) {

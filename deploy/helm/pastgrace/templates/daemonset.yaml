@@ -46,6 +46,9 @@ spec:
           args:
             - agent
             - --listen-address={{ include "pastgrace.listenAddress" . }}
+            {{- with .Values.metrics.allowFrom }}
+            - {{ print "--metrics-allow-from=" (join "," .) | quote }}
+            {{- end }}
             - --log-format={{ .Values.log.format }}
             {{- with .Values.log.verbosity }}
             - -v={{ . }}

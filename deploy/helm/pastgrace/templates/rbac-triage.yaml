@@ -57,4 +57,14 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, volumeattachments]
     verbs: [get, list]
+  # To tell whether one of Kubernetes' own finalizers still protects something.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get, list]
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattributesclasses]
+    verbs: [get, list]
+  - apiGroups: [networking.k8s.io]
+    resources: [ipaddresses, servicecidrs]
+    verbs: [get, list]
 {{- end }}

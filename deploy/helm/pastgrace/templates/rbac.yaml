@@ -14,7 +14,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
-  # To read the conditions of its Node.
+  # To read the conditions and the pod CIDRs of its Node.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
