@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 # Only a pod that asks for the token gets it.
 automountServiceAccountToken: false
 ---
@@ -19,7 +19,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   group: pastgrace.github.io
   names:
@@ -544,7 +544,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   # To read the agents' findings, and with --fresh to ask for a look. Patching a report cannot change its status.
   - apiGroups: [pastgrace.github.io]
@@ -596,6 +596,16 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, volumeattachments]
     verbs: [get, list]
+  # To tell whether one of Kubernetes' own finalizers still protects something.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get, list]
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattributesclasses]
+    verbs: [get, list]
+  - apiGroups: [networking.k8s.io]
+    resources: [ipaddresses, servicecidrs]
+    verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -604,7 +614,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   # To follow the pods of its node. RBAC cannot select a node, so this reads every pod's spec.
   - apiGroups: [""]
@@ -614,7 +624,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
-  # To read the conditions of its Node.
+  # To read the conditions and the pod CIDRs of its Node.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
@@ -649,7 +659,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -669,7 +679,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   # To tell from its heartbeat whether the kubelet still reaches the API server.
   - apiGroups: [coordination.k8s.io]
@@ -684,7 +694,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -702,7 +712,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:
@@ -717,7 +727,7 @@ spec:
       labels:
         app.kubernetes.io/instance: pastgrace
         app.kubernetes.io/name: pastgrace
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         kubectl.kubernetes.io/default-container: agent
     spec:
@@ -739,7 +749,7 @@ spec:
       - operator: Exists
       containers:
         - name: agent
-          image: pastgrace:0.1.0
+          image: pastgrace:0.2.0
           imagePullPolicy: IfNotPresent
           command: [/pastgrace]
           args:
@@ -811,7 +821,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   matchConstraints:
     resourceRules:
@@ -867,7 +877,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   matchConstraints:
     # The agent has no right to write core Events, so the cluster's need not be converted and matched.
@@ -930,7 +940,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   matchConstraints:
     resourceRules:
@@ -973,7 +983,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: pastgrace-condition
   validationActions: [Deny]
@@ -985,7 +995,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: pastgrace-events
   validationActions: [Deny]
@@ -997,7 +1007,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: pastgrace
     app.kubernetes.io/name: pastgrace
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: pastgrace-reports
   validationActions: [Deny]

@@ -59,7 +59,7 @@ func parseFlags(args []string) (*release, error) {
 	flags := flag.NewFlagSet("release", flag.ExitOnError)
 	flags.StringVar(&r.source, "source", ".", "the checkout")
 	flags.StringVar(&r.output, "output", "dist", "an existing folder to write to")
-	flags.StringVar(&r.version, "version", "", "the release, such as 0.1.0")
+	flags.StringVar(&r.version, "version", "", "the release, such as 0.2.0")
 	flags.StringVar(&r.commit, "commit", "", "the commit that is built")
 	flags.StringVar(&r.downloadURL, "download-url", "", "where the archives will be served")
 	date := flags.Int64("date", 0, "the commit's time, in seconds since 1970")

@@ -44,8 +44,9 @@ func TestChartValues(t *testing.T) {
 }
 
 func TestChartTakesTheReleasedValuesFile(t *testing.T) {
-	manifest := helm(t, "template", "pastgrace", chart, "--kube-version", "1.34.0", "--values", "testdata/values.yaml")
-	if manifest == "" {
-		t.Error("the chart renders nothing")
+	for _, values := range []string{"testdata/values.yaml", "testdata/values-d835668.yaml"} {
+		if helm(t, "template", "pastgrace", chart, "--kube-version", "1.34.0", "--values", values) == "" {
+			t.Errorf("the chart renders nothing with %s", values)
+		}
 	}
 }

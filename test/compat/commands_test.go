@@ -2,6 +2,7 @@ package compat
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,8 +10,10 @@ import (
 )
 
 const (
-	replay = "pastgrace replay testdata/evidence-v1/"
-	plugin = "kubectl-pastgrace -f testdata/dump.yaml "
+	replay     = "pastgrace replay "
+	replayV1   = replay + firstFormat + "/"
+	plugin     = "kubectl-pastgrace -f testdata/dump.yaml "
+	withReport = "kubectl-pastgrace -f " + savedReport + " "
 )
 
 func TestExitCodes(t *testing.T) {
@@ -19,13 +22,17 @@ func TestExitCodes(t *testing.T) {
 		"pastgrace version", "pastgrace --version", "pastgrace nonsense",
 		"pastgrace agent", "pastgrace agent --nonsense", "pastgrace check --stuck-after=0s", "pastgrace doctor -o xml",
 		"pastgrace replay", "pastgrace replay testdata/absent", "pastgrace replay testdata/dump.yaml",
-		replay + "long-prestop.json", replay + "long-prestop.json --all", replay + "node-cut-off.json",
-		replay + "hung-shim.json", replay + "hung-shim.json -o table", replay + "hung-shim.json -o wide",
+		replayV1 + "long-prestop.json", replayV1 + "long-prestop.json --all", replayV1 + "node-cut-off.json",
+		replayV1 + "hung-shim.json", replayV1 + "hung-shim.json -o table", replayV1 + "hung-shim.json -o wide",
 		"kubectl-pastgrace version", "kubectl-pastgrace --nonsense", "kubectl-pastgrace -f testdata/absent",
 		plugin + "-A", plugin + "-n mail -o wide", plugin + "-l app=cache", plugin + "--node rack-1", plugin + "--node rack-9",
 		plugin + "pod export", plugin + "pod pod/export", plugin + "pod render", plugin + "pod cache-0", plugin + "pod relay-9",
 		plugin + "namespace", plugin + "namespace queues", plugin + "namespace web", plugin + "namespace mial",
 		plugin + "-n web --at 2024-07-09T15:56:10Z --all", plugin + "--at noon",
+		plugin + "all -A", plugin + "all -n mail", plugin + "all -n mial", plugin + "-n mail pod/relay-0", plugin + "ns/web", plugin + "topic/absent",
+		plugin + "drain rack-1", plugin + "drain rack-2", plugin + "drain rack-9", plugin + "drain", plugin + "-w",
+		plugin + "release pod/relay-0 -n mail --apply", withReport + "-A", withReport + "doctor",
+		"pastgrace-watcher --version", "pastgrace-watcher --nonsense", "pastgrace-watcher --interval=0s",
 	} {
 		facts.add(line, "exits", fmt.Sprint(run(t, line).exit))
 	}
@@ -33,9 +40,9 @@ func TestExitCodes(t *testing.T) {
 }
 
 func TestDocuments(t *testing.T) {
-	lines := []string{plugin + "-A --all", plugin + "--node rack-1", plugin + "namespace", plugin + "pod export"}
-	for _, name := range recordings(t) {
-		lines = append(lines, replay+name+" --all")
+	lines := []string{plugin + "-A --all", plugin + "--node rack-1", plugin + "namespace", plugin + "pod export", plugin + "all -A", withReport + "-A"}
+	for _, path := range slices.Concat(recordings(t, firstFormat), recordings(t, secondFormat)) {
+		lines = append(lines, replay+path+" --all")
 	}
 	facts := surface{}
 	for _, line := range lines {
@@ -47,6 +54,9 @@ func TestDocuments(t *testing.T) {
 		converted, err := yaml.YAMLToJSON([]byte(run(t, line+" -o yaml").stdout))
 		must(t, err)
 		facts.addJSON(t, program+" yaml", string(converted))
+	}
+	for command, line := range map[string]string{"drain": plugin + "drain rack-1 rack-2", "doctor": withReport + "doctor"} {
+		facts.addJSON(t, "kubectl-pastgrace "+command+" json", run(t, line+" -o json").stdout)
 	}
 	facts.mustKeep(t, "documents")
 }

@@ -8,6 +8,7 @@
 //
 //	go test -tags integration ./test/compat -record
 //
-// That never removes a line. The other files in testdata are inputs as the first
-// release had them, and never change.
+// That never removes a line. The facts are those of commits 497ad82 and d835668,
+// which were both released as 0.1.0. The other files in testdata are inputs as one
+// of them had or wrote them, and never change.
 package compat

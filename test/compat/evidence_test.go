@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,22 +15,27 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 )
 
-const firstFormat = "testdata/evidence-v1"
+// The folders of saved evidence, by the version of its format.
+const (
+	firstFormat  = "testdata/evidence-v1"
+	secondFormat = "testdata/evidence-v2"
+)
 
-// recordings names the files that the first release saved, and checks that none has changed.
-func recordings(t *testing.T) (names []string) {
+// recordings lists the files that a release saved in a folder, and checks that none has changed.
+func recordings(t *testing.T, folder string) (paths []string) {
 	t.Helper()
-	for line := range strings.Lines(read(t, firstFormat+".sha256")) {
+	for line := range strings.Lines(read(t, folder+".sha256")) {
 		want, name, _ := strings.Cut(strings.TrimSpace(line), "  ")
-		if got := fmt.Sprintf("%x", sha256.Sum256([]byte(read(t, filepath.Join(firstFormat, name))))); got != want {
-			t.Fatalf("%s has changed: it stands for files that users have saved, so restore it", name)
+		path := filepath.Join(folder, name)
+		if got := fmt.Sprintf("%x", sha256.Sum256([]byte(read(t, path)))); got != want {
+			t.Fatalf("%s has changed: it stands for files that users have saved, so restore it", path)
 		}
-		names = append(names, name)
+		paths = append(paths, path)
 	}
-	if len(names) == 0 {
+	if len(paths) == 0 {
 		t.Fatal("no recordings are listed")
 	}
-	return names
+	return paths
 }
 
 // A later release may ask for evidence that an old file lacks. It may then take
@@ -38,29 +45,29 @@ func (released verdict) mayBecome(now verdict) bool {
 }
 
 func TestSavedEvidenceStillOpens(t *testing.T) {
-	answers := decode[map[string][]finding](t, read(t, firstFormat+".answers.json"))
-	for _, name := range recordings(t) {
-		t.Run(name, func(t *testing.T) {
-			want, listed := answers[name]
+	for _, folder := range []string{firstFormat, secondFormat} {
+		answers := decode[map[string][]finding](t, read(t, folder+".answers.json"))
+		for _, path := range recordings(t, folder) {
+			want, listed := answers[filepath.Base(path)]
 			if !listed {
-				t.Fatal("the release's answer is not on file")
+				t.Fatalf("the release's answer for %s is not on file", path)
 			}
-			got := decode[report](t, run(t, replay+name+" --all -o json").stdout).Findings
+			got := decode[report](t, run(t, replay+path+" --all -o json").stdout).Findings
 			for i := range min(len(got), len(want)) {
 				if want[i].ForceDelete.mayBecome(got[i].ForceDelete) {
 					got[i].ForceDelete = want[i].ForceDelete
 				}
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
-				t.Errorf("the answer has changed (-released +now):\n%s", diff)
+				t.Errorf("the answer for %s has changed (-released +now):\n%s", path, diff)
 			}
-		})
+		}
 	}
 }
 
 func TestNoSavedFieldIsLost(t *testing.T) {
-	for _, name := range recordings(t) {
-		original := read(t, filepath.Join(firstFormat, name))
+	for _, path := range slices.Concat(recordings(t, firstFormat), recordings(t, secondFormat)) {
+		original := read(t, path)
 		decoded, err := evidence.Unmarshal([]byte(original))
 		must(t, err)
 		encoded, err := evidence.Marshal(decoded)
@@ -69,9 +76,9 @@ func TestNoSavedFieldIsLost(t *testing.T) {
 		before.addLeaves("", json.RawMessage(original))
 		after.addLeaves("", encoded)
 		// A later release may write a later version.
-		delete(before, ".version 1")
+		maps.DeleteFunc(before, func(fact string, _ bool) bool { return strings.HasPrefix(fact, ".version ") })
 		for _, fact := range after.lacks(before) {
-			t.Errorf("%s loses %s", name, fact)
+			t.Errorf("%s loses %s", path, fact)
 		}
 	}
 }

@@ -15,7 +15,7 @@ var (
 
 func TestCommandsAndFlags(t *testing.T) {
 	facts := surface{}
-	for _, program := range []string{"pastgrace", "kubectl-pastgrace"} {
+	for _, program := range []string{"pastgrace", "kubectl-pastgrace", "pastgrace-watcher"} {
 		facts.addCommand(t, program)
 	}
 	facts.mustKeep(t, "flags")

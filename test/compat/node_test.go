@@ -5,6 +5,7 @@ package compat
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -54,7 +55,9 @@ func TestCheckAndDoctor(t *testing.T) {
 func TestAgentOutputs(t *testing.T) {
 	t.Parallel()
 	node, facts := cluster.NewNode(t), surface{}
-	agent := startAgent(t, node)
+	agent := start(t, func(address string) *exec.Cmd {
+		return node.Command("agent", "--stuck-after=2s", "--listen-address", address)
+	})
 	pod := node.Run("db").Stick()
 	simnode.Await(t, "an unsafe verdict in the condition and in an Event", func() bool {
 		return messageForm.MatchString(pod.Condition().Message) && len(eventsInForm(pod)) > 0
@@ -76,6 +79,27 @@ func TestAgentOutputs(t *testing.T) {
 	facts.mustKeep(t, "agent")
 }
 
+func TestWatcherOutputs(t *testing.T) {
+	t.Parallel()
+	node, facts := cluster.NewNode(t), surface{}
+	node.Run("db").Stick()
+	cluster.Kubectl(t, "delete", "namespace", node.Namespace, "--wait=false")
+	watcher := start(t, func(address string) *exec.Cmd {
+		return exec.CommandContext(t.Context(), filepath.Join(programs, "pastgrace-watcher"),
+			"--kubeconfig", cluster.Kubeconfig, "--listen-address", address, "--stuck-after=0s", "--interval=1s")
+	})
+	simnode.Await(t, "a finding about the pod", func() bool {
+		return regexp.MustCompile(`"finding":{"kind":"Pod"[^}]*"namespace":"` + node.Namespace).MatchString(read(t, watcher.log))
+	})
+	facts.addMetrics(t, watcher.get(t, "/metrics"))
+	// Its series exist only for what is stuck, which the other tests change.
+	maps.DeleteFunc(facts, func(fact string, _ bool) bool { return strings.Contains(fact, "has a series with") })
+	must(t, watcher.cmd.Process.Signal(syscall.SIGTERM))
+	_ = watcher.cmd.Wait()
+	facts.add("watcher exits", fmt.Sprint(watcher.cmd.ProcessState.ExitCode()), "on SIGTERM")
+	facts.mustKeep(t, "watcher")
+}
+
 func eventsInForm(pod *simnode.Pod) (events []corev1.Event) {
 	for _, event := range pod.Events() {
 		if messageForm.MatchString(event.Message) {
@@ -85,27 +109,27 @@ func eventsInForm(pod *simnode.Pod) (events []corev1.Event) {
 	return events
 }
 
-// runningAgent is read as raw text, since simnode would decode its log with the product's own types.
-type runningAgent struct {
+// running is an agent or a watcher. It is read as raw text, since simnode would decode its log with the product's own types.
+type running struct {
 	cmd          *exec.Cmd
 	address, log string
 }
 
-func startAgent(t *testing.T, node *simnode.Node) runningAgent {
+func start(t *testing.T, command func(address string) *exec.Cmd) running {
 	port, err := controlplane.FreePort(t.Context())
 	must(t, err)
-	agent := runningAgent{address: fmt.Sprintf("127.0.0.1:%d", port), log: filepath.Join(t.TempDir(), "agent.log")}
-	log, err := os.Create(agent.log)
+	program := running{address: fmt.Sprintf("127.0.0.1:%d", port), log: filepath.Join(t.TempDir(), "log")}
+	log, err := os.Create(program.log)
 	must(t, err)
 	defer log.Close()
-	agent.cmd = node.Command("agent", "--stuck-after=2s", "--listen-address", agent.address)
-	agent.cmd.Stderr = log
-	must(t, agent.cmd.Start())
-	return agent
+	program.cmd = command(program.address)
+	program.cmd.Stderr = log
+	must(t, program.cmd.Start())
+	return program
 }
 
-func (a runningAgent) get(t *testing.T, path string) string {
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+a.address+path, http.NoBody)
+func (r running) get(t *testing.T, path string) string {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+r.address+path, http.NoBody)
 	must(t, err)
 	response, err := http.DefaultClient.Do(request)
 	must(t, err)

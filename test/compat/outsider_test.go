@@ -25,7 +25,7 @@ func TestAnotherModuleUsesThePublicPackages(t *testing.T) {
 	outsider := toolbox.Command(t.Context(), "go", "run", "-tags=grpcnotrace", ".", recording, filepath.Join(dir, "absent.sock"))
 	outsider.Dir = dir
 	outsider.Env = append(outsider.Environ(), "GOPROXY=off", "GOWORK=off", "CGO_ENABLED=0")
-	outsider.Stdin = strings.NewReader(run(t, replay+"hung-shim.json -o json").stdout)
+	outsider.Stdin = strings.NewReader(run(t, replayV1+"hung-shim.json -o json").stdout)
 	got, err := toolbox.Output(outsider)
 	must(t, err)
 	if want := "finding: true unsafe\nevidence: lab-node 30s\nruntime answers: false"; got != want {

@@ -42,7 +42,7 @@ func compiled(t *testing.T) map[string]*types.Package {
 
 func TestExportedNames(t *testing.T) {
 	packages, facts := compiled(t), surface{}
-	for _, name := range []string{"agent", "cri", "reporter"} {
+	for _, name := range []string{"agent", "api/v1alpha1", "cri", "evidence", "reporter"} {
 		if packages[name] == nil {
 			t.Fatalf("package %s is gone", name)
 		}
