@@ -74,7 +74,7 @@ func whyHidden(object cluster.Object, snapshot *cluster.Snapshot) error {
 }
 
 func failed(coverage cluster.Coverage) bool {
-	return coverage.Outcome == cluster.Broken || coverage.Outcome == cluster.Failed
+	return coverage.Outcome.Failed() && coverage.Outcome != cluster.Forbidden
 }
 
 // firstFailure returns an error that another scan may not meet, or nil.

@@ -63,9 +63,7 @@ func (q *Inquiry) failedReads() []api.Unseen {
 	var failed []api.Unseen
 	for _, query := range q.Asked() {
 		outcome := q.Outcome(query)
-		// A kind is swept only if discovery offers it.
-		offeredInVain := outcome == cluster.NotServed && query.Keep == cluster.BeingDeleted
-		if failure := q.readFailure(query); failure != nil && (outcome == cluster.Broken || outcome == cluster.Failed || offeredInVain) {
+		if failure := q.readFailure(query); failure != nil && outcome.Failed() && outcome != cluster.Forbidden {
 			failed = append(failed, *failure)
 		}
 	}
