@@ -21,6 +21,10 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 )
 
+// kubeletManager is the field manager of the simulated kubelet. A write under the test's own name would count as activity
+// of the controller that added a pod's finalizer.
+const kubeletManager = "kubelet"
+
 // Node is a Ready node with a heartbeat, and all that an agent can see from it.
 type Node struct {
 	Name string
@@ -60,7 +64,7 @@ func (n *Node) startHeartbeat() {
 	_, err := n.cluster.leases.Create(n.tb.Context(), &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name},
 		Spec:       coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(seconds)), RenewTime: new(metav1.NowMicro())},
-	}, metav1.CreateOptions{})
+	}, metav1.CreateOptions{FieldManager: kubeletManager})
 	Must(n.tb, err)
 	ctx, stop := context.WithCancel(n.tb.Context())
 	var beating sync.WaitGroup
@@ -73,7 +77,7 @@ func (n *Node) startHeartbeat() {
 
 func (n *Node) renewLease(at time.Time) error {
 	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, at.UTC().Format(metav1.RFC3339Micro))
-	_, err := n.cluster.leases.Patch(n.tb.Context(), n.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := n.cluster.leases.Patch(n.tb.Context(), n.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kubeletManager})
 	return err
 }
 

@@ -95,7 +95,11 @@ func (p *Pod) publish(phase corev1.PodPhase, generation int64, state string) {
 }
 
 func (p *Pod) patch(patch string, subresources ...string) {
-	_, err := p.api().Patch(p.node.tb.Context(), p.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresources...)
+	var options metav1.PatchOptions
+	if slices.Contains(subresources, "status") {
+		options.FieldManager = kubeletManager
+	}
+	_, err := p.api().Patch(p.node.tb.Context(), p.Name, types.MergePatchType, []byte(patch), options, subresources...)
 	Must(p.node.tb, err)
 }
 
