@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -33,7 +34,11 @@ func main() {
 	klog.SetLogger(klog.Logger{})
 	// Nearly all that is read of a large dump stays in use, so the default would double the memory.
 	debug.SetGCPercent(25)
-	os.Exit(run(context.Background(), arguments(os.Args), genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+	// This is never written, so it is not resident. It keeps the collector from running constantly while the heap is small.
+	ballast := make([]byte, 64<<20)
+	code := run(context.Background(), arguments(os.Args), genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
+	runtime.KeepAlive(ballast)
+	os.Exit(code)
 }
 
 // arguments lets a link named kubectl_complete-pastgrace, which kubectl runs to

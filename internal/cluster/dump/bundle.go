@@ -18,9 +18,9 @@ var (
 	// support-bundle-kit. Its group is the bundle's root.
 	bundleSign = regexp.MustCompile(`^((?:.*?/)?)(?:cluster-scoped-resources/|namespaces/[^/]+/core/|` +
 		`cluster-resources/(?:pods/|nodes\.json|namespaces\.json)|yamls/(?:cluster|namespaced)/)`)
-	// objectFolder matches the folders in which those bundles keep API objects.
-	objectFolder = regexp.MustCompile(`(?:^|/)(?:cluster-scoped-resources|namespaces|cluster-resources|yamls)(?:/|$)`)
-	gatheredNode = regexp.MustCompile(`(?:^|/)cluster-scoped-resources/[^/]+/nodes/[^/]+$`)
+	// objectDirectory matches the directories in which those bundles store API objects.
+	objectDirectory = regexp.MustCompile(`(?:^|/)(?:cluster-scoped-resources|namespaces|cluster-resources|yamls)(?:/|$)`)
+	gatheredNode    = regexp.MustCompile(`(?:^|/)cluster-scoped-resources/[^/]+/nodes/[^/]+$`)
 
 	troubleshootFile      = regexp.MustCompile(`(?:^|/)cluster-resources/([a-z-]+)(?:/[^/]+)?\.(?:json|yaml)$`)
 	troubleshootErrors    = regexp.MustCompile(`(?:^|/)cluster-resources/(?:[^/]+/)?[^/]+-errors\.json$`)
@@ -28,7 +28,7 @@ var (
 		`(?:^|/)cluster-resources/(?:pods/logs/|auth-cani-list|image-pull-secrets|(?:groups|resources)(?:-errors)?\.json$)`)
 )
 
-// bundles holds the roots of the support bundles met so far.
+// bundles holds the roots of the support bundles found so far.
 type bundles map[string]bool
 
 func (b *bundles) note(file string) {
@@ -40,18 +40,18 @@ func (b *bundles) note(file string) {
 	}
 }
 
-// isExtra reports whether a file is in a bundle, but apart from its API objects. Logs and whatever else the collectors
-// saved are there, some of it named like JSON or YAML, so a file that does not decode is no loss.
+// isExtra reports whether a file is in a bundle but outside its API objects. Logs and other collected data are stored there,
+// some with JSON or YAML names, so a decoding error there is ignored.
 func (b bundles) isExtra(file string) bool {
-	for folder, last := path.Dir(file), ""; folder != last; folder, last = path.Dir(folder), folder {
-		if b[folder] {
-			return !objectFolder.MatchString(strings.TrimPrefix(file, folder+"/"))
+	for directory, last := path.Dir(file), ""; directory != last; directory, last = path.Dir(directory), directory {
+		if b[directory] {
+			return !objectDirectory.MatchString(strings.TrimPrefix(file, directory+"/"))
 		}
 	}
 	return false
 }
 
-// troubleshootKinds gives the kinds that some releases of troubleshoot.sh leave out of the objects that they save.
+// troubleshootKinds lists the kinds that some releases of troubleshoot.sh omit from the objects that they save.
 var troubleshootKinds = map[string]metav1.TypeMeta{
 	"custom-resource-definitions": {APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"},
 	"cronjobs":                    {APIVersion: "batch/v1", Kind: "CronJob"},
@@ -74,15 +74,15 @@ func impliedKind(file string) metav1.TypeMeta {
 	return troubleshootKinds[text.Submatch(troubleshootFile, file)]
 }
 
-// readCollectorErrors returns what troubleshoot.sh wrote in place of a list that it could not get.
+// readCollectorErrors returns the error that troubleshoot.sh saved for a list that it could not get.
 func readCollectorErrors(input io.Reader) error {
 	var saved json.RawMessage
-	if err := json.NewDecoder(io.LimitReader(input, maxYAMLSize)).Decode(&saved); err != nil {
+	if err := json.NewDecoder(io.LimitReader(input, maxObjectSize)).Decode(&saved); err != nil {
 		return ignoreEOF(err)
 	}
-	said := strings.Trim(strings.Join(strings.Fields(string(saved)), " "), "[]{} ")
-	if said == "" || said == "null" {
+	message := strings.Trim(strings.Join(strings.Fields(string(saved)), " "), "[]{} ")
+	if message == "" || message == "null" {
 		return nil
 	}
-	return errors.New("the bundle's collector failed: " + text.Excerpt(said))
+	return errors.New("the bundle's collector failed: " + text.Excerpt(message))
 }

@@ -108,12 +108,12 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		"empty":          {"", "no Kubernetes objects"},
 		"prose":          {"my pod is stuck", "no Kubernetes objects"},
 		"other YAML":     {"replicas: 3", "no Kubernetes objects"},
-		"YAML cut short": {strings.TrimSuffix(whole, "kind: List\n"), "cut short"},
-		"pod cut short":  {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n  deletionTimestamp: 2024-07-09T16:00:00Z\n", "cut short"},
+		"YAML cut short": {strings.TrimSuffix(whole, "kind: List\n"), "truncated"},
+		"pod cut short":  {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n  deletionTimestamp: 2024-07-09T16:00:00Z\n", "is missing"},
 		"spec left out":  {strings.Replace(whole, "spec: {nodeName: rack-2}, ", "", 1), "spec.nodeName is missing"},
 		"mistyped kind":  {strings.Replace(whole, "kind: Pod", "kind: pod", 1), `"pod" is not a kind of v1`},
 		"Markdown":       {"```yaml\n" + whole + "```\n", "this is Markdown"},
-		"JSON cut short": {asJSON(whole)[:100], "cut short"},
+		"JSON cut short": {asJSON(whole)[:100], "truncated"},
 		"bad syntax":     {whole + "---\na: [", "line 7"},
 		"bad time":       {strings.Replace(whole, "2024-07-09T16:00:00Z", "yesterday", 1), `item 1: Pod "relay-0": metadata.deletionTimestamp: parsing time`},
 		"item, no kind":  {list(silentNode, "{"+podBody+"}"), "item 2: an object has no kind"},
@@ -126,7 +126,7 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		"deep JSON":       {strings.Repeat(`{"a":`, 20_000), "max depth"},
 		"deep YAML":       {"a: " + strings.Repeat("[", 20_000), "max depth"},
 		"deep lists":      {strings.Repeat("[", 9) + strings.Repeat("]", 9), "nested more than"},
-		"alias expansion": {aliasBomb(), "past the limit of 128 MiB"},
+		"alias expansion": {aliasBomb(), "past the limit of 64 MiB"},
 	} {
 		path := filepath.Join(writeTree(t, map[string]string{"ticket.txt": test.text}), "ticket.txt")
 		if _, err := read(nil, path); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), test.want) {
@@ -141,18 +141,6 @@ func aliasBomb() string {
 		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
 	return text
-}
-
-func TestLargeFilesAreRefused(t *testing.T) {
-	for text, size := range map[string]int64{`{"`: maxJSONSize + 1, "a: b": maxYAMLSize + 1} {
-		path := filepath.Join(writeTree(t, map[string]string{"big": text}), "big")
-		if err := os.Truncate(path, size); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := read(nil, path); err == nil || !strings.Contains(err.Error(), "larger than the limit") {
-			t.Errorf("%d bytes: got %v", size, err)
-		}
-	}
 }
 
 func TestGaps(t *testing.T) {

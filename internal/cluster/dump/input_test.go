@@ -125,10 +125,10 @@ func TestARefusalNamesTheLine(t *testing.T) {
 		"inside an item":     {"---\n" + list(idle, "a: [", pod), "line 5"},
 		"appended":           {block(list(idle)) + block(list(pod)), "line 15: key \"apiVersion\" already set"},
 		"a watch's error": {watched("ADDED", idle) + watched("ERROR", "{kind: Status, message: too old}"),
-			"line 2: the API server's error"},
-		"only metadata":     {"{apiVersion: meta.k8s.io/v1, kind: PartialObjectMetadataList, items: [{" + podBody + "}]}", "whole objects"},
-		"items are no list": {"{apiVersion: v1, kind: List, items: {a: " + pod + "}}", "items are no list"},
-		"long aliases":      {"s: &s " + strings.Repeat("x", 1e5) + "\nl: [" + strings.Repeat("*s,", 2e3) + "]", "limit of 128 MiB"},
+			"line 2: the file contains an API server error"},
+		"only metadata":     {"{apiVersion: meta.k8s.io/v1, kind: PartialObjectMetadataList, items: [{" + podBody + "}]}", "full objects"},
+		"items are no list": {"{apiVersion: v1, kind: List, items: {a: " + pod + "}}", "not an array"},
+		"long aliases":      {"s: &s " + strings.Repeat("x", 1e5) + "\nl: [" + strings.Repeat("*s,", 2e3) + "]", "limit of 64 MiB"},
 		"gzip cut short":    {gzipped(block(list(idle, pod)))[:150], "unexpected EOF"},
 	} {
 		if _, err := read(strings.NewReader(test.text), Stdin); err == nil || !strings.Contains(err.Error(), test.want) {

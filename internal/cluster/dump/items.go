@@ -16,30 +16,33 @@ import (
 
 const maxListDepth = 4
 
-// item is one saved object or list, with all but its header left undecoded.
+var errNoKind = errors.New("an object has no kind; the file may be truncated")
+
+// item is one saved object or list. Only its header is decoded.
 type item struct {
 	metav1.TypeMeta
 	Metadata struct {
-		// Name is raw, since an anonymiser may have left a number there.
+		// Name is raw because an anonymizer may have replaced it with a number.
 		Name         json.RawMessage `json:"name"`
 		GenerateName string          `json:"generateName"`
 		Deleted      string          `json:"deletionTimestamp"`
 		Continue     string          `json:"continue"`
 	} `json:"metadata"`
-	// Type and Object make up an event of a watch.
+	Items json.RawMessage `json:"items"`
+	// Type and Object are the fields of a watch event.
 	Type   watch.EventType `json:"type"`
 	Object json.RawMessage `json:"object"`
-	// Message is the API server's, in a Status.
+	// Message is the error in a Status.
 	Message string `json:"message"`
 
 	raw json.RawMessage
-	// count is the number of a list's items.
-	count int
-	// deleted marks the last state of an object that a watch saw go.
+	// count is the number of items in a list, and number is an item's position in its list.
+	count, number int
+	// deleted marks the object of a DELETED watch event.
 	deleted bool
 }
 
-// parse leaves empty whatever does not fit the header. For an object, decoding it whole then names the fault.
+// parse leaves header fields of the wrong type empty. Decoding the full object reports them later.
 func parse(raw json.RawMessage) item {
 	i := item{raw: raw}
 	_ = utiljson.Unmarshal(raw, &i)
@@ -48,10 +51,14 @@ func parse(raw json.RawMessage) item {
 
 func (i item) named() bool { return len(i.Metadata.Name) > len(`""`) }
 
-// isList minds that a custom resource may be called AllowList, but it has a name.
+func (i item) isArray() bool { return bytes.HasPrefix(i.raw, []byte("[")) }
+
+// isList checks the name too, because a custom resource can have a kind such as AllowList.
 func (i item) isList() bool { return strings.HasSuffix(i.Kind, "List") && !i.named() }
 
-// itemKind is the kind that the items of a typed list, such as PodList, may leave to it.
+func (i item) isWatchEvent() bool { return i.Kind == "" && i.Type != "" && len(i.Object) > 0 }
+
+// itemKind is the kind that the items of a typed list, such as a PodList, may omit.
 func (i item) itemKind() metav1.TypeMeta {
 	if kind := strings.TrimSuffix(i.Kind, "List"); kind != "" {
 		return metav1.TypeMeta{APIVersion: i.APIVersion, Kind: kind}
@@ -59,66 +66,87 @@ func (i item) itemKind() metav1.TypeMeta {
 	return metav1.TypeMeta{}
 }
 
-// paged reports whether a list has further pages. Rancher's bundles write "null" for an empty string.
+// paged reports whether a list has more pages. Rancher's bundles write "null" for an empty string.
 func (i item) paged() bool { return i.Metadata.Continue != "" && i.Metadata.Continue != "null" }
 
-// members returns an item's top-level fields.
-func (i item) members() (members map[string]json.RawMessage) {
-	_ = json.Unmarshal(i.raw, &members) // anything but an object has none
-	return members
+// fields returns the top-level fields, or nil if the item is not a JSON object.
+func (i item) fields() (fields map[string]json.RawMessage) {
+	_ = json.Unmarshal(i.raw, &fields)
+	return fields
 }
 
-// beginsAnObject tells the start of an object from a Helm Chart.yaml, which also has an apiVersion and no kind.
-func (i item) beginsAnObject() bool {
-	members := i.members()
-	return members["apiVersion"] != nil && members["name"] == nil
+// truncatedBeforeKind excludes a Helm Chart.yaml, which also has an apiVersion and no kind.
+func (i item) truncatedBeforeKind() bool {
+	fields := i.fields()
+	return fields["apiVersion"] != nil && fields["name"] == nil
 }
 
-// lostItsName reports whether an object ends before its name. A kubeconfig or a Kustomization has content and no
-// metadata, and a manifest may leave its name to be generated.
-func (i item) lostItsName() bool {
+// truncatedBeforeName excludes a manifest with generateName, and a kubeconfig or Kustomization, which has no metadata.
+func (i item) truncatedBeforeName() bool {
 	if i.named() || (i.Metadata.GenerateName != "" && i.Metadata.Deleted == "") {
 		return false
 	}
-	members := i.members()
 	const typeFields = 2
-	return members["metadata"] != nil || len(members) <= typeFields
+	fields := i.fields()
+	return fields["metadata"] != nil || len(fields) <= typeFields
 }
 
-func (i item) isWatchEvent() bool { return i.Kind == "" && i.Type != "" && len(i.Object) > 0 }
-
-// document is an object or a list. Which, and of what kind, may show only after its items: kubectl sorts the keys.
+// document is an object or a list. Its kind may be known only after its items, because kubectl sorts the keys.
 type document struct {
 	*file
-	line, depth int
-	kind        metav1.TypeMeta
-	count       int
-	// kindless holds back the items that wait for the list's kind.
-	kindless  []numbered
-	malformed bool
+	start, depth int
+	itemKind     metav1.TypeMeta
+	count        int
+	// pending holds the items that wait for the list's kind, and hasTypedItems is set by any that did not have to.
+	pending                   []item
+	hasTypedItems, hasUnnamed bool
 }
 
-type numbered struct {
-	item
-	number int
+// decode processes a document, or the part of it that was not streamed.
+func (d *document) decode(raw json.RawMessage) error {
+	header := parse(raw)
+	if header.isArray() {
+		header = item{Items: raw}
+	}
+	var items []json.RawMessage
+	switch {
+	case string(raw) == "null":
+		d.hasData = true
+		return nil
+	case header.Items != nil && json.Unmarshal(header.Items, &items) != nil && header.isList():
+		return errors.New("the list's items field is not an array")
+	}
+	for _, raw := range items {
+		if err := d.add(raw); err != nil {
+			return err
+		}
+	}
+	return d.finish(header)
 }
 
 func (d *document) add(raw json.RawMessage) error {
+	i := parse(raw)
 	d.count++
-	i := numbered{parse(raw), d.count}
-	isArray := bytes.HasPrefix(raw, []byte("["))
-	if i.Kind == "" && d.kind.Kind == "" && !isArray && !i.isWatchEvent() {
-		d.kindless = append(d.kindless, i)
-		return nil
+	i.number = d.count
+	if i.Kind != "" || d.itemKind.Kind != "" || i.isArray() || i.isWatchEvent() {
+		d.hasTypedItems = true
+		return d.visitItem(i)
 	}
-	return d.take(i)
+	// One unnamed item is enough to reject a list, and a large array of other data must not fill the memory.
+	if i.named() || !d.hasUnnamed || deletion.Match(raw) {
+		d.pending, d.hasUnnamed = append(d.pending, i), d.hasUnnamed || !i.named()
+	}
+	return nil
 }
 
-func (d *document) take(i numbered) (err error) {
-	if i.isList() || bytes.HasPrefix(i.raw, []byte("[")) {
-		err = d.nested(i.raw)
-	} else {
-		err = d.object(i.item, cmp.Or(d.kind, d.file.kind))
+func (d *document) visitItem(i item) (err error) {
+	switch {
+	case !i.isList() && !i.isArray():
+		err = d.visitObject(i, cmp.Or(d.itemKind, d.impliedKind))
+	case d.depth == maxListDepth:
+		err = fmt.Errorf("lists are nested more than %d deep", maxListDepth)
+	default:
+		err = (&document{file: d.file, start: d.start, depth: d.depth + 1}).decode(i.raw)
 	}
 	if err != nil {
 		return fmt.Errorf("item %d: %w", i.number, err)
@@ -126,64 +154,51 @@ func (d *document) take(i numbered) (err error) {
 	return nil
 }
 
-func (d *document) nested(raw json.RawMessage) error {
-	if d.depth == maxListDepth {
-		return fmt.Errorf("lists are nested more than %d deep", maxListDepth)
-	}
-	inner, decoder := &document{file: d.file, line: d.line, depth: d.depth + 1}, json.NewDecoder(bytes.NewReader(raw))
-	return inner.read(decoder)
-}
-
-// finish takes the document once its header is known. That of an array is empty.
+// finish processes the document once its header is known. An array has an empty header.
 func (d *document) finish(header item) error {
+	d.hasData = d.hasData || header.raw == nil || header.raw[0] == '{'
+	unknownKind := header.Kind == "" && d.impliedKind.Kind == ""
 	switch {
-	case header.named() && header.TypeMeta == metav1.TypeMeta{} && d.file.kind.Kind == "":
-		d.passOver(d.line, header.raw)
+	case header.named() && header.APIVersion == "" && unknownKind:
+		d.noteForeign(header)
 		return nil
 	case header.named(), header.isWatchEvent(), header.Kind != "" && !header.isList():
-		return d.object(header, d.file.kind) // a named object's items are its own affair
+		return d.visitObject(header, d.impliedKind) // the items field of a named object is its own data
 	case header.Kind == "" && header.APIVersion != "" && d.count > 0:
-		return errors.New("the list has no kind; the file may be cut short")
-	case header.Kind == "" && d.file.kind.Kind == "" && header.beginsAnObject():
-		return errors.New("an object has no kind; the file may be cut short")
-	case header.Kind == "" && d.file.kind.Kind == "" && len(d.kindless) == d.count:
-		d.passOverAll(header)
+		return errors.New("the list has no kind; the file may be truncated")
+	case unknownKind && header.truncatedBeforeKind():
+		return errNoKind
+	case unknownKind && !d.hasTypedItems:
+		for _, i := range append(d.pending, header) {
+			d.noteForeign(i)
+		}
 		return nil
-	case d.malformed:
-		return errors.New("the list's items are no list")
 	}
-	d.kind = header.itemKind()
-	for _, i := range d.kindless {
-		if err := d.take(i); err != nil {
+	d.itemKind = header.itemKind()
+	for _, i := range d.pending {
+		if err := d.visitItem(i); err != nil {
 			return err
 		}
 	}
 	if header.Kind == "" {
 		return nil
 	}
-	header.count, d.found = d.count, true
+	header.count, d.hasObjects = d.count, true
 	return d.visit(header)
-}
-
-func (d *document) passOverAll(header item) {
-	if header.raw != nil {
-		d.passOver(d.line, header.raw)
-	}
-	for _, i := range d.kindless {
-		d.passOver(d.line, i.raw)
-	}
 }
 
 var deletion = regexp.MustCompile(`"deletionTimestamp":\s*"\d`)
 
-// passOver notes a document that is no Kubernetes object.
-func (f *file) passOver(line int, raw json.RawMessage) {
-	f.foreign, f.hides = cmp.Or(f.foreign, line), f.hides || deletion.Match(raw)
+// noteForeign records data that is not a Kubernetes object.
+func (d *document) noteForeign(i item) {
+	if i.raw != nil {
+		d.foreignLine, d.foreignDeletion = cmp.Or(d.foreignLine, d.start), d.foreignDeletion || deletion.Match(i.raw)
+	}
 }
 
 var builtInKind = regexp.MustCompile(`^[A-Z]+[a-z][A-Za-z]*$`)
 
-func (f *file) object(i item, implied metav1.TypeMeta) error {
+func (f *file) visitObject(i item, implied metav1.TypeMeta) error {
 	if i.isWatchEvent() {
 		event := i.Type
 		if i = parse(i.Object); event == watch.Bookmark {
@@ -196,19 +211,19 @@ func (f *file) object(i item, implied metav1.TypeMeta) error {
 	}
 	switch {
 	case i.Kind == "":
-		return errors.New("an object has no kind; the file may be cut short")
+		return errNoKind
 	case i.Kind == "Status" && !i.named():
-		return fmt.Errorf("the API server's error was saved in place of objects: %s", i.Message)
+		return fmt.Errorf("the file contains an API server error instead of objects: %s", i.Message)
 	case strings.HasPrefix(i.APIVersion, metav1.GroupName+"/"):
-		return fmt.Errorf("a %s does not hold whole objects; save them with: %s", i.Kind, saveCommand)
+		return fmt.Errorf("a %s does not contain full objects; save them with: %s", i.Kind, saveCommand)
 	case i.APIVersion == "":
 		return fmt.Errorf("a %s has no apiVersion; the start of the file may be missing", i.Kind)
 	case i.APIVersion == "v1" && !builtInKind.MatchString(i.Kind):
-		// Passing over a mistyped Pod would hide it.
+		// Ignoring a misspelled Pod would hide it.
 		return fmt.Errorf("%q is not a kind of v1", i.Kind)
-	case i.lostItsName():
-		return fmt.Errorf("a %s has no name; the file may be cut short", i.Kind)
+	case i.truncatedBeforeName():
+		return fmt.Errorf("a %s has no name; the file may be truncated", i.Kind)
 	}
-	f.found = true
+	f.hasObjects = true
 	return f.visit(i)
 }

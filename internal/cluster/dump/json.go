@@ -1,132 +1,124 @@
 package dump
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 )
 
-// jsonDocuments reads documents until one ends its line.
-func (f *file) jsonDocuments() error {
-	if f.size > maxJSONSize {
-		return errTooLarge
-	}
-	decoder := json.NewDecoder(f.lines)
-	for start := f.lines.next(); ; start = f.lines.number {
-		err := (&document{file: f, line: start}).read(decoder)
+// readJSON reads JSON documents until one ends at the end of a line.
+func (f *file) readJSON() error {
+	decoder := json.NewDecoder(f.lineReader)
+	for start := f.nextLine(); ; start = f.line {
+		err := (&document{file: f, start: start}).stream(decoder)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errors.New("the JSON is cut short")
+			err = errors.New("the JSON is truncated")
 		}
 		if err != nil {
-			return fmt.Errorf("line %d: %w", f.lines.number, err)
+			return fmt.Errorf("line %d: %w", f.line, err)
 		}
-		if rest, _ := io.ReadAll(decoder.Buffered()); len(bytes.TrimSpace(rest)) == 0 {
+		if isBlank(decoder.Buffered()) {
 			return nil
 		}
 	}
 }
 
-// read takes a list's items one at a time, so that a file is never in memory as a whole.
-func (d *document) read(decoder *json.Decoder) error {
-	opening, err := decoder.Token()
-	if err != nil {
-		return err
+// isBlank stops at the first other byte, since one line can hold any number of documents.
+func isBlank(r io.Reader) bool {
+	for next := []byte(" "); len(leadingSpace(next)) > 0; {
+		if _, err := r.Read(next); err != nil {
+			return true
+		}
 	}
-	d.hasData = d.hasData || opening == nil || nesting(opening) > 0
-	switch opening {
-	case json.Delim('['): // as jq leaves .items
-		if err := d.elements(decoder); err != nil {
+	return false
+}
+
+// stream decodes the items of a list one at a time. A list of 50,000 pods takes hundreds of MiB as text.
+func (d *document) stream(decoder *json.Decoder) error {
+	opening, err := decoder.Token()
+	switch {
+	case err != nil:
+		return err
+	case opening == json.Delim('['): // the output of `jq .items`
+		if err := d.streamItems(decoder); err != nil {
 			return err
 		}
 		return d.finish(item{})
-	case json.Delim('{'):
-		return d.members(decoder)
-	case nil:
-		return nil
+	case opening == json.Delim('{'):
+		return d.streamFields(decoder)
 	}
-	d.passOver(d.line, nil)
-	return nil
+	return d.decode(encode(opening))
 }
 
-func (d *document) elements(decoder *json.Decoder) error {
+func (d *document) streamItems(decoder *json.Decoder) error {
 	for decoder.More() {
-		var element json.RawMessage
-		if err := decoder.Decode(&element); err != nil {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); err != nil {
 			return err
 		}
-		if err := d.add(element); err != nil {
+		if err := d.add(raw); err != nil {
 			return err
 		}
+		d.objectSize = 0
 	}
 	_, err := decoder.Token()
 	return err
 }
 
-// members reads an object, which is a list if it has items and no name.
-func (d *document) members(decoder *json.Decoder) error {
-	members := map[string]json.RawMessage{}
+func (d *document) streamFields(decoder *json.Decoder) error {
+	fields := map[string]json.RawMessage{}
 	for decoder.More() {
 		key, err := decoder.Token()
 		if err != nil {
 			return err
 		}
 		name, _ := key.(string)
-		if _, repeated := members[name]; repeated {
-			return fmt.Errorf("key %q is repeated", name)
+		if _, duplicate := fields[name]; duplicate {
+			return fmt.Errorf("duplicate key %q", name)
 		}
-		value := json.RawMessage("null")
+		var value json.RawMessage
 		if name == "items" {
-			err = d.items(decoder, members)
+			// The API server writes a list's kind before its items, so they need not wait for it.
+			if header := parse(encode(fields)); header.isList() && header.APIVersion != "" {
+				d.itemKind = header.itemKind()
+			}
+			value, err = d.streamItemsField(decoder)
 		} else {
 			err = decoder.Decode(&value)
 		}
 		if err != nil {
 			return err
 		}
-		members[name] = value
+		fields[name] = value
 	}
 	if _, err := decoder.Token(); err != nil {
 		return err
 	}
-	header, err := headerOf(members)
-	if err != nil {
-		return err
-	}
-	return d.finish(header)
+	return d.decode(encode(fields))
 }
 
-func (d *document) items(decoder *json.Decoder, before map[string]json.RawMessage) error {
-	// The API server writes a typed list's kind first, which spares holding its items back.
-	if header, _ := headerOf(before); header.isList() && header.APIVersion != "" {
-		d.kind = header.itemKind()
-	}
+// streamItemsField returns what is left of the value: null for an array, and a placeholder for any other type.
+func (d *document) streamItemsField(decoder *json.Decoder) (json.RawMessage, error) {
 	opening, err := decoder.Token()
-	if err != nil || opening == nil {
-		return err
+	switch opening {
+	case json.Delim('['):
+		return nil, d.streamItems(decoder)
+	case json.Delim('{'):
+		for err == nil && decoder.More() {
+			if _, err = decoder.Token(); err == nil {
+				err = decoder.Decode(new(json.RawMessage))
+			}
+		}
+		_, closeErr := decoder.Token()
+		return json.RawMessage("{}"), cmp.Or(err, closeErr)
 	}
-	if opening == json.Delim('[') {
-		return d.elements(decoder)
-	}
-	d.malformed = true
-	for depth := nesting(opening); depth > 0 && err == nil; depth += nesting(opening) {
-		opening, err = decoder.Token()
-	}
-	return err
+	return encode(opening), err
 }
 
-func nesting(token json.Token) int {
-	switch token {
-	case json.Delim('{'), json.Delim('['):
-		return 1
-	case json.Delim('}'), json.Delim(']'):
-		return -1
-	}
-	return 0
-}
-
-func headerOf(members map[string]json.RawMessage) (item, error) {
-	raw, err := json.Marshal(members)
-	return parse(raw), err
+// encode is for values that came from a decoder, so it cannot fail.
+func encode[T any](value T) json.RawMessage {
+	raw, _ := json.Marshal(value)
+	return raw
 }

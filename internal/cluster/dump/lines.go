@@ -11,91 +11,111 @@ import (
 )
 
 const (
-	maxJSONSize = 1 << 30
-	// Decoding YAML takes many times its size in memory.
-	maxYAMLSize = 128 << 20
-	sniffSize   = 4096
+	// maxInputSize limits the decompressed JSON and YAML of one file on disk, including all the members of an archive.
+	maxInputSize = 1 << 30
+	// maxObjectSize limits what a decoder holds in memory at once. etcd's default limit for an object is 1.5 MiB.
+	maxObjectSize = 64 << 20
+	sniffSize     = 4096
 )
 
-var errTooLarge = fmt.Errorf("larger than the limit of %d GiB for JSON or %d MiB for YAML; save JSON, or one namespace to a file",
-	maxJSONSize>>30, maxYAMLSize>>20)
+var (
+	errInputTooLarge = fmt.Errorf("exceeds the limit of %d GiB of JSON and YAML after decompression; "+
+		"save each namespace to its own file, or extract the archive and pass the directory", maxInputSize>>30)
+	errObjectTooLarge = fmt.Errorf("one object exceeds the limit of %d MiB; save the objects with: %s", maxObjectSize>>20, saveCommand)
+)
 
-// lines hands out text at most a line at a time. A decoder that reads from it never takes the start of the next
-// document, and number is the line at which it stands.
-type lines struct {
+// lineReader enforces the size limits and counts lines. It never reads past the end of a line, so a decoder cannot
+// consume the start of the next document, which may have another format.
+type lineReader struct {
 	text *bufio.Reader
-	// number is the line of the last byte that was read.
-	number  int
+	// line is the line number of the last byte read.
+	line    int
 	midLine bool
-	size    int
+	// objectSize counts the bytes since the last complete object. inputSize is shared by the members of an archive.
+	objectSize int
+	inputSize  *int64
 }
 
-func newLines(input io.Reader) *lines {
-	return &lines{text: bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 16*sniffSize)}
+func newLineReader(r io.Reader, inputSize *int64) *lineReader {
+	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	return &lineReader{text: bufio.NewReaderSize(decoded, 4*sniffSize), inputSize: inputSize}
 }
 
-func (l *lines) Read(p []byte) (int, error) {
-	if _, err := l.text.Peek(1); err != nil {
-		return 0, err
+// peek returns up to sniffSize bytes without consuming them. It returns io.EOF only if there are none.
+func (l *lineReader) peek() ([]byte, error) {
+	ahead, err := l.text.Peek(sniffSize)
+	switch {
+	case *l.inputSize > maxInputSize:
+		return nil, errInputTooLarge
+	case l.objectSize > maxObjectSize:
+		return nil, errObjectTooLarge
+	case len(ahead) > 0:
+		return ahead, ignoreEOF(err)
 	}
-	ahead, _ := l.text.Peek(min(len(p), l.text.Buffered()))
-	if end := bytes.IndexByte(ahead, '\n'); end >= 0 {
-		ahead = ahead[:end+1]
-	}
-	return l.advance(p[:copy(p, ahead)])
+	return nil, err
 }
 
-func (l *lines) advance(taken []byte) (int, error) {
-	if !l.midLine {
-		l.number++
-	}
-	l.midLine = !bytes.HasSuffix(taken, []byte("\n"))
-	if l.size += len(taken); l.size > maxJSONSize {
-		return 0, errTooLarge
-	}
-	return l.text.Discard(len(taken))
+// consume advances past a non-empty prefix of what peek returned.
+func (l *lineReader) consume(text []byte) {
+	l.line = l.nextLine() + bytes.Count(text[:len(text)-1], []byte("\n"))
+	l.midLine = text[len(text)-1] != '\n'
+	l.objectSize += len(text)
+	*l.inputSize += int64(len(text))
+	_, _ = l.text.Discard(len(text)) // it is buffered, so this cannot fail
 }
 
-// ahead shows the text to come without taking it. It fails only if there is none.
-func (l *lines) ahead() ([]byte, error) {
-	if l.text.Buffered() < sniffSize {
-		if ahead, err := l.text.Peek(sniffSize); len(ahead) == 0 || (err != nil && err != io.EOF) { //nolint:errorlint // never wrapped
-			return nil, err
-		}
-	}
-	return l.text.Peek(min(l.text.Buffered(), sniffSize))
-}
-
-// next is the number of the line to come.
-func (l *lines) next() int {
+func (l *lineReader) nextLine() int {
 	if l.midLine {
-		return l.number
+		return l.line
 	}
-	return l.number + 1
+	return l.line + 1
 }
 
-// copyLine takes the rest of a line.
-func (l *lines) copyLine(to io.Writer) error {
-	for {
-		ahead, err := l.ahead()
+// Read fills p up to the end of a line. It drops blank lines and indentation, because json.Decoder rescans pending
+// whitespace after every read, which takes quadratic time.
+func (l *lineReader) Read(p []byte) (n int, _ error) {
+	for indented := !l.midLine; n < len(p) && (indented || l.midLine); {
+		ahead, err := l.peek()
 		if err != nil {
-			return ignoreEOF(err)
+			return n, err
 		}
-		end := bytes.IndexByte(ahead, '\n')
-		if end >= 0 {
-			ahead = ahead[:end+1]
+		if indent := leadingSpace(ahead); indented && len(indent) > 0 {
+			l.consume(indent)
+			continue
 		}
-		if _, err := to.Write(ahead); err != nil {
-			return err
+		copied := copy(p[n:], firstLine(ahead))
+		l.consume(ahead[:copied])
+		n, indented = n+copied, false
+	}
+	return n, nil
+}
+
+// appendLine appends the rest of the current line to text.
+func (l *lineReader) appendLine(text []byte) ([]byte, error) {
+	for {
+		ahead, err := l.peek()
+		if err != nil {
+			return text, ignoreEOF(err)
 		}
-		if _, err := l.advance(ahead); err != nil || end >= 0 {
-			return err
+		ahead = firstLine(ahead)
+		text = append(text, ahead...)
+		if l.consume(ahead); !l.midLine {
+			return text, nil
 		}
 	}
 }
+
+func firstLine(text []byte) []byte {
+	if end := bytes.IndexByte(text, '\n'); end >= 0 {
+		return text[:end+1]
+	}
+	return text
+}
+
+func leadingSpace(text []byte) []byte { return text[:len(text)-len(bytes.TrimLeft(text, " \t\r\n"))] }
 
 func ignoreEOF(err error) error {
-	if err == io.EOF { //nolint:errorlint // a wrapped one is an input that was cut short
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF means that the input is truncated
 		return nil
 	}
 	return err

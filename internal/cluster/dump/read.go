@@ -30,7 +30,7 @@ type Dump struct {
 
 // Read fails if one of the paths is malformed. A malformed file in a folder or an archive is listed as unread.
 func (d Dump) Read(scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot, error) {
-	w := &walker{collector: newCollector(scope, d.Kinds), progress: d.Progress, folders: map[string]bool{}}
+	w := &walker{collector: newCollector(scope, d.Kinds), progress: d.Progress, directories: map[string]bool{}}
 	var names []string
 	for _, path := range d.Paths {
 		name := path
@@ -66,7 +66,7 @@ func (d Dump) readPath(w *walker, path, name string) error {
 		return err
 	}
 	if info.IsDir() {
-		return w.folder(path)
+		return w.directory(path)
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -15,17 +15,19 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
-// walker feeds a collector from folders and archives.
+// walker feeds a collector from directories and archives.
 type walker struct {
 	*collector
 	progress func(string)
 	bundles  bundles
 	failures []failure
-	// folders holds the real paths of those that were read, so that links cannot lead in a circle.
-	folders map[string]bool
+	// directories holds the real paths of the directories already read, so that symbolic links cannot cause a loop.
+	directories map[string]bool
+	// inputSize counts the bytes decoded from the current file on disk.
+	inputSize int64
 }
 
-// failure is a file in a folder or an archive that could not be read.
+// failure is a file in a directory or an archive that could not be read.
 type failure struct {
 	path string
 	err  error
@@ -34,50 +36,52 @@ type failure struct {
 // input is a stream of any format.
 type input struct {
 	io.Reader
-	// path has slashes, and leads through any archive as through a folder.
+	// path uses slashes, and treats an archive as a directory.
 	path string
 	// size is 0 where it is not known.
 	size int64
-	// wrappers counts the archives and compressions around it.
+	// wrappers counts the archive and compression layers around the input.
 	wrappers int
+	// gzipFile is set if the input is the content of a gzip file on disk.
+	gzipFile *os.File
 }
 
-func (w *walker) folder(name string) error {
+func (w *walker) directory(name string) error {
 	resolved, err := filepath.EvalSymlinks(name)
 	if err == nil {
 		resolved, err = filepath.Abs(resolved)
 	}
-	if err != nil || w.folders[resolved] {
+	if err != nil || w.directories[resolved] {
 		return err
 	}
-	w.folders[resolved] = true
+	w.directories[resolved] = true
 	entries, err := os.ReadDir(name)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), ".") {
-			w.folderEntry(filepath.Join(name, entry.Name()))
+			w.directoryEntry(filepath.Join(name, entry.Name()))
 		}
 	}
 	return err
 }
 
-func (w *walker) folderEntry(name string) {
+func (w *walker) directoryEntry(name string) {
 	slashed := filepath.ToSlash(name)
 	switch info, err := os.Stat(name); {
 	case err != nil:
-		// A broken link may have stood for a folder.
+		// A broken link may have pointed to a directory.
 		if roleOf(slashed) != unrelated {
 			w.fail(slashed, err)
 		}
 	case info.IsDir():
-		w.fail(slashed, w.folder(name))
+		w.fail(slashed, w.directory(name))
 	case info.Mode().IsRegular():
 		w.entry(input{path: slashed, size: info.Size()}, func() (io.ReadCloser, error) { return os.Open(name) })
-	case roleOf(slashed).promisesObjects():
+	case roleOf(slashed).expectsObjects():
 		w.fail(slashed, errors.New("it is not a regular file"))
 	}
 }
 
-// entry reads one file of a folder or an archive, if its name promises anything.
+// entry reads one file of a directory or an archive, if its name suggests that it is relevant.
 func (w *walker) entry(in input, open func() (io.ReadCloser, error)) {
 	w.bundles.note(in.path)
 	role := roleOf(in.path)
@@ -119,11 +123,11 @@ func (w *walker) readAs(role role, in input) error {
 	return w.read(in)
 }
 
-// logName matches the files that may well be empty, or hold an error message.
+// logName matches files that can normally be empty or contain an error message.
 var logName = regexp.MustCompile(`(?i)(?:\b|_|std)(?:logs?|err|errors?)(?:\b|_)`)
 
-// sniffPlainText reports whether a file with a name such as pods.txt holds objects. It fails if the file seems to have
-// been meant to.
+// sniffPlainText reports whether a file with a name such as pods.txt contains objects. It returns an error if the file looks
+// like a failed attempt to save them.
 func sniffPlainText(name string, text *bufio.Reader) (isObjects bool, _ error) {
 	const firstKey = "apiVersion"
 	head, err := text.Peek(sniffSize)
@@ -151,7 +155,7 @@ func (w *walker) fail(name string, err error) {
 	}
 }
 
-// unread leaves out a bundle's extras. Only now is it known which those are, since an archive comes in any order.
+// unread omits a bundle's extra files. They are known only now, because an archive's members come in any order.
 func (w *walker) unread() []api.Unseen {
 	var unread []api.Unseen
 	for _, f := range w.failures {
@@ -162,13 +166,13 @@ func (w *walker) unread() []api.Unseen {
 	return unread
 }
 
-// role is what a file's name says of it.
+// role is the type of content that a file's name suggests.
 type role int
 
 const (
 	unrelated role = iota
 	documents
-	// plainText counts only if it begins like an object.
+	// plainText is read only if it starts like an object.
 	plainText
 	archive
 	gatherTime
@@ -176,9 +180,9 @@ const (
 	collectorErrors
 )
 
-func (r role) promisesObjects() bool { return r == documents || r == archive }
+func (r role) expectsObjects() bool { return r == documents || r == archive }
 
-// compression also matches what cannot be read, so that such a file is named.
+// compression also matches unsupported formats, so that such a file is reported and not ignored.
 var compression = regexp.MustCompile(`\.(gz|xz|zst|bz2)$`)
 
 func roleOf(name string) role {

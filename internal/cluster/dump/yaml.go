@@ -2,192 +2,129 @@ package dump
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"regexp"
-	"strings"
-
-	yamlv3 "go.yaml.in/yaml/v3"
-	"sigs.k8s.io/yaml"
 )
 
-var (
-	endYAML = regexp.MustCompile(`^(?:(?:---|\.\.\.)(?:\s|$)|==== START logs )`)
-	// redacted is what troubleshoot.sh puts in place of a secret or an address, with no regard for the syntax.
-	redacted = regexp.MustCompile(`\*\*\*HIDDEN\*\*\*`)
-	anchor   = regexp.MustCompile(`(?:^|[\s\[{,])&[\w-]+[\s,\]}]`)
-	// itemsBlock matches the start of a list's items as kubectl prints them, with their indentation.
-	itemsBlock = regexp.MustCompile(`(?m)^items:\r?\n( *)- `)
-)
-
-func (f *file) yamlDocument() error {
-	if f.size > maxYAMLSize && f.lines.size < sniffSize {
-		return errTooLarge
+// readYAML reads one document. It decodes the items of a list one at a time, because the parser's tree takes about 30
+// times the memory of its text.
+func (f *file) readYAML() error {
+	d := &document{file: f, start: f.nextLine()}
+	var text []byte
+	var err error
+	if ahead, _ := f.peek(); !startsItem(ahead, len(leadingSpace(ahead))) {
+		text, err = f.appendYAML(nil, func(text, _ []byte) bool { return endsWithItemsKey(text) })
 	}
-	start := f.lines.next()
-	text, err := f.readYAML()
+	if err == nil {
+		text, err = d.splitItems(text)
+	}
+	if ahead, _ := f.peek(); err == nil && !endsYAML(ahead) {
+		text, err = f.appendYAML(text, func(_, _ []byte) bool { return false })
+	}
 	if err != nil {
 		return err
 	}
-	converted, err := listToJSON(mendRedactions(text), start)
-	if err != nil {
-		return err
+	raw, _, err := yamlToJSON(text, d.start)
+	if err == nil {
+		err = d.decode(raw)
 	}
-	if err := (&document{file: f, line: start}).read(json.NewDecoder(bytes.NewReader(converted))); err != nil {
-		return fmt.Errorf("the document at line %d: %w", start, err)
-	}
-	return nil
+	return inFile(fmt.Sprint("the document at line ", d.start), err)
 }
 
-// mendRedactions numbers the redactions. As they are, a value would read as an alias, and two keys as the same.
-func mendRedactions(text []byte) []byte {
-	if !redacted.Match(text) {
-		return text
+// splitItems decodes the items that come next, and appends blank lines to text in their place. It leaves the last item
+// in text, so that the parser still checks the structure of the document. It stops early at an item that defines an
+// anchor or does not parse on its own.
+func (d *document) splitItems(text []byte) ([]byte, error) {
+	ahead, _ := d.peek()
+	indent := len(leadingSpace(ahead))
+	endsItem := func(_, next []byte) bool {
+		space := len(leadingSpace(firstLine(next)))
+		return space <= indent && space < len(firstLine(next)) && next[space] != '#'
 	}
-	count := 0
-	return redacted.ReplaceAllFunc(text, func([]byte) []byte {
-		count++
-		return fmt.Append(nil, "HIDDEN-", count)
-	})
+	for item := []byte{}; startsItem(ahead, indent); d.objectSize = len(text) {
+		var err error
+		if item, err = d.appendYAML(item[:0], endsItem); err != nil {
+			return nil, err
+		}
+		if ahead, _ = d.peek(); !startsItem(ahead, indent) {
+			return append(text, item...), nil
+		}
+		array, hasAnchors, err := yamlToJSON(item, 1)
+		if err != nil || hasAnchors {
+			return append(text, item...), nil //nolint:nilerr // parsing the rest of the document reports it with its line number
+		}
+		if err := d.add(array[1 : len(array)-1]); err != nil {
+			return nil, fmt.Errorf("the document at line %d: %w", d.start, err)
+		}
+		text = append(text, bytes.Repeat([]byte("\n"), bytes.Count(item, []byte("\n")))...)
+	}
+	return text, nil
 }
 
-// readYAML takes the lines up to the next marker.
-func (f *file) readYAML() ([]byte, error) {
-	var text bytes.Buffer
+// appendYAML appends at least one line to text, and continues until the document ends or stop is true.
+func (f *file) appendYAML(text []byte, stop func(text, next []byte) bool) (_ []byte, err error) {
 	for {
-		if err := f.lines.copyLine(&text); err != nil {
-			return nil, err
-		}
-		if text.Len() > maxYAMLSize {
-			return nil, errTooLarge
-		}
-		if ahead, err := f.lines.ahead(); err != nil || endYAML.Match(ahead) {
-			return text.Bytes(), ignoreEOF(err)
+		text, err = f.appendLine(text)
+		if next, peekErr := f.peek(); err != nil || endsYAML(next) || stop(text, next) {
+			return text, cmp.Or(err, ignoreEOF(peekErr))
 		}
 	}
 }
 
-// listToJSON converts a list an item at a time, since the parser's tree takes many times the memory of its text. Items
-// that may share an anchor have to stay together.
-func listToJSON(text []byte, line int) ([]byte, error) {
-	block := itemsBlock.FindSubmatchIndex(text)
-	if block == nil || hasAnchor(text) {
-		return toJSON(text, line)
-	}
-	indentation, head := string(text[block[2]:block[3]]), text[:block[2]]
-	starts, end := itemStarts(text, len(head), indentation)
-	lineOf := func(offset int) int { return line + bytes.Count(text[:offset], []byte("\n")) }
+var yamlEnd = regexp.MustCompile(`^(?:(?:---|\.\.\.)(?:\s|$)|==== START logs )`)
 
-	converted := []byte(`{"items":[`)
-	for i, start := range starts[:len(starts)-1] {
-		one, err := toJSON(text[start:starts[i+1]], 1)
-		if err != nil {
-			_, err = toJSON(text[start:starts[i+1]], lineOf(start))
-			return nil, err
+func endsYAML(next []byte) bool {
+	return len(next) == 0 || (len(next) > 2 && next[0] == next[2] && next[0] != ' ' && yamlEnd.Match(firstLine(next)))
+}
+
+func endsWithItemsKey(text []byte) bool {
+	before, found := bytes.CutSuffix(bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r")), []byte("items:"))
+	return found && (len(before) == 0 || before[len(before)-1] == '\n')
+}
+
+func startsItem(next []byte, indent int) bool {
+	line := firstLine(next)
+	return len(leadingSpace(line)) == indent && len(line) > indent+1 && line[indent] == '-' && len(leadingSpace(line[indent+1:])) > 0
+}
+
+// bulk lists the fields that no rule reads and that make up three quarters of a must-gather. Only a field of the object
+// itself is dropped, unless it is marked as nested.
+var bulk = []struct {
+	kind, field string
+	nested      bool
+}{
+	{"Secret", "data", false},
+	{"ConfigMap", "data", false},
+	{"ConfigMap", "binaryData", false},
+	{"APIRequestCount", "status", false},
+	{"CustomResourceDefinition", "openAPIV3Schema", true},
+}
+
+// dropBulk empties those fields in an object that kubectl printed, so that they need not be parsed.
+func dropBulk(text []byte) []byte {
+	margin := "\n"
+	if indent := len(leadingSpace(text)); startsItem(text, indent) {
+		margin += string(text[:indent]) + "  "
+	}
+	for _, b := range bulk {
+		hasAnchor := func() bool { return bytes.Contains(text, []byte(": &")) || bytes.Contains(text, []byte("- &")) }
+		if !bytes.Contains(text, []byte(margin+"kind: "+b.kind+"\n")) || hasAnchor() {
+			continue
 		}
-		converted = append(append(converted, one[1:len(one)-1]...), ',')
-	}
-	// Blank lines stand in for the items, so that an error after them names the right line.
-	header, err := toJSON(bytes.Join([][]byte{head, text[end:]}, bytes.Repeat([]byte("\n"), lineOf(end)-lineOf(len(head)))), line)
-	if err != nil {
-		return nil, err
-	}
-	var members map[string]json.RawMessage
-	if err := json.Unmarshal(header, &members); err != nil {
-		return nil, fmt.Errorf("the document at line %d: %w", line, err)
-	}
-	delete(members, "items")
-	converted[len(converted)-1] = ']'
-	for name, value := range members {
-		quoted, _ := json.Marshal(name) // a string always encodes
-		converted = fmt.Appendf(converted, ",%s:%s", quoted, value)
-	}
-	return append(converted, '}'), nil
-}
-
-// itemStarts gives the offset of each item of the block that begins at from, and last the block's end.
-func itemStarts(text []byte, from int, indentation string) (starts []int, end int) {
-	end = from
-	for line := range bytes.Lines(text[from:]) {
-		content := bytes.TrimSpace(line)
-		rest, indented := bytes.CutPrefix(line, []byte(indentation))
-		if indented && (bytes.HasPrefix(rest, []byte("- ")) || (string(content) == "-" && rest[0] == '-')) {
-			starts = append(starts, end)
-		} else if len(content) > 0 && content[0] != '#' && line[0] != ' ' && line[0] != '\t' {
-			break
+		var kept []byte
+		dropBelow := -1
+		for line := range bytes.Lines(text) {
+			indent := len(leadingSpace(line))
+			if dropBelow >= 0 && (indent > dropBelow || indent == len(line)) {
+				continue
+			}
+			kept, dropBelow = append(kept, line...), -1
+			if string(line[indent:]) == b.field+":\n" && (b.nested || indent == len(margin)-1) {
+				dropBelow = indent
+			}
 		}
-		end += len(line)
+		text = kept
 	}
-	return append(starts, end), end
-}
-
-func hasAnchor(text []byte) bool {
-	for line := range bytes.Lines(text) {
-		if bytes.IndexByte(line, '&') >= 0 && anchor.Match(line) {
-			return true
-		}
-	}
-	return false
-}
-
-// toJSON converts one document, which begins at a line of its file.
-func toJSON(text []byte, line int) ([]byte, error) {
-	converted, err := convert(text)
-	if err != nil && line > 1 {
-		// The parser counts lines from the start of what it is given.
-		_, err = convert(append(bytes.Repeat([]byte("\n"), line-1), text...))
-	}
-	switch {
-	case err == nil:
-		return converted, nil
-	case strings.Contains(err.Error(), "already set"):
-		// Outputs appended to one file read as one document, in which each would replace the one before.
-		return nil, fmt.Errorf("put a line of --- between outputs that share a file: %w", err)
-	}
-	return nil, fmt.Errorf("the document at line %d: %w", line, err)
-}
-
-func convert(text []byte) ([]byte, error) {
-	// A block at the left margin runs to the end of the text. After anything else, the converter would ignore the rest.
-	block := len(text) > 0 && !bytes.ContainsAny(text[:1], " \t\n{[\"'!&|>") && !bytes.HasPrefix(text, []byte("---"))
-	if !block || hasAnchor(text) {
-		if err := inspect(text); err != nil {
-			return nil, err
-		}
-	}
-	return yaml.YAMLToJSONStrict(text)
-}
-
-// inspect refuses text that follows a document, and aliases that would expand it past the limit.
-func inspect(text []byte) error {
-	var document, rest yamlv3.Node
-	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); err != nil {
-		return ignoreEOF(err)
-	}
-	if err := decoder.Decode(&rest); !errors.Is(err, io.EOF) {
-		return fmt.Errorf("text follows its end; put a line of --- between outputs that share a file: %w", err)
-	}
-	if expandedSize(&document, map[*yamlv3.Node]int{}) > maxYAMLSize {
-		return fmt.Errorf("its aliases expand it past the limit of %d MiB for YAML", maxYAMLSize>>20)
-	}
-	return nil
-}
-
-// expandedSize stops counting just past the limit. sizes holds those of the anchors met so far.
-func expandedSize(node *yamlv3.Node, sizes map[*yamlv3.Node]int) int {
-	if node.Kind == yamlv3.AliasNode {
-		return sizes[node.Alias]
-	}
-	const punctuation = 3
-	size := len(node.Value) + punctuation
-	for _, child := range node.Content {
-		size = min(size+expandedSize(child, sizes), maxYAMLSize+1)
-	}
-	if node.Anchor != "" {
-		sizes[node] = size
-	}
-	return size
+	return text
 }
