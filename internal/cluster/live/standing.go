@@ -14,41 +14,47 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"k8s.io/klog/v2"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 const (
-	// firstListWait is how long a reader waits for a kind's first list. One that hangs then costs only its own kind.
+	// firstListWait is how long a reader waits for a kind's first list, so that a hung list affects only its own kind.
 	firstListWait = time.Minute
-	// A list or a watch can hang on a healthy connection, as behind a proxy. A list has hung if it gives nothing for
-	// listStallsAfter, which is the API server's own limit for a page. A watch of a quiet kind may rightly give nothing, so
-	// the API server is asked to end each one soon, and one that is still open watchOverrun later has hung.
-	listStallsAfter = time.Minute
+	// A list or a watch can hang on a healthy connection, for example behind a proxy. A list has hung if it returns nothing
+	// for listStallTimeout, the API server's own limit for a page. A quiet watch is normal, so each watch is given a short
+	// timeout, and has hung if it is still open watchOverrun later.
+	listStallTimeout = time.Minute
 	watchOverrun    = 15 * time.Second
-	// These are stretched by up to as much again, so that the kinds drift apart.
-	watchLasts   = 45 * time.Second
-	longestRetry = 15 * time.Second
-	// listAgainAfter is for a kind that may not be watched, or not even listed.
-	listAgainAfter = 5 * time.Minute
+	// These get up to 100% jitter, so that the kinds do not renew at the same time.
+	watchTimeout   = 45 * time.Second
+	maxBackoff = 15 * time.Second
+	// pollInterval is for a kind that cannot be watched or cannot be listed.
+	pollInterval = 5 * time.Minute
 )
 
 var (
-	errListHung  = errors.New("its list got no answer for " + listStallsAfter.String())
-	errWatchHung = errors.New("its watch did not end when it was due to")
+	errListHung  = errors.New("the list request got no response for " + listStallTimeout.String())
+	errWatchHung = errors.New("the watch did not end at its timeout")
 )
 
-// standingQuery keeps the answer to one query current. An informer would hold a whole list before it dropped any of
-// it, and of 50,000 pods only the few that are being deleted matter.
+// standingQuery keeps the result of one query current. An informer would hold a full list in memory before filtering it, and
+// of 50,000 pods only the few that are being deleted matter.
 type standingQuery struct {
 	client *client
 	query  cluster.Query
 	stop   context.CancelFunc
-	// tried is closed once the first list has ended, in whichever way.
+	// tried is closed once the first list has succeeded or failed.
 	tried chan struct{}
-	// wanted belongs to the Mirror, and its lock.
+	// wanted is guarded by the Mirror's lock.
 	wanted bool
+	// These belong to run. resumeFrom is the resourceVersion for the next watch, or "" if a list must come first.
+	resumeFrom  string
+	everWatched bool
 
 	mu      sync.Mutex
 	objects map[types.NamespacedName]cluster.Object
@@ -57,7 +63,7 @@ type standingQuery struct {
 }
 
 func startStanding(ctx context.Context, client *client, query cluster.Query) *standingQuery {
-	s := &standingQuery{client: client, query: query, tried: make(chan struct{}), err: errors.New("its first list has not ended")}
+	s := &standingQuery{client: client, query: query, tried: make(chan struct{}), err: errors.New("the first list has not finished")}
 	ctx, s.stop = context.WithCancel(ctx)
 	stopWaiting := sync.OnceFunc(func() { close(s.tried) })
 	time.AfterFunc(firstListWait, stopWaiting)
@@ -65,7 +71,7 @@ func startStanding(ctx context.Context, client *client, query cluster.Query) *st
 	return s
 }
 
-// current returns the objects that a query asks for. With an error they are the last that were seen.
+// current returns the objects that match a query. With an error, they are the last known objects.
 func (s *standingQuery) current(ctx context.Context, query cluster.Query) ([]cluster.Object, error) {
 	select {
 	case <-s.tried:
@@ -97,33 +103,31 @@ func (s *standingQuery) setFailure(err error) {
 }
 
 func (s *standingQuery) run(ctx context.Context, tried func()) {
-	var version string
-	// An API server that has just started refuses everything for a moment, so only a refusal that lasts is believed.
-	const believedAfter = 3
-	refusals, everWatched := 0, false
-	for retry := time.Second; ctx.Err() == nil; retry = min(2*retry, longestRetry) {
+	// An API server that has just started briefly refuses everything, so only repeated refusals count.
+	const maxRefusals = 3
+	refusals := 0
+	for retry := time.Second; ctx.Err() == nil; retry = min(2*retry, maxBackoff) {
 		var err error
-		if version == "" {
-			version, err = s.list(ctx)
+		if s.resumeFrom == "" {
+			s.resumeFrom, err = s.list(ctx)
 			tried()
 		}
-		began, listed := time.Now(), err == nil
-		if listed {
-			version, err = s.follow(ctx, version)
-			everWatched = everWatched || err == nil
+		began := time.Now()
+		if err == nil {
+			err = s.watch(ctx)
 		}
-		if time.Since(began) > longestRetry {
+		if time.Since(began) > maxBackoff {
 			retry = time.Second
 		}
 		pause := retry
 		switch {
 		case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
-			version = ""
-		case !everWatched && (apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)):
-			if version, refusals = "", refusals+1; refusals >= believedAfter {
-				pause = listAgainAfter
+			s.resumeFrom = ""
+		case !s.everWatched && (apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)):
+			if s.resumeFrom, refusals = "", refusals+1; refusals >= maxRefusals {
+				pause = pollInterval
 			}
-		case err != nil:
+		default:
 			s.setFailure(err)
 		}
 		select {
@@ -133,16 +137,16 @@ func (s *standingQuery) run(ctx context.Context, tried func()) {
 	}
 }
 
-// list returns the version from which to watch. That of the first page loses nothing, since a change that a later page
-// already shows only comes again.
+// list returns the resourceVersion of the first page. A watch from there misses nothing: it only repeats the changes that
+// later pages already show.
 func (s *standingQuery) list(ctx context.Context) (string, error) {
 	objects := map[types.NamespacedName]cluster.Object{}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stalled := time.AfterFunc(listStallsAfter, func() { cancel(errListHung) })
+	stalled := time.AfterFunc(listStallTimeout, func() { cancel(errListHung) })
 	defer stalled.Stop()
 	version, err := s.client.eachPage(ctx, s.query, func(object cluster.Object) {
-		stalled.Reset(listStallsAfter)
+		stalled.Reset(listStallTimeout)
 		s.store(objects, object, true)
 	})
 	s.mu.Lock()
@@ -163,42 +167,60 @@ func (s *standingQuery) store(objects map[types.NamespacedName]cluster.Object, o
 	}
 }
 
-// follow applies one watch, and returns the version at which it ended. After one that has hung there is none, so that
-// a list catches up even if every watch hangs.
-func (s *standingQuery) follow(ctx context.Context, version string) (string, error) {
-	lasts := wait.Jitter(watchLasts, 1)
-	bounded, cancel := context.WithTimeout(ctx, lasts+watchOverrun)
-	defer cancel()
-	version, err := s.applyWatch(bounded, version, lasts)
-	if bounded.Err() != nil {
-		return "", errWatchHung
+// watch applies events until the first error. RetryWatcher renews the watch each time the API server ends it. It would
+// also retry most errors, silently and without backoff, so every error cancels it instead.
+func (s *standingQuery) watch(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(klog.NewContext(ctx, klog.Logger{}))
+	defer fail(nil)
+	hung := time.AfterFunc(watchTimeout, func() { fail(errWatchHung) })
+	defer hung.Stop()
+	// After a watch has hung or failed midway, a new list catches up even if every watch does.
+	version, current := s.resumeFrom, watch.NewEmptyWatch()
+	s.resumeFrom = ""
+	open := func(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		timeout := wait.Jitter(watchTimeout, 1)
+		hung.Reset(timeout + watchOverrun)
+		options.Watch, options.LabelSelector, options.TimeoutSeconds = true, s.query.Labels, new(int64(timeout.Seconds()))
+		stream, err := s.client.watch(ctx, s.query, options)
+		if err != nil {
+			if ctx.Err() == nil {
+				s.resumeFrom = options.ResourceVersion
+			}
+			fail(err)
+			return nil, err
+		}
+		s.setFailure(nil)
+		s.everWatched, current = true, watch.Filter(stream, func(event watch.Event) (watch.Event, bool) {
+			if event.Type == watch.Error {
+				fail(apierrors.FromObject(event.Object))
+			}
+			return event, true
+		})
+		return current, nil
 	}
-	return version, err
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{WatchFuncWithContext: open})
+	if err != nil { // the list had no resourceVersion
+		return apierrors.NewMethodNotSupported(s.query.Kind.GroupResource(), "watch")
+	}
+	for event := range watcher.ResultChan() {
+		if err := s.apply(event); err != nil {
+			fail(err)
+		}
+	}
+	for range current.ResultChan() { //nolint:revive // the filter's goroutine ends only once it is drained
+	}
+	return context.Cause(ctx)
 }
 
-func (s *standingQuery) applyWatch(ctx context.Context, version string, lasts time.Duration) (string, error) {
-	stream, err := s.client.watch(ctx, s.query, metav1.ListOptions{
-		Watch: true, ResourceVersion: version, LabelSelector: s.query.Labels, AllowWatchBookmarks: true,
-		TimeoutSeconds: new(int64(lasts.Seconds())),
-	})
-	if err != nil {
-		return version, err
+func (s *standingQuery) apply(event watch.Event) error {
+	if event.Type == watch.Error {
+		return apierrors.FromObject(event.Object)
 	}
-	defer stream.Stop()
-	s.setFailure(nil)
-	for event := range stream.ResultChan() {
-		if event.Type == watch.Error {
-			return version, apierrors.FromObject(event.Object)
-		}
-		object, err := objectOf(s.query.Kind, event.Object)
-		if err != nil {
-			return "", err
-		}
-		if version = object.Version; event.Type != watch.Bookmark {
-			s.mu.Lock()
-			s.store(s.objects, object, event.Type != watch.Deleted)
-			s.mu.Unlock()
-		}
+	object, err := objectOf(s.query.Kind, event.Object)
+	if err == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.store(s.objects, object, event.Type != watch.Deleted)
 	}
-	return version, nil
+	return err
 }

@@ -1,10 +1,14 @@
 package live
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -58,7 +62,7 @@ func (s *hangingServer) RoundTrip(request *http.Request) (*http.Response, error)
 }
 
 // mirrorNodes starts a watch, and returns a function that reads from it.
-func mirrorNodes(t *testing.T, server *hangingServer) func() (int, cluster.Outcome) {
+func mirrorNodes(t *testing.T, server http.RoundTripper) func() (int, cluster.Outcome) {
 	mirror, err := NewMirror(t.Context(), &rest.Config{Host: "http://api.invalid", Transport: server})
 	if err != nil {
 		t.Fatal(err)
@@ -107,4 +111,62 @@ func TestAQuietWatchIsNotTakenForHung(t *testing.T) {
 			}
 		}
 	})
+}
+
+// scriptedServer answers the nth watch with the nth script: an HTTP status, or a body that ends at once.
+type scriptedServer struct {
+	hangingServer
+	scripts []string
+
+	mu       sync.Mutex
+	versions []string
+}
+
+func (s *scriptedServer) RoundTrip(request *http.Request) (*http.Response, error) {
+	s.mu.Lock()
+	n := len(s.versions)
+	if request.URL.Query().Has("watch") {
+		s.versions = append(s.versions, request.URL.Query().Get("resourceVersion"))
+	}
+	s.mu.Unlock()
+	if !request.URL.Query().Has("watch") || n >= len(s.scripts) {
+		return s.hangingServer.RoundTrip(request)
+	}
+	status, _ := strconv.Atoi(s.scripts[n])
+	return &http.Response{
+		StatusCode: cmp.Or(status, http.StatusOK), Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(strings.NewReader(s.scripts[n])),
+	}, nil
+}
+
+func TestAWatchResumesOrListsAgain(t *testing.T) {
+	const added = `{"type": "ADDED", "object": {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "new", "resourceVersion": "8"}}}`
+	const failed = `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d}}`
+	for name, test := range map[string]struct {
+		second  string
+		resumes bool
+		outcome cluster.Outcome
+	}{
+		"ended":            {"", true, cluster.Seen},
+		"unavailable":      {"503", true, cluster.Failed},
+		"expired":          {"410", false, cluster.Seen},
+		"expired midway":   {fmt.Sprintf(failed, http.StatusGone), false, cluster.Seen},
+		"conversion fails": {fmt.Sprintf(failed, http.StatusInternalServerError), false, cluster.Broken},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			server := &scriptedServer{scripts: []string{added, test.second}}
+			read := mirrorNodes(t, server)
+			time.Sleep(1500 * time.Millisecond)
+			if nodes, outcome := read(); nodes != 1 || outcome != test.outcome {
+				t.Errorf("%s: got %d Nodes and the outcome %v", name, nodes, outcome)
+			}
+			time.Sleep(10 * time.Second)
+			want := map[bool][]string{true: {"7", "8", "8"}, false: {"7", "8", "7"}}[test.resumes]
+			server.mu.Lock()
+			defer server.mu.Unlock()
+			if _, outcome := read(); outcome != cluster.Seen || !slices.Equal(server.versions, want) {
+				t.Errorf("%s: watched from %v, want %v; the outcome is %v", name, server.versions, want, outcome)
+			}
+		})
+	}
 }
