@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/credentials"
 	"github.com/pastgrace/pastgrace/internal/telemetry"
 	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/version"
@@ -86,7 +86,12 @@ func (o *options) run(ctx context.Context, log io.Writer) (err error) {
 		return err
 	}
 	klog.SetSlogLogger(o.Log)
-	if o.API, err = credentials.Load(o.kubeconfig); err != nil {
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: o.kubeconfig}
+	o.API, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if o.kubeconfig == "" && clientcmd.IsEmptyConfig(err) {
+		return errors.New("no --kubeconfig was given, and this is not a pod")
+	}
+	if err != nil {
 		return err
 	}
 	return watcher.Run(ctx, o.Options)

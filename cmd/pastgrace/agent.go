@@ -10,7 +10,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/pastgrace/pastgrace/agent"
-	"github.com/pastgrace/pastgrace/internal/credentials"
 	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
@@ -43,7 +42,7 @@ func agentCommand() *cobra.Command {
 				}
 				options.MetricsAllowFrom = append(options.MetricsAllowFrom, cidr)
 			}
-			if options.API, err = credentials.Load(node.kubeconfig); err != nil {
+			if options.API, err = node.restConfig(); err != nil {
 				return err
 			}
 			options.NodeName, options.StuckAfter, options.HostRoot = node.Node, node.StuckAfter, node.HostRoot

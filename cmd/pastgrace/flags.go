@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/pastgrace/pastgrace/agent"
-	"github.com/pastgrace/pastgrace/internal/credentials"
 	"github.com/pastgrace/pastgrace/internal/node/collect"
 	"github.com/pastgrace/pastgrace/internal/node/kube"
 	"github.com/pastgrace/pastgrace/internal/render"
@@ -79,9 +80,9 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	if err := f.validate(); err != nil {
 		return collect.Cluster{}, err
 	}
-	config, err := credentials.Load(f.kubeconfig)
+	config, err := f.restConfig()
 	if err != nil && f.kubeconfig == "" {
-		return collect.Cluster{Err: errors.New("no --kubeconfig was given, and this is not a pod")}, nil
+		return collect.Cluster{Err: err}, nil
 	}
 	if err != nil {
 		return collect.Cluster{}, err
@@ -107,4 +108,14 @@ func registerFormat(cmd *cobra.Command, format *render.Format) {
 	*format = render.Table
 	cmd.Flags().VarP(format, "output", "o", "table, wide, json or yaml")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(render.FormatNames(), cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// restConfig falls back on the pod's service account.
+func (f *nodeFlags) restConfig() (*rest.Config, error) {
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: f.kubeconfig}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if f.kubeconfig == "" && clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no --kubeconfig was given, and this is not a pod")
+	}
+	return config, err
 }
