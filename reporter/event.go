@@ -31,7 +31,7 @@ type events struct {
 	*Reporter
 	last map[types.UID]written
 	// sent holds each Event by the name that its finding gives it.
-	sent map[string]sentEvent
+	sent map[string]written
 	// closed is when a namespace last refused an Event for being terminating.
 	closed map[string]time.Time
 	// subjects holds the pod that each group's Event on the Node is about.
@@ -51,7 +51,7 @@ func groupOf(f api.Finding) group { return group{f.Namespace, f.Reason, f.ForceD
 
 func newEvents(r *Reporter) *events {
 	return &events{
-		Reporter: r, last: map[types.UID]written{}, sent: map[string]sentEvent{},
+		Reporter: r, last: map[types.UID]written{}, sent: map[string]written{},
 		closed: map[string]time.Time{}, subjects: map[group]types.UID{}, open: map[types.UID]map[string]*eventsv1.Event{},
 	}
 }
@@ -137,7 +137,7 @@ func (e *events) replaceSubject(w *writer, uid types.UID, f api.Finding) {
 
 func (e *events) forget(uid types.UID) {
 	delete(e.last, uid)
-	maps.DeleteFunc(e.sent, func(_ string, sent sentEvent) bool {
+	maps.DeleteFunc(e.sent, func(_ string, sent written) bool {
 		return len(e.last) == 0 || e.options.Now().Sub(sent.at) > api.StaleAfter
 	})
 	maps.DeleteFunc(e.closed, func(_ string, at time.Time) bool { return len(e.last) == 0 || time.Since(at) > api.StaleAfter })
@@ -160,11 +160,7 @@ func eventName(f api.Finding) string {
 		command = f.NextSteps[0].Command
 	}
 	parts := []string{string(f.UID), string(f.Reason), string(f.ForceDelete), f.Culprit.Name, f.Culprit.PID.String(), deciding.Detail, command}
-	return hashedName(fmt.Sprintf("%q", parts))
-}
-
-func hashedName(identity string) string {
-	sum := sha256.Sum256([]byte(identity))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return fmt.Sprintf("pastgrace.%x", sum[:10])
 }
 

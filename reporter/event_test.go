@@ -2,7 +2,6 @@ package reporter
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -39,30 +38,6 @@ func TestFindingThatComesBackHasTheLatestEvent(t *testing.T) {
 		if renewed := server.want(t, patchPod, renewEvent)[1].event.Name; renewed != name {
 			t.Errorf("renewed %s, want %s", renewed, name)
 		}
-	})
-}
-
-func TestAnUpgradeContinuesTheFirstReleasesEventUntilTheFindingChanges(t *testing.T) {
-	inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
-		const released = "pastgrace.a7be4c426b8b8d7ca7e8" // as 0.1.0 hashes this finding
-		f := server.add("db")
-		server.with(func() {
-			server.events[released] = true
-			server.pods[f.UID].Condition = &corev1.PodCondition{Status: corev1.ConditionTrue, Reason: string(f.Reason)}
-		})
-		ctx, stop := context.WithCancel(t.Context())
-		keepSeeing(ctx, r, f)
-		for range 2 {
-			if name := server.want(t, patchPod, renewEvent)[1].event.Name; name != released {
-				t.Errorf("renewed %s, want %s", name, released)
-			}
-			time.Sleep(api.RefreshEvery + jitter)
-		}
-		stop()
-		server.take()
-
-		r.Report(withVerdict(f, api.Unsafe))
-		server.want(t, patchPod, createEvent)
 	})
 }
 

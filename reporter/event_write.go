@@ -3,7 +3,6 @@ package reporter
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 
 	eventsv1 "k8s.io/api/events/v1"
@@ -16,12 +15,6 @@ import (
 
 const eventsAPI = "/apis/events.k8s.io/v1"
 
-// sentEvent is when an Event was last created or renewed, and under which name.
-type sentEvent struct {
-	written
-	name string
-}
-
 // publish creates an Event, or renews it before it expires.
 func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding, atOnce bool) error {
 	sent, known := e.sent[event.Name]
@@ -30,18 +23,16 @@ func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, 
 	if known && !atOnce && !due {
 		return nil
 	}
-	var err error
+	write := e.createOrAdopt
 	if known {
-		err = e.keepAlive(ctx, w, event, sent.name, f)
-	} else {
-		sent.name, err = e.begin(ctx, w, event, f)
+		write = e.renewOrRecreate
 	}
-	if err != nil {
+	if err := write(ctx, w, event, f); err != nil {
 		return err
 	}
 	// A pod that stays stuck while its culprit changes would otherwise add to these for ever.
-	maps.DeleteFunc(e.sent, func(_ string, old sentEvent) bool { return now.Sub(old.at) > api.StaleAfter })
-	e.sent[event.Name] = sentEvent{e.wrote(f), sent.name}
+	maps.DeleteFunc(e.sent, func(_ string, old written) bool { return now.Sub(old.at) > api.StaleAfter })
+	e.sent[event.Name] = e.wrote(f)
 	if f.Reason == api.ContainersOutlivePod {
 		if e.open[f.UID] == nil {
 			e.open[f.UID] = map[string]*eventsv1.Event{}
@@ -51,44 +42,23 @@ func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, 
 	return nil
 }
 
-// begin returns the name of the Event that now stands for a finding. An earlier agent may have made it.
-func (e *events) begin(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding) (string, error) {
-	e.mu.Lock()
-	takenOver := e.takenOver[f.UID]
-	e.mu.Unlock()
-	if takenOver && e.last[f.UID].at.IsZero() {
-		name := firstReleaseName(event, f)
-		if err := e.renew(ctx, w, event, name, f); !apierrors.IsNotFound(err) {
-			return name, err
-		}
-	}
-	err := e.create(ctx, w, event)
-	if !apierrors.IsAlreadyExists(err) {
-		return event.Name, err
-	}
-	if lastsUntilRefresh := f.ObservedAt.Sub(f.Since) <= api.StaleAfter-api.RefreshEvery-rewriteEvery; lastsUntilRefresh {
-		return event.Name, nil
-	}
-	return event.Name, e.renew(ctx, w, event, event.Name, f)
-}
-
-// firstReleaseName is what release 0.1.0 calls a finding's Event, which an upgrade continues.
-func firstReleaseName(event *eventsv1.Event, f api.Finding) string {
-	name := hashedName(fmt.Sprintf("%s/%s/%s", f.UID, f.Reason, f.ForceDelete))
-	if event.Related != nil {
-		name += onNodeSuffix
-	}
-	return name
-}
-
-// keepAlive makes an Event again if it has expired.
-func (e *events) keepAlive(ctx context.Context, w *writer, event *eventsv1.Event, name string, f api.Finding) error {
-	if err := e.renew(ctx, w, event, name, f); !apierrors.IsNotFound(err) {
+// createOrAdopt creates an Event. If a previous agent already did, it renews that Event when it is close to stale.
+func (e *events) createOrAdopt(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding) error {
+	if err := e.create(ctx, w, event); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
-	again := *event
-	again.Name = name
-	return e.create(ctx, w, &again)
+	if lastsUntilRefresh := f.ObservedAt.Sub(f.Since) <= api.StaleAfter-api.RefreshEvery-rewriteEvery; lastsUntilRefresh {
+		return nil
+	}
+	return e.renew(ctx, w, event, f)
+}
+
+// renewOrRecreate creates an Event again if it has expired.
+func (e *events) renewOrRecreate(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding) error {
+	if err := e.renew(ctx, w, event, f); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return e.create(ctx, w, event)
 }
 
 func (e *events) create(ctx context.Context, w *writer, event *eventsv1.Event) error {
@@ -101,7 +71,7 @@ func (e *events) create(ctx context.Context, w *writer, event *eventsv1.Event) e
 }
 
 // renew derives the count from the age, since the agent may not read its Events back.
-func (e *events) renew(ctx context.Context, w *writer, event *eventsv1.Event, name string, f api.Finding) error {
+func (e *events) renew(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding) error {
 	const firstCount = 2
 	age := f.ObservedAt.Sub(f.Since)
 	body, err := json.Marshal(struct {
@@ -111,5 +81,5 @@ func (e *events) renew(ctx context.Context, w *writer, event *eventsv1.Event, na
 		return err
 	}
 	return w.send(ctx, e.options.API.Patch(types.MergePatchType).AbsPath(eventsAPI).Namespace(event.Namespace).Resource("events").
-		Name(name).Body(body))
+		Name(event.Name).Body(body))
 }

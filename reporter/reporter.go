@@ -68,8 +68,6 @@ type Reporter struct {
 	findings map[types.UID]api.Finding
 	// stuckSince outlasts a change of cause, which a finding's own clock does not.
 	stuckSince map[types.UID]time.Time
-	// takenOver marks the stuck pods that already had the condition when they were first reported here.
-	takenOver map[types.UID]bool
 	// heldSince marks findings that are kept from the cluster; see hold.
 	heldSince map[types.UID]time.Time
 	// logged holds each stuck pod's last record in the log.
@@ -89,7 +87,6 @@ func New(options Options) *Reporter {
 		options:    options,
 		findings:   map[types.UID]api.Finding{},
 		stuckSince: map[types.UID]time.Time{},
-		takenOver:  map[types.UID]bool{},
 		heldSince:  map[types.UID]time.Time{},
 		logged:     map[types.UID]api.Finding{},
 		stopped:    map[types.UID]time.Time{},
@@ -168,7 +165,6 @@ func (r *Reporter) report(f api.Finding, away bool) bool {
 func (r *Reporter) becameStuck(f api.Finding) time.Time {
 	if _, stuck := r.stuckSince[f.UID]; !stuck {
 		r.stuckSince[f.UID] = f.Since
-		r.takenOver[f.UID] = r.cached(f.UID).saysBlocked()
 		if earlier := r.node.inherited[f.UID].Since; !earlier.IsZero() && earlier.Before(f.Since) {
 			r.stuckSince[f.UID] = earlier
 		}
@@ -230,7 +226,6 @@ func (r *Reporter) close(last api.Finding, how telemetry.Outcome) {
 	r.mu.Lock()
 	since, stuck := r.stuckSince[last.UID]
 	delete(r.stuckSince, last.UID)
-	delete(r.takenOver, last.UID)
 	delete(r.logged, last.UID)
 	r.mu.Unlock()
 	if stuck {

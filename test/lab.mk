@@ -34,7 +34,7 @@ e2e-writers: ## Run CASES generated pods, most with a writer that outlives them,
 e2e-drain: ## Forecast drains and then run them, release a pod, and tell a stopped kubelet from a stopped machine
 	$(ON_LAB) -run 'TestDrain|TestRelease|TestKubeletOrMachine'
 
-e2e-upgrade: ## Upgrade from the first release's chart while pods are stuck
+e2e-upgrade: ## Upgrade from the previous release's chart while pods are stuck
 	$(ON_LAB) -run TestUpgrade
 
 e2e-idle: ## Measure the idle agent with real D-Bus and journal, beside the first release

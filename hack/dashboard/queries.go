@@ -45,12 +45,11 @@ func podsWith(namespace, verdict string) string {
 		podSeries("pastgrace_pod_stuck_info", namespace, verdict))
 }
 
-// podDetails adds the workload and the culprit, which the agents of the first release do not export.
+// podDetails selects stuck pods with their workload and culprit.
 func podDetails() string {
-	detailed := fmt.Sprintf(
+	return fmt.Sprintf(
 		`group by (cluster, node, namespace, pod, uid, reason, force_delete, workload_kind, workload, culprit_kind, culprit) (%s)`,
 		podSeries("pastgrace_pod_stuck_detail_info", "$namespace", ".*"))
-	return `(` + detailed + ` or on (cluster, uid) ` + podsWith("$namespace", ".*") + `)`
 }
 
 // podSeries allows for a scraper that overwrites namespace and pod, and keeps the agent's as exported_*.

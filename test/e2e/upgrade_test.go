@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -15,13 +14,13 @@ import (
 	"github.com/pastgrace/pastgrace/test/lab"
 )
 
-// TestUpgrade has the first release report a pod for each blocker. Its successor must carry on with what that wrote.
+// TestUpgrade has the previous release report a pod for each blocker. The new agent must continue its conditions.
 func TestUpgrade(t *testing.T) {
 	// This outlasts the time for which a new agent defers to its predecessor, and its pause between two writes.
 	const watched = 90 * time.Second
 	ctx := t.Context()
 	s := newSuite(ctx, t)
-	must(t, s.lab.DeployFirstRelease(ctx))
+	must(t, s.lab.DeployPreviousRelease(ctx))
 	trials := s.prepare(t, faults.OnePerBlocker()...)
 	must(t, faults.Together(ctx, trials, (*faults.Trial).Break))
 	before := map[*faults.Trial]record{}
@@ -37,7 +36,9 @@ func TestUpgrade(t *testing.T) {
 		want := expectation{trial: trial}
 		must(t, lab.Eventually(ctx, *findWithin, func() error { return s.verifyPlugin(ctx, want) }))
 		// A condition that had been False in between would have a later transition.
-		if after := s.recordOf(t, trial); after != before[trial] {
+		// An Event's note cannot be changed, so a release that rewords a finding adds one Event.
+		after := s.recordOf(t, trial)
+		if after.status != before[trial].status || after.transition != before[trial].transition || after.events > before[trial].events+1 {
 			t.Errorf("%s had %+v, and has %+v", trial.Fault.Name, before[trial], after)
 		}
 		for _, said := range s.witness.about(trial) {
@@ -48,10 +49,11 @@ func TestUpgrade(t *testing.T) {
 	must(t, faults.Together(ctx, trials, (*faults.Trial).Mend))
 }
 
-// record is what must not change of a stuck pod's condition and Events.
+// record summarizes a stuck pod's condition and Events.
 type record struct {
-	status               v1.ConditionStatus
-	transition, eventIDs string
+	status     v1.ConditionStatus
+	transition string
+	events     int
 }
 
 func (s *suite) recordOf(t *testing.T, trial *faults.Trial) record {
@@ -62,14 +64,9 @@ func (s *suite) recordOf(t *testing.T, trial *faults.Trial) record {
 		FieldSelector: fmt.Sprint("reportingComponent=pastgrace/agent,involvedObject.uid=", pod.UID),
 	})
 	must(t, err)
-	var ids []string
-	for _, event := range events.Items {
-		ids = append(ids, string(event.UID))
-	}
 	condition := faults.Condition(pod)
-	if condition == nil || len(ids) == 0 {
-		t.Fatalf("%s has the condition %v, and %d Events", pod.Name, condition, len(ids))
+	if condition == nil || len(events.Items) == 0 {
+		t.Fatalf("%s has the condition %v, and %d Events", pod.Name, condition, len(events.Items))
 	}
-	slices.Sort(ids)
-	return record{condition.Status, condition.LastTransitionTime.String(), fmt.Sprint(ids)}
+	return record{condition.Status, condition.LastTransitionTime.String(), len(events.Items)}
 }

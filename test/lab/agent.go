@@ -73,6 +73,31 @@ func (l *Lab) DeployFirstRelease(ctx context.Context) error {
 	return l.rollOut(ctx, "test/deploy/testdata/pastgrace-0.1.0.tgz", image)
 }
 
+// DeployPreviousRelease is Deploy for the chart and the agent of the previous release.
+func (l *Lab) DeployPreviousRelease(ctx context.Context) error {
+	root, err := toolbox.RepoRoot(ctx)
+	if err != nil {
+		return err
+	}
+	dir, err := toolbox.Cached(ctx, "chart-"+toolbox.PreviousRelease, func(dir string) error {
+		return toolbox.Run(toolbox.Command(ctx, "git", "-C", root, "archive", "--prefix=pastgrace/",
+			"--output", filepath.Join(dir, "chart.tgz"), toolbox.PreviousRelease+":deploy/helm/pastgrace"))
+	})
+	if err != nil {
+		return err
+	}
+	path, err := toolbox.BuildAt(ctx, toolbox.PreviousRelease, "./cmd/pastgrace")
+	if err != nil {
+		return err
+	}
+	image, err := l.loadAgent(ctx, path)
+	if err != nil {
+		return err
+	}
+	return l.rollOut(ctx, filepath.Join(dir, "chart.tgz"), image)
+}
+
+// rollOut takes an absolute path, or one from the repository's root.
 func (l *Lab) rollOut(ctx context.Context, chart, image string) error {
 	root, err := toolbox.RepoRoot(ctx)
 	if err != nil {
@@ -82,7 +107,10 @@ func (l *Lab) rollOut(ctx context.Context, chart, image string) error {
 	if err != nil {
 		return err
 	}
-	install := l.Command(ctx, helm, "upgrade", "--install", "pastgrace", filepath.Join(root, chart),
+	if !filepath.IsAbs(chart) {
+		chart = filepath.Join(root, chart)
+	}
+	install := l.Command(ctx, helm, "upgrade", "--install", "pastgrace", chart,
 		"--namespace", AgentNamespace, "--create-namespace",
 		"--set-string", "image.repository="+agentRepository+",image.tag="+image[len(agentRepository+":"):])
 	await, err := l.Kubectl(ctx, "rollout", "status", "--namespace", AgentNamespace, "daemonset/pastgrace", "--timeout=5m")

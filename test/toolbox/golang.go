@@ -29,8 +29,11 @@ func Build(ctx context.Context, pkg, output string) error {
 	return buildIn(ctx, root, pkg, output)
 }
 
-// FirstRelease is the commit of release 0.1.0.
-const FirstRelease = "497ad82"
+// The two commits that were released as 0.1.0.
+const (
+	FirstRelease    = "497ad82"
+	PreviousRelease = "d835668"
+)
 
 // BuildAt is Build for a commit of the checkout's history. It returns the binary's path.
 func BuildAt(ctx context.Context, commit, pkg string) (string, error) {
