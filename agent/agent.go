@@ -1,5 +1,5 @@
-// Package agent runs the node agent: it watches a node's pods, decides when to look at the node and how closely, and
-// hands what it finds to the package reporter.
+// Package agent runs the node agent. It watches a node's pods, decides when and how thoroughly to scan the node, and passes
+// its findings to package reporter.
 package agent
 
 import (
@@ -35,10 +35,11 @@ type Options struct {
 	CRIEndpoint, KubeletUnit, RuntimeUnit, KubeletRoot string
 	// ListenAddress serves health and metrics. Empty serves nothing.
 	ListenAddress string
-	// MetricsAllowFrom adds to those who may read the metrics: loopback, private and shared addresses, and the node's pod CIDRs.
+	// MetricsAllowFrom lists who may read the metrics, in addition to loopback, private and shared addresses and the node's
+	// pod CIDRs.
 	MetricsAllowFrom []netip.Prefix
 	DryRun           bool
-	// Log takes the records. Nil means slog.Default.
+	// Log receives the log records. Nil means slog.Default.
 	Log *slog.Logger
 }
 
@@ -62,9 +63,8 @@ func (o Options) withDefaults() (Options, error) {
 	return o, nil
 }
 
-// Run diagnoses the node's stuck pods until ctx ends. It fails only at the
-// start, and only for its options: a runtime, systemd or API server that is
-// away is evidence.
+// Run diagnoses the node's stuck pods until ctx ends. It returns an error only at startup, for invalid options. An
+// unavailable runtime, systemd or API server is treated as evidence.
 func Run(ctx context.Context, options Options) error {
 	options, err := options.withDefaults()
 	if err != nil {

@@ -12,28 +12,28 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// takeDepartures passes on the pods whose object has gone. A stuck pod that had ended may have been freed or forced
-// out, which only the node can tell, so its record waits for the next look.
+// takeDepartures handles the pods whose object is gone. A stuck pod in a terminal phase may have been unblocked or force
+// deleted. Only a scan of the node can tell which, so its log record waits for the next one.
 func (l *loop) takeDepartures() {
 	for _, departure := range l.pods.TakeDepartures() {
 		pod, stuck := departure.Pod, l.outputs.Blocked(departure.UID)
 		pod.GoneSince, pod.Unfinished = departure.At, departure.Forced || stuck
 		l.collector.Departed(pod)
 		if stuck && !departure.Forced && pod.StaticUID == "" {
-			l.unjudged = append(l.unjudged, departure)
+			l.unclassified = append(l.unclassified, departure)
 		} else {
 			l.outputs.Removed(departure.UID, departure.Took, departure.Forced)
 		}
 	}
 }
 
-// judgeDepartures closes the records that the pass has decided, and those that no pass could decide in time.
-func (l *loop) judgeDepartures(report diagnosis.Report) {
-	const longestWait = time.Minute
+// classifyDepartures resolves the departures that the pass has classified, and those that have waited too long.
+func (l *loop) classifyDepartures(report diagnosis.Report) {
+	const maxWait = time.Minute
 	l.collector.Cleared(report.Cleared...)
-	l.unjudged = slices.DeleteFunc(l.unjudged, func(departure kube.Departure) bool {
+	l.unclassified = slices.DeleteFunc(l.unclassified, func(departure kube.Departure) bool {
 		unclean := slices.Contains(report.Unclean, departure.UID)
-		decided := unclean || slices.Contains(report.Cleared, departure.UID) || time.Since(departure.At) > longestWait
+		decided := unclean || slices.Contains(report.Cleared, departure.UID) || time.Since(departure.At) > maxWait
 		if decided {
 			l.outputs.Removed(departure.UID, departure.Took, unclean)
 		}
@@ -41,7 +41,7 @@ func (l *loop) judgeDepartures(report diagnosis.Report) {
 	})
 }
 
-// inherit goes on looking for what an earlier agent has reported as left behind. Nothing else still names such a pod.
+// inherit keeps tracking the leftovers that a previous agent reported. There is no other record of their pods.
 func (l *loop) inherit(findings []api.Finding) {
 	for _, f := range values.Filter(findings, func(f api.Finding) bool { return catalogue.Lookup(f.Reason).ObjectGone }) {
 		pod := evidence.Pod{

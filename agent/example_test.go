@@ -12,7 +12,7 @@ import (
 	"github.com/pastgrace/pastgrace/agent"
 )
 
-// Run needs only a node's name and an API server, and keeps going while that is away. In a pod, the configuration
+// Run needs only a node's name and an API server, and keeps running while that is unreachable. In a pod, the configuration
 // comes from rest.InClusterConfig.
 func ExampleRun() {
 	server := httptest.NewServer(http.NotFoundHandler())

@@ -10,11 +10,11 @@ import (
 	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
-// longestPass is more than the sum of the sources' deadlines.
-const longestPass = 4 * time.Minute
+// maxPassDuration is more than the sum of the sources' deadlines.
+const maxPassDuration = 4 * time.Minute
 
-// serve answers health checks and scrapes. Neither check depends on anything
-// but the loop: a sick node must not restart its agent or stall a rollout.
+// serve handles health checks and scrapes. The checks depend only on the loop, so that an unhealthy node does not restart
+// its agent or block a rollout.
 func (l *loop) serve(ctx context.Context, listener net.Listener, metrics http.Handler) {
 	if err := telemetry.Serve(ctx, listener, metrics, l.health); err != nil {
 		l.log.Error("serving stopped", "error", err)
@@ -22,8 +22,8 @@ func (l *loop) serve(ctx context.Context, listener net.Listener, metrics http.Ha
 }
 
 func (l *loop) health(w http.ResponseWriter, _ *http.Request) {
-	if began := l.passBegan.Load(); began != nil && time.Since(*began) > longestPass {
-		http.Error(w, "a pass has run for more than "+longestPass.String(), http.StatusServiceUnavailable)
+	if began := l.passBegan.Load(); began != nil && time.Since(*began) > maxPassDuration {
+		http.Error(w, "a pass has run for more than "+maxPassDuration.String(), http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ok")

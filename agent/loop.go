@@ -22,7 +22,7 @@ import (
 	"github.com/pastgrace/pastgrace/reporter"
 )
 
-// podWatch is the node's pods, as the API server has them.
+// podWatch is the cache of the node's pods.
 type podWatch interface {
 	Changed() <-chan struct{}
 	Listed() bool
@@ -42,7 +42,7 @@ type collector interface {
 	Discovery() host.Discovery
 }
 
-// outputs takes what was found, and decides what to write.
+// outputs receives the findings, and decides what to write.
 type outputs interface {
 	Publish(reporter.Pass) (changed bool)
 	Withdraw(api.Finding)
@@ -58,11 +58,11 @@ type loop struct {
 	series    *pass.Series
 	outputs   outputs
 	schedule  schedule
-	looks     *looks
-	// inherited brings an earlier agent's findings, once.
+	refreshes *refreshes
+	// inherited delivers a previous agent's findings, once.
 	inherited chan []api.Finding
-	// unjudged holds the stuck pods whose object has gone, until a look shows whether they were forced out.
-	unjudged []kube.Departure
+	// unclassified holds the stuck pods whose object is gone, until a scan shows whether they were force deleted.
+	unclassified []kube.Departure
 	// examined holds what the quick sample of the last thorough pass found.
 	examined []api.Finding
 
@@ -73,14 +73,14 @@ type loop struct {
 
 func newLoop(options Options, pods podWatch, node collector, out outputs) *loop {
 	return &loop{
-		log: options.Log, pods: pods, collector: node, outputs: out, looks: newLooks(), inherited: make(chan []api.Finding, 1),
+		log: options.Log, pods: pods, collector: node, outputs: out, refreshes: newRefreshes(), inherited: make(chan []api.Finding, 1),
 		series: pass.New(node, options.NodeName, options.StuckAfter), schedule: newSchedule(options.StuckAfter),
 	}
 }
 
 func (l *loop) run(ctx context.Context) {
-	// The first pass waits a moment for the pods, but not for an API server that is away.
-	next := time.Now().Add(l.schedule.brisk)
+	// The first pass waits briefly for the pod list, but runs even if the API server is unreachable.
+	next := time.Now().Add(l.schedule.fastInterval)
 	for {
 		select {
 		case <-ctx.Done():
@@ -92,8 +92,8 @@ func (l *loop) run(ctx context.Context) {
 		case findings := <-l.inherited:
 			l.inherit(findings)
 			next = l.afterChange(next)
-		case <-l.looks.arrived:
-		case <-time.After(time.Until(l.allowingForLooks(next))):
+		case <-l.refreshes.arrived:
+		case <-time.After(time.Until(l.advanceForRefresh(next))):
 			l.passBegan.Store(new(time.Now()))
 			next = l.pass(ctx)
 			l.passBegan.Store(nil)
@@ -101,12 +101,12 @@ func (l *loop) run(ctx context.Context) {
 	}
 }
 
-// afterChange brings the next pass forward, if the pods have changed in a way that calls for one.
+// afterChange moves the next pass earlier, if a change to the pods requires it.
 func (l *loop) afterChange(planned time.Time) time.Time {
 	justListed := l.pods.Listed() && !l.series.Evidence().Current.PodsListed
 	busy := l.pods.AnyTerminating() || l.collector.Expecting()
-	soon := time.Now().Add(l.schedule.brisk)
-	if len(l.unjudged) > 0 {
+	soon := time.Now().Add(l.schedule.fastInterval)
+	if len(l.unclassified) > 0 {
 		soon = time.Now().Add(l.schedule.gap())
 	}
 	switch {
@@ -118,9 +118,9 @@ func (l *loop) afterChange(planned time.Time) time.Time {
 	return planned
 }
 
-// allowingForLooks brings the next pass forward for a look that has been asked for.
-func (l *loop) allowingForLooks(planned time.Time) time.Time {
-	allowed, wanted := l.looks.next()
+// advanceForRefresh moves the next pass earlier if a refresh is queued.
+func (l *loop) advanceForRefresh(planned time.Time) time.Time {
+	allowed, wanted := l.refreshes.next()
 	if !wanted {
 		return planned
 	}
@@ -133,48 +133,48 @@ func (l *loop) allowingForLooks(planned time.Time) time.Time {
 	return planned
 }
 
-// pass looks at the node once, reports, and returns when to look again.
+// pass scans the node once, reports, and returns the time of the next pass.
 func (l *loop) pass(ctx context.Context) time.Time {
 	l.takeDepartures()
 	if last := l.series.Evidence().Current; len(last.Pods) == 0 || time.Since(last.Time) >= idleEvery {
 		l.series.Forget()
 	}
-	token := l.looks.begin()
+	token := l.refreshes.begin()
 	report := l.series.Next(ctx, func(quick diagnosis.Report) pass.Closeness {
 		if ctx.Err() == nil {
 			l.withdrawVerdicts(quick.Findings)
 		}
-		closeness := l.schedule.plan(l.series.Evidence(), quick, token != "")
-		if closeness != pass.QuickOnly {
+		depth := l.schedule.plan(l.series.Evidence(), quick, token != "")
+		if depth != pass.QuickOnly {
 			l.examined = quick.Findings
 		}
-		return closeness
+		return depth
 	})
 	if ctx.Err() != nil {
-		return time.Now() // every source has just failed, through no fault of its own
+		return time.Now() // the sources failed only because of the shutdown
 	}
 	seen := l.series.Evidence()
-	var answered answer
-	if seen.Current.Thorough { // otherwise the look has had only the first of its two samples
-		answered.token = l.looks.finish()
+	var refresh refreshResult
+	if seen.Current.Thorough { // otherwise the refresh has only the first of its two samples
+		refresh.token = l.refreshes.finish()
 	}
-	if answered.token != "" {
-		answered.forecast = pass.Forecast(ctx, seen.Node, l.collector)
-		answered.forecast.Hazards = slices.Concat(report.NodeHazards, answered.forecast.Hazards)
+	if refresh.token != "" {
+		refresh.forecast = pass.Forecast(ctx, seen.Node, l.collector)
+		refresh.forecast.Hazards = slices.Concat(report.NodeHazards, refresh.forecast.Hazards)
 	}
-	l.publish(seen.Current, report, answered)
+	l.publish(seen.Current, report, refresh)
 	l.log.Debug("pass", "pods", len(seen.Current.Pods), "overdue", len(report.Overdue), "thorough", seen.Current.Thorough,
 		"durationSeconds", time.Since(seen.Current.Time).Seconds())
 	if len(seen.Earlier.Pods) > 0 && len(seen.Current.Pods) == 0 {
-		// Left alone, Go keeps what the work took, and the next may be weeks away.
+		// Otherwise Go keeps the memory, although the next deletion may be weeks away.
 		debug.FreeOSMemory()
 	}
 	return l.schedule.next(seen.Current, report, l.collector.Expecting())
 }
 
-// withdrawVerdicts passes on the dangers in a quick sample without waiting for a thorough one, which can be minutes away
-// on a busy node. A quick sample also suspects things that a thorough one rules out, such as a dead container that the
-// runtime lists as running. Those are in every sample, so only what has not been examined counts.
+// withdrawVerdicts reports the dangers in a quick sample without waiting for a thorough one, which can take minutes on a
+// busy node. A quick sample also has false positives that a thorough one rules out, such as a dead container that the
+// runtime lists as running. They appear in every sample, so only dangers that have not been examined count.
 func (l *loop) withdrawVerdicts(quick []api.Finding) {
 	for _, f := range quick {
 		examined := values.OrZero(values.Find(l.examined, func(e api.Finding) bool { return e.UID == f.UID }))
@@ -187,25 +187,25 @@ func (l *loop) withdrawVerdicts(quick []api.Finding) {
 	}
 }
 
-// kubeletAway is true on any sign of that, since readers who see one expect the report to be renewed.
-func kubeletAway(server evidence.API, now time.Time) bool {
+// kubeletUnavailable is true on any sign of it, because readers that see one expect the report to be renewed.
+func kubeletUnavailable(server evidence.API, now time.Time) bool {
 	notReady := server.Ready != nil && server.Ready.Status != corev1.ConditionTrue
 	return notReady || server.Lease == nil || lifecycle.LeaseLapsed(*server.Lease, now)
 }
 
-// answer is what a pass adds if it was made on request.
-type answer struct {
+// refreshResult is what a pass adds when it answers a refresh request.
+type refreshResult struct {
 	token    string
 	forecast api.Forecast
 }
 
-func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, answered answer) {
+func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, refresh refreshResult) {
 	l.outputs.Probed(l.collector.Probes())
 	if sample.Layout != l.layout {
 		l.layout = sample.Layout
 		l.log.Info("discovered", "layout", sample.Layout, "from", l.collector.Discovery().Basis)
 	}
-	l.judgeDepartures(report)
+	l.classifyDepartures(report)
 	l.takeDepartures()
 	provisional := map[types.UID]bool{}
 	for uid := range report.Overdue {
@@ -215,7 +215,7 @@ func (l *loop) publish(sample evidence.Sample, report diagnosis.Report, answered
 	changed := l.outputs.Publish(reporter.Pass{
 		Findings: report.Findings, Provisional: provisional, Unsettled: report.Unsettled, Runtime: sample.Runtime,
 		MissedAPIServer: !server.Reached, ObservedAt: sample.Time.Add(server.Skew), Layout: sample.Layout,
-		NodeProblem: report.NodeProblem, KubeletAway: kubeletAway(server, sample.Time), LookRequest: answered.token, Forecast: answered.forecast,
+		NodeProblem: report.NodeProblem, KubeletAway: kubeletUnavailable(server, sample.Time), LookRequest: refresh.token, Forecast: refresh.forecast,
 	})
 	if changed {
 		l.schedule.changed = sample.Time

@@ -158,7 +158,7 @@ func (n *fakeNode) Publish(pass reporter.Pass) (changed bool) {
 	return changed
 }
 
-func TestAnIdleAgentLooksEveryFewMinutesAndNeverThoroughly(t *testing.T) {
+func TestAnIdleAgentScansEveryFewMinutesAndNeverThoroughly(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
 		time.Sleep(time.Hour)
 		n.with(func() {
@@ -169,14 +169,14 @@ func TestAnIdleAgentLooksEveryFewMinutesAndNeverThoroughly(t *testing.T) {
 	})
 }
 
-func TestAStuckPodIsReportedOnTimeAndThenLookedAtLessOften(t *testing.T) {
+func TestAStuckPodIsReportedOnTimeAndThenScannedLessOften(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
 		time.Sleep(time.Minute)
 		n.deletePod()
 		time.Sleep(stuckAfter - time.Second)
 		n.with(func() {
 			if n.thorough > 0 {
-				t.Error("looked thoroughly at a pod that was not overdue")
+				t.Error("ran a thorough scan for a pod that was not overdue")
 			}
 		})
 		time.Sleep(time.Hour)
@@ -233,7 +233,7 @@ func TestAnySignThatTheKubeletIsAwayCounts(t *testing.T) {
 		"Lease unreadable": {evidence.API{}, true},
 		"NotReady":         {evidence.API{Lease: fresh, Ready: &evidence.NodeReady{Status: corev1.ConditionFalse}}, true},
 	} {
-		if away := kubeletAway(c.server, now); away != c.away {
+		if away := kubeletUnavailable(c.server, now); away != c.away {
 			t.Errorf("%s: away is %t", name, away)
 		}
 	}
@@ -242,7 +242,7 @@ func TestAnySignThatTheKubeletIsAwayCounts(t *testing.T) {
 func TestANewAgentTakesTwoSamplesBeforeItDecides(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
 		n.with(func() { n.deleted = time.Now().Add(-time.Hour) })
-		time.Sleep(briskEvery + time.Second)
+		time.Sleep(defaultFastInterval + time.Second)
 		n.with(func() {
 			if len(n.published) != 2 || !n.published[0].Provisional["db-0"] || n.published[1].Provisional["db-0"] {
 				t.Errorf("published %+v", n.published)
@@ -290,7 +290,7 @@ func TestHealthFailsOnlyWhileAPassHangs(t *testing.T) {
 		}
 		hang := make(chan struct{})
 		n.with(func() { n.hang = hang })
-		time.Sleep(longestPass)
+		time.Sleep(maxPassDuration)
 		early := status()
 		time.Sleep(time.Minute)
 		hung := status()
@@ -310,7 +310,7 @@ func TestRunNamesAnOptionThatIsMissing(t *testing.T) {
 }
 
 func ask(l *loop, token, answered string) {
-	l.looks.request(&api.NodeReport{Spec: api.NodeReportSpec{LookRequest: token}, Status: api.NodeReportStatus{LookRequest: answered}})
+	l.refreshes.request(&api.NodeReport{Spec: api.NodeReportSpec{LookRequest: token}, Status: api.NodeReportStatus{LookRequest: answered}})
 }
 
 // answers returns the passes that have answered a request.
@@ -321,7 +321,7 @@ func (n *fakeNode) answers() (answers []reporter.Pass) {
 	return answers
 }
 
-func TestARequestGetsAThoroughLookAtAPodThatIsNotStuckYet(t *testing.T) {
+func TestARequestGetsAThoroughScanOfAPodThatIsNotStuckYet(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *fakeNode, l *loop) {
 		time.Sleep(time.Minute)
 		n.deletePod()
@@ -330,13 +330,13 @@ func TestARequestGetsAThoroughLookAtAPodThatIsNotStuckYet(t *testing.T) {
 		answers := n.answers()
 		n.with(func() {
 			if len(answers) != 1 || answers[0].LookRequest != "now" || len(answers[0].Findings) != 1 || n.thorough != 1 {
-				t.Errorf("answered %+v after %d thorough looks", answers, n.thorough)
+				t.Errorf("answered %+v after %d thorough scans", answers, n.thorough)
 			}
 		})
 		time.Sleep(time.Hour)
 		n.with(func() {
 			if took := n.firstBlocked.Sub(n.deleted); took < stuckAfter {
-				t.Errorf("the look made the pod stuck after %s", took)
+				t.Errorf("the refresh made the pod stuck after %s", took)
 			}
 		})
 	})
@@ -364,9 +364,9 @@ func TestAFloodOfRequestsIsHeldToTheLimitAndTheLastIsAnswered(t *testing.T) {
 			ask(l, strconv.Itoa(i+1), "")
 			time.Sleep(flood / requests)
 		}
-		time.Sleep(lookEvery)
+		time.Sleep(refreshEvery)
 		answers := n.answers()
-		most, last := lookBurst+int(flood/lookEvery)+1, answers[len(answers)-1]
+		most, last := refreshBurst+int(flood/refreshEvery)+1, answers[len(answers)-1]
 		n.with(func() {
 			if n.quick > most || last.LookRequest != strconv.Itoa(requests) {
 				t.Errorf("made %d passes, want at most %d; the last answered %+v", n.quick, most, last)

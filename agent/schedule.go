@@ -16,34 +16,34 @@ import (
 )
 
 const (
-	// idleEvery is how often sources are probed, and orphaned containers sought, with no pod terminating.
+	// idleEvery is how often the agent probes its sources and checks for orphaned containers while no pod is terminating.
 	idleEvery = 5 * time.Minute
-	// briskEvery is how often the node is sampled while a pod's clock runs.
-	briskEvery = 3 * time.Second
-	// Pods can stay stuck for weeks, so the pauses grow with the time since the last change, to these.
-	slowestQuick    = 30 * time.Second
-	slowestThorough = time.Minute
+	// defaultFastInterval is how often the node is sampled while a pod is terminating but not yet overdue.
+	defaultFastInterval = 3 * time.Second
+	// Pods can stay stuck for weeks, so the intervals grow with the time since the last change, up to these limits.
+	maxQuickInterval    = 30 * time.Second
+	maxThoroughInterval = time.Minute
 
-	// A crowd of teardowns, as in a drain, can take all of a node's CPU, and changes something in every sample. The
-	// agent then rests restFactor times as long as a look has taken, so that it adds little to what they wait for.
-	crowd       = timing.Crowd
-	restFactor  = 15
-	longestRest = 2 * time.Minute
+	// Many teardowns at once, as in a drain, can use all of a node's CPU and change something in every sample. The agent
+	// then waits cooldownFactor times as long as its last scan took, so that it does not slow them down.
+	manyPods       = timing.Crowd
+	cooldownFactor = 15
+	maxCooldown    = 2 * time.Minute
 )
 
-// schedule decides when to look, and how closely.
+// schedule decides when to scan, and how thoroughly.
 type schedule struct {
-	brisk time.Duration
+	fastInterval time.Duration
 	// changed is when something about an overdue pod last changed.
 	changed      time.Time
 	lastThorough time.Time
-	// rested is when the rest after that look ends.
-	rested time.Time
-	// due is when a clock that only a thorough sample shows runs out.
+	// cooldownEnd is when the cooldown after the last thorough scan ends.
+	cooldownEnd time.Time
+	// due is the next deadline that only a thorough sample can check.
 	due time.Time
-	// awaitsSecondSample says that the last pass was the first to see some pods that need a thorough look.
+	// awaitsSecondSample says that the last pass was the first to see some pods that need a thorough scan.
 	awaitsSecondSample bool
-	// quickResults is what the last quick sample made of the overdue pods.
+	// quickResults holds the last quick sample's results for the overdue pods.
 	quickResults map[types.UID]quickResult
 }
 
@@ -52,26 +52,26 @@ type quickResult struct {
 	reason  api.Reason
 	stage   api.Stage
 	verdict api.Verdict
-	// reached is here because findings are held back while the API server is away.
+	// reached is here because findings are withheld while the API server is unreachable.
 	reached bool
 }
 
 func newSchedule(stuckAfter time.Duration) schedule {
-	return schedule{brisk: min(briskEvery, max(stuckAfter/3, 100*time.Millisecond))}
+	return schedule{fastInterval: min(defaultFastInterval, max(stuckAfter/3, 100*time.Millisecond))}
 }
 
-// gap is the least time between two samples that tells a stuck thread from a waiting one.
-func (s *schedule) gap() time.Duration { return s.brisk / 3 }
+// gap is the minimum time between two samples that distinguishes a stuck thread from a waiting one.
+func (s *schedule) gap() time.Duration { return s.fastInterval / 3 }
 
-// plan calls for a thorough look when one is requested, when something about an overdue pod has changed, or when the
-// last such look is old.
+// plan chooses a thorough scan when a refresh is requested, when an overdue pod has changed, or when the last thorough scan
+// is old.
 func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requested bool) pass.Closeness {
-	concerned := values.Filter(seen.Current.Pods, func(pod evidence.Pod) bool {
+	relevant := values.Filter(seen.Current.Pods, func(pod evidence.Pod) bool {
 		_, overdue := quick.Overdue[pod.UID]
 		return overdue || requested
 	})
 	// Some rules need two samples, so the first of a series decides nothing.
-	if s.awaitsSecondSample = !s.sampledBefore(seen.Earlier, concerned); s.awaitsSecondSample {
+	if s.awaitsSecondSample = !s.sampledBefore(seen.Earlier, relevant); s.awaitsSecondSample {
 		return pass.QuickOnly
 	}
 	now, results, changed := seen.Current.Time, quickResultsOf(quick, values.OrZero(seen.Current.API).Reached), false
@@ -88,7 +88,7 @@ func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requeste
 		return pass.AllPods
 	case len(results) == 0:
 		s.due = time.Time{}
-	case len(results) >= crowd && quick.NodeProblem == "" && now.Before(s.rested):
+	case len(results) >= manyPods && quick.NodeProblem == "" && now.Before(s.cooldownEnd):
 	case changed, s.thoroughDue(now):
 		return pass.OverduePods
 	}
@@ -119,17 +119,17 @@ func (s *schedule) sampledBefore(earlier evidence.Sample, pods []evidence.Pod) b
 }
 
 func (s *schedule) thoroughDue(now time.Time) bool {
-	pause := min(max(now.Sub(s.changed)/2, s.brisk), slowestThorough)
-	clockRanOut := !s.due.IsZero() && !now.Before(s.due)
-	return now.Sub(s.lastThorough) >= pause || clockRanOut
+	pause := min(max(now.Sub(s.changed)/2, s.fastInterval), maxThoroughInterval)
+	deadlinePassed := !s.due.IsZero() && !now.Before(s.due)
+	return now.Sub(s.lastThorough) >= pause || deadlinePassed
 }
 
-// next returns when to look again after a pass. expecting says that a departed pod may have left something.
+// next returns the time of the next pass. expecting means that a deleted pod may have left something behind.
 func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecting bool) time.Time {
 	now, gap := time.Now(), s.gap()
-	rest := restFactor * now.Sub(sample.Time)
+	cooldown := cooldownFactor * now.Sub(sample.Time)
 	if sample.Thorough {
-		s.lastThorough, s.due, s.rested = sample.Time, report.Due, now.Add(min(rest, longestRest))
+		s.lastThorough, s.due, s.cooldownEnd = sample.Time, report.Due, now.Add(min(cooldown, maxCooldown))
 	}
 	switch {
 	case len(sample.Pods) == 0 && !expecting:
@@ -137,17 +137,17 @@ func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecti
 	case s.awaitsSecondSample:
 		return now.Add(gap)
 	}
-	pause := s.brisk
+	pause := s.fastInterval
 	if allOverdue := len(sample.Pods) == len(report.Overdue); allOverdue {
-		pause = min(max(now.Sub(s.changed)/4, s.brisk), slowestQuick)
+		pause = min(max(now.Sub(s.changed)/4, s.fastInterval), maxQuickInterval)
 	}
 	for _, due := range []time.Time{report.Due, s.due} {
 		if !due.IsZero() {
 			pause = min(pause, max(due.Sub(now), gap))
 		}
 	}
-	if len(sample.Pods) >= crowd && report.NodeProblem == "" && !sample.Thorough {
-		pause = max(pause, min(rest, slowestQuick/2))
+	if len(sample.Pods) >= manyPods && report.NodeProblem == "" && !sample.Thorough {
+		pause = max(pause, min(cooldown, maxQuickInterval/2))
 	}
 	return now.Add(pause)
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/pass"
 )
 
-func TestACrowdOnASlowNodeGetsFewThoroughLooks(t *testing.T) {
+func TestManyPodsOnASlowNodeGetFewThoroughScans(t *testing.T) {
 	const quickTakes, thoroughTakes, span = time.Second, 5 * time.Second, 10 * time.Minute
-	for pods, restrained := range map[int]bool{crowd - 1: false, crowd: true} {
+	for pods, restrained := range map[int]bool{manyPods - 1: false, manyPods: true} {
 		synctest.Test(t, func(t *testing.T) {
 			s, working := newSchedule(stuckAfter), time.Duration(0)
 			var seen evidence.Evidence

@@ -12,11 +12,11 @@ RUNBOOK_URL ?=
 COMMIT = $(shell git describe --always --dirty --abbrev=40 --exclude '*' 2>/dev/null || echo unknown)
 COMMIT_TIME = $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
 
-# Starts a recipe's script: any failure ends it, and $$work is a folder that goes with it.
+# Starts a recipe's script: any failure ends it, and $$work is a temporary directory.
 DEPLOY_SCRIPT = set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; helm=$$(go run ./test/cmd/toolbox helm)
 OLDEST_KUBERNETES := --kube-version 1.30.0
 
-# $(call render,CHART,FLAGS) prints a chart's objects without the traces of Helm.
+# $(call render,CHART,FLAGS) prints a chart's objects without Helm's comments and labels.
 render = "$$helm" template pastgrace $(1) --namespace pastgrace $(OLDEST_KUBERNETES) $(2) >"$$work/rendered"; \
 	sed -e '/^$$/d' -e '/^. Source: /d' -e '/helm.sh\/chart: /d' -e '/managed-by: Helm$$/d' "$$work/rendered"
 # $(call render-alerts,CHART) prints the PrometheusRule's spec, which is a plain rules file.

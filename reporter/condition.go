@@ -19,14 +19,14 @@ import (
 
 const (
 	resumedReason  = "TeardownResumed"
-	resumedMessage = "The deletion is moving again."
+	resumedMessage = "The deletion is making progress again."
 )
 
 // conditions writes the pod condition.
 type conditions struct {
 	*Reporter
 	last map[types.UID]written
-	// inherited is when an earlier agent's condition was first found to differ.
+	// inherited is when a previous agent's condition was first found to differ from the finding.
 	inherited map[types.UID]time.Time
 }
 
@@ -34,20 +34,20 @@ func newConditions(r *Reporter) *conditions {
 	return &conditions{r, map[types.UID]written{}, map[types.UID]time.Time{}}
 }
 
-func (p *Pod) saysBlocked() bool {
+func (p *Pod) hasBlockedCondition() bool {
 	return p != nil && p.Condition != nil && p.Condition.Status == corev1.ConditionTrue
 }
 
-// takesWrites is false for a pod with no grace and no finalizer: the API server
-// removes such a pod on any write, and that would be a force delete.
-func (p *Pod) takesWrites() bool {
+// isSafeToPatch is false for a pod with no grace period and no finalizer. The API server removes such a pod on any write,
+// which would be a force delete.
+func (p *Pod) isSafeToPatch() bool {
 	return p != nil && !lifecycle.AnyWriteRemoves(&p.ObjectMeta)
 }
 
 func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (time.Duration, error) {
 	f, known := c.finding(uid)
 	pod := c.options.Cached(uid)
-	if !known || !pod.takesWrites() {
+	if !known || !pod.isSafeToPatch() {
 		delete(c.last, uid)
 		delete(c.inherited, uid)
 		return 0, nil
@@ -56,7 +56,7 @@ func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (t
 	if !f.Blocked() && last.fingerprint == (fingerprint{}) {
 		return 0, nil
 	}
-	if wait := max(last.wait(f, c.options.Now()), c.settling(last, f)); wait > 0 {
+	if wait := max(last.wait(f, c.options.Now()), c.settleDelay(last, f)); wait > 0 {
 		return wait, nil
 	}
 	err := c.patch(ctx, w, pod, f)
@@ -64,7 +64,7 @@ func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (t
 	if apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
 		fetch, cancel := context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
-		if pod, err = c.options.Fetch(fetch, f.Namespace, f.Name, uid); err != nil || !pod.takesWrites() {
+		if pod, err = c.options.Fetch(fetch, f.Namespace, f.Name, uid); err != nil || !pod.isSafeToPatch() {
 			return 0, err
 		}
 		err = c.patch(ctx, w, pod, f)
@@ -79,15 +79,15 @@ func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (t
 	return api.RefreshEvery, nil
 }
 
-// lastWritten falls back on the pod's own condition, so that a restart writes nothing anew.
+// lastWritten falls back on the pod's own condition, so that a restart causes no write.
 func (c *conditions) lastWritten(pod *Pod, f api.Finding) written {
-	if last, ok := c.last[pod.UID]; ok || !pod.saysBlocked() {
+	if last, ok := c.last[pod.UID]; ok || !pod.hasBlockedCondition() {
 		return last
 	}
-	said, _ := message.Parse(pod.Condition.Message)
+	parsed, _ := message.Parse(pod.Condition.Message)
 	probed := pod.Condition.LastProbeTime.Time
-	last := written{fingerprint{api.Reason(pod.Condition.Reason), said.Verdict, "?"}, probed, probed}
-	if strings.Contains(said.Summary, f.Culprit.Name) {
+	last := written{fingerprint{api.Reason(pod.Condition.Reason), parsed.Verdict, "?"}, probed, probed}
+	if strings.Contains(parsed.Summary, f.Culprit.Name) {
 		last.culprit = f.Culprit.Name
 	}
 	if last.fingerprint == fingerprintOf(f) {
@@ -96,11 +96,11 @@ func (c *conditions) lastWritten(pod *Pod, f api.Finding) written {
 	return last
 }
 
-// settling holds back a new agent from overruling its predecessor, whose history it lacks.
-func (c *conditions) settling(last written, f api.Finding) time.Duration {
-	_, wroteItself := c.last[f.UID]
+// settleDelay keeps a new agent from overwriting the previous agent's condition before it has its own history.
+func (c *conditions) settleDelay(last written, f api.Finding) time.Duration {
+	_, ownWrite := c.last[f.UID]
 	explained := f.Blocked() && f.Reason != api.Undetermined
-	if wroteItself || last.at.IsZero() || explained || fingerprintOf(f).graverThan(last.fingerprint) || contradicts(f, last.verdict) {
+	if ownWrite || last.at.IsZero() || explained || fingerprintOf(f).moreSevereThan(last.fingerprint) || contradicts(f, last.verdict) {
 		return 0
 	}
 	if c.inherited[f.UID].IsZero() {
@@ -109,8 +109,7 @@ func (c *conditions) settling(last written, f api.Finding) time.Duration {
 	return c.options.Settle - time.Since(c.inherited[f.UID])
 }
 
-// patch names the resourceVersion, so that it cannot land on a pod that has lost
-// its grace since takesWrites was asked.
+// patch includes the resourceVersion, so that it fails if the grace period has dropped to 0 since isSafeToPatch was checked.
 func (c *conditions) patch(ctx context.Context, w *writer, pod *Pod, f api.Finding) error {
 	observed := metav1.NewTime(f.ObservedAt)
 	condition := corev1.PodCondition{

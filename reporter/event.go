@@ -25,18 +25,18 @@ const (
 	onNodeSuffix = ".node"
 )
 
-// events writes Events directly. client-go's recorders drop those for a
-// terminating namespace in silence, and merge those whose notes differ.
+// events writes Events directly. client-go's recorders silently drop Events for a terminating namespace, and merge Events
+// whose notes differ.
 type events struct {
 	*Reporter
 	last map[types.UID]written
-	// sent holds each Event by the name that its finding gives it.
+	// sent holds the last write of each Event, by name.
 	sent map[string]written
-	// closed is when a namespace last refused an Event for being terminating.
-	closed map[string]time.Time
-	// subjects holds the pod that each group's Event on the Node is about.
+	// rejected is when each namespace last rejected an Event because it is terminating.
+	rejected map[string]time.Time
+	// subjects holds the pod that each group's Node Event describes.
 	subjects map[group]types.UID
-	// open holds, by pod and then by namespace, the ContainersOutlivePod Events that have yet to be ended.
+	// open holds the ContainersOutlivePod Events that have no ContainersStopped Event yet, by pod and namespace.
 	open map[types.UID]map[string]*eventsv1.Event
 }
 
@@ -52,7 +52,7 @@ func groupOf(f api.Finding) group { return group{f.Namespace, f.Reason, f.ForceD
 func newEvents(r *Reporter) *events {
 	return &events{
 		Reporter: r, last: map[types.UID]written{}, sent: map[string]written{},
-		closed: map[string]time.Time{}, subjects: map[group]types.UID{}, open: map[types.UID]map[string]*eventsv1.Event{},
+		rejected: map[string]time.Time{}, subjects: map[group]types.UID{}, open: map[types.UID]map[string]*eventsv1.Event{},
 	}
 }
 
@@ -61,7 +61,7 @@ func (e *events) reconcile(ctx context.Context, w *writer, uid types.UID) (time.
 	e.replaceSubject(w, uid, f)
 	if !known {
 		e.forget(uid)
-		return 0, e.announceStop(ctx, w, uid)
+		return 0, e.recordStopped(ctx, w, uid)
 	}
 	if !f.Blocked() {
 		return 0, nil
@@ -69,15 +69,15 @@ func (e *events) reconcile(ctx context.Context, w *writer, uid types.UID) (time.
 	if wait := e.last[uid].wait(f, e.options.Now()); wait > 0 {
 		return wait, nil
 	}
-	// Readers believe the latest Event, so a finding that has come back renews its own.
+	// Readers use the latest Event, so a finding that recurs renews its Event at once.
 	changed := !e.last[uid].at.IsZero() && e.last[uid].fingerprint != fingerprintOf(f)
-	// The owner of a pod that is gone may have a duplicate running, and is told as well as the node's admin.
+	// A deleted pod may have a duplicate running, so both its namespace and the Node get an Event.
 	gone := e.options.Cached(uid) == nil
-	inNamespace := (!gone || objectGone(f)) && time.Since(e.closed[f.Namespace]) > rewriteEvery
+	inNamespace := (!gone || objectGone(f)) && time.Since(e.rejected[f.Namespace]) > rewriteEvery
 	var ownErr, nodeErr error
 	if inNamespace {
-		if ownErr = e.publish(ctx, w, e.podEvent(f), f, changed); namespaceClosed(ownErr) {
-			e.closed[f.Namespace], inNamespace, ownErr = time.Now(), false, nil
+		if ownErr = e.publish(ctx, w, e.podEvent(f), f, changed); namespaceTerminating(ownErr) {
+			e.rejected[f.Namespace], inNamespace, ownErr = time.Now(), false, nil
 		}
 	}
 	if gone || !inNamespace {
@@ -91,24 +91,25 @@ func (e *events) reconcile(ctx context.Context, w *writer, uid types.UID) (time.
 	return api.RefreshEvery, nil
 }
 
-func namespaceClosed(err error) bool {
+func namespaceTerminating(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || apierrors.IsNotFound(err)
 }
 
-// announceStop ends each Event that said that a pod's containers outlive it. An Event cannot be withdrawn.
-func (e *events) announceStop(ctx context.Context, w *writer, uid types.UID) error {
+// recordStopped follows each ContainersOutlivePod Event of a pod with a ContainersStopped Event, since an Event cannot be
+// withdrawn.
+func (e *events) recordStopped(ctx context.Context, w *writer, uid types.UID) error {
 	e.mu.Lock()
 	stopped := e.stopped[uid]
 	e.mu.Unlock()
 	for namespace, warning := range e.open[uid] {
 		if e.options.Now().Sub(stopped) > api.StaleAfter {
-			break // no reader believes the Warning any more
+			break // readers already ignore the Warning as stale
 		}
 		event, pod := *warning, cmp.Or(warning.Related, &warning.Regarding)
 		event.Name, event.EventTime = warning.Name+".stopped", metav1.NewMicroTime(stopped)
 		event.Type, event.Reason = corev1.EventTypeNormal, api.ContainersStoppedReason
 		event.Note = fmt.Sprintf("The containers that outlived pod %s/%s have stopped.", pod.Namespace, pod.Name)
-		if err := e.create(ctx, w, &event); err != nil && !apierrors.IsAlreadyExists(err) && !namespaceClosed(err) {
+		if err := e.create(ctx, w, &event); err != nil && !apierrors.IsAlreadyExists(err) && !namespaceTerminating(err) {
 			return err
 		}
 		delete(e.open[uid], namespace)
@@ -120,8 +121,8 @@ func (e *events) announceStop(ctx context.Context, w *writer, uid types.UID) err
 	return nil
 }
 
-// replaceSubject makes another pod the subject of a group's Event once its subject has left it.
-// It waits a while, since the others are usually about to leave too.
+// replaceSubject picks another pod for a group's Event when its subject leaves the group. It waits first, because the other
+// pods are usually about to leave too.
 func (e *events) replaceSubject(w *writer, uid types.UID, f api.Finding) {
 	for g, subject := range e.subjects {
 		if subject != uid || g == groupOf(f) {
@@ -140,7 +141,7 @@ func (e *events) forget(uid types.UID) {
 	maps.DeleteFunc(e.sent, func(_ string, sent written) bool {
 		return len(e.last) == 0 || e.options.Now().Sub(sent.at) > api.StaleAfter
 	})
-	maps.DeleteFunc(e.closed, func(_ string, at time.Time) bool { return len(e.last) == 0 || time.Since(at) > api.StaleAfter })
+	maps.DeleteFunc(e.rejected, func(_ string, at time.Time) bool { return len(e.last) == 0 || time.Since(at) > api.StaleAfter })
 }
 
 func (e *events) members(g group) []api.Finding {
@@ -151,8 +152,8 @@ func podReference(f api.Finding) corev1.ObjectReference {
 	return corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: f.Namespace, Name: f.Name, UID: f.UID}
 }
 
-// eventName makes a second Event of the same finding impossible, whichever agent tries. An Event's note cannot be
-// changed, so a finding that names another process gets a new Event, and the old one is left to expire.
+// eventName is deterministic, so that a restarted agent creates no duplicate. An Event's note is immutable, so a finding
+// that names another process gets a new Event, and the old one expires.
 func eventName(f api.Finding) string {
 	deciding, _ := f.Safety.Deciding()
 	var command string
@@ -178,17 +179,17 @@ func (e *events) podEvent(f api.Finding) *eventsv1.Event {
 	}
 }
 
-// subjectFor returns the finding that speaks for a pod's group on the Node.
+// subjectFor returns the finding that represents a pod's group in the Node Event.
 func (e *events) subjectFor(f api.Finding) api.Finding {
 	if members := e.members(groupOf(f)); len(members) > 0 {
-		// A new subject is the pod that is stuck longest, whom a restarted agent chooses again.
+		// A new subject is the pod that has been stuck longest, so a restarted agent picks the same one.
 		f = members[max(0, slices.IndexFunc(members, func(m api.Finding) bool { return m.UID == e.subjects[groupOf(f)] }))]
 	}
 	e.subjects[groupOf(f)] = f.UID
 	return f
 }
 
-// nodeEvent is the Event for a pod that cannot take one, and for the rest of its group.
+// nodeEvent is the Event for a group of pods whose namespace cannot store one.
 func (e *events) nodeEvent(f api.Finding) *eventsv1.Event {
 	others := ""
 	if members := len(e.members(groupOf(f))); members > 1 {

@@ -70,7 +70,7 @@ func TestTerminatingNamespaceSharesAnEventOnTheNode(t *testing.T) {
 		r.Removed(first.UID, 0, false)
 		time.Sleep(2 * rewriteEvery)
 		if note := server.want(t, createEvent)[0].event.Note; !strings.Contains(note, "shop/y (and 1 more") {
-			t.Errorf("want the pod that is stuck longest to speak for the rest, got %q", note)
+			t.Errorf("want the pod that is stuck longest to represent the rest, got %q", note)
 		}
 	})
 }

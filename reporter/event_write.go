@@ -16,11 +16,11 @@ import (
 const eventsAPI = "/apis/events.k8s.io/v1"
 
 // publish creates an Event, or renews it before it expires.
-func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding, atOnce bool) error {
+func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding, immediately bool) error {
 	sent, known := e.sent[event.Name]
 	now := e.options.Now()
 	due := now.Sub(sent.at) >= api.RefreshEvery-rewriteEvery && observedSince(sent.observed, f.ObservedAt, now)
-	if known && !atOnce && !due {
+	if known && !immediately && !due {
 		return nil
 	}
 	write := e.createOrAdopt
@@ -30,7 +30,7 @@ func (e *events) publish(ctx context.Context, w *writer, event *eventsv1.Event, 
 	if err := write(ctx, w, event, f); err != nil {
 		return err
 	}
-	// A pod that stays stuck while its culprit changes would otherwise add to these for ever.
+	// Without this, the map would grow while a stuck pod's culprit keeps changing.
 	maps.DeleteFunc(e.sent, func(_ string, old written) bool { return now.Sub(old.at) > api.StaleAfter })
 	e.sent[event.Name] = e.wrote(f)
 	if f.Reason == api.ContainersOutlivePod {
@@ -70,7 +70,7 @@ func (e *events) create(ctx context.Context, w *writer, event *eventsv1.Event) e
 		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
 }
 
-// renew derives the count from the age, since the agent may not read its Events back.
+// renew derives the count from the age, because the agent has no permission to read its Events.
 func (e *events) renew(ctx context.Context, w *writer, event *eventsv1.Event, f api.Finding) error {
 	const firstCount = 2
 	age := f.ObservedAt.Sub(f.Since)

@@ -54,16 +54,16 @@ type write struct {
 func (w write) condition() corev1.PodCondition { return w.pod.Status.Conditions[0] }
 
 // fakeAPI is one node's pods and Events, in memory so that time can be faked.
-// The tests in test/agent hold the same writes against a real API server.
+// The tests in test/agent check the same writes against a real API server.
 type fakeAPI struct {
 	mu     sync.Mutex
 	pods   map[types.UID]*Pod
 	events map[string]bool
 	writes []write
 	// report is the stored NodeReport, and watcher is told of each change to it.
-	report        *api.NodeReport
-	watcher       *Reporter
-	missingRights []string
+	report             *api.NodeReport
+	watcher            *Reporter
+	missingPermissions []string
 	// away makes reads fail, and no more.
 	away bool
 	// refuse may answer a write with an error.
@@ -104,7 +104,7 @@ func (a *fakeAPI) start(ctx context.Context, t *testing.T) *Reporter {
 		Fetch:   func(_ context.Context, _, _ string, uid types.UID) (*Pod, error) { return a.pod(uid), nil },
 		NodeUID: func(context.Context) (types.UID, error) { return "uid-node-1", nil },
 		MissingRights: func(context.Context) (missing []string, _ error) {
-			a.with(func() { missing = a.missingRights })
+			a.with(func() { missing = a.missingPermissions })
 			return missing, nil
 		},
 	})

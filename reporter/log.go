@@ -14,9 +14,9 @@ func (r *Reporter) logFinding(f api.Finding) {
 	telemetry.LogFinding(r.options.Log, f)
 }
 
-// logIfReworded logs the findings that differ from their last record in more than their date. It goes before each write
-// of the NodeReport, so that the log has all that the report ever said. The caller has the lock.
-func (r *Reporter) logIfReworded(findings []api.Finding) {
+// logIfChanged logs the findings that differ from their last record in more than the time. It runs before each write of the
+// NodeReport, so that the log has everything that the report contained. The caller holds the lock.
+func (r *Reporter) logIfChanged(findings []api.Finding) {
 	for _, f := range findings {
 		last, stuck := r.logged[f.UID]
 		last.ObservedAt = f.ObservedAt

@@ -15,7 +15,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
-// podSeriesLimit caps the pods that get series of their own; the longest stuck do.
+// podSeriesLimit caps the number of pods with their own series. Those that have been stuck longest come first.
 const podSeriesLimit = 100
 
 type metrics struct {
@@ -37,7 +37,7 @@ func newMetrics(node string, blocked func() []api.Finding) *metrics {
 		blocked:  blocked,
 		failing:  map[api.Source]bool{},
 		outliving: prometheus.NewGauge(prometheus.GaugeOpts{
-			Name: "pastgrace_outliving_containers", Help: "Containers that still run although their pod's object is gone.",
+			Name: "pastgrace_outliving_containers", Help: "Containers that are still running after their pod was removed from the API server.",
 		}),
 		teardowns: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "pastgrace_teardown_duration_seconds", Help: "Time from a pod's first delete to the removal of its object.",
@@ -68,11 +68,11 @@ func newMetrics(node string, blocked func() []api.Finding) *metrics {
 }
 
 func (m *metrics) handler() http.Handler {
-	// A compressor holds a megabyte, to save a few kilobytes a scrape.
+	// Compression would use a megabyte of memory to save a few kilobytes per scrape.
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 4})
 }
 
-// recordProbe reports whether the source has begun or ceased to fail.
+// recordProbe reports whether the source has started or stopped failing.
 func (m *metrics) recordProbe(probe evidence.Probe) (changed bool) {
 	source, failing := string(probe.Source), probe.Failure != "" && !probe.Absent
 	changed, m.failing[probe.Source] = m.failing[probe.Source] != failing, failing

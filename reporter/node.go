@@ -17,35 +17,35 @@ import (
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
-// lookLasts is how long the report keeps the pods that a look has found not to be stuck. Nothing keeps them up to date.
-const lookLasts = time.Minute
+// refreshRetention is how long the report keeps the pods that a refresh found not to be stuck. Nothing updates them.
+const refreshRetention = time.Minute
 
 // nodeState is what the NodeReport is made from, besides the stuck pods. The Reporter's lock guards it.
 type nodeState struct {
 	probes []evidence.Probe
-	// status holds what the last pass has said of the node as a whole. It is zero before the first.
-	status      api.NodeReportStatus
-	kubeletAway bool
-	// firstPass is when this agent began to see for itself, and present holds the pods that it last saw.
+	// status holds the node-level results of the last pass. It is zero before the first.
+	status             api.NodeReportStatus
+	kubeletUnavailable bool
+	// firstPass is when this agent first scanned the node, and present holds the pods in its last pass.
 	firstPass time.Time
 	present   map[types.UID]bool
-	// inherited holds an earlier agent's findings, which stand until this one has had the time to judge their pods.
+	// inherited holds a previous agent's findings, which are kept until this agent has had time to evaluate their pods.
 	inherited map[types.UID]api.Finding
-	// moving holds the pods that the last requested look, at lookedAt, found not to be stuck.
-	moving   map[types.UID]api.Finding
-	lookedAt time.Time
-	forecast api.Forecast
-	// awaySince is set while the passes find the API server away. notBefore spreads a fleet's writes after that.
-	awaySince, notBefore time.Time
+	// moving holds the pods that the last refresh, at refreshedAt, found not to be stuck.
+	moving      map[types.UID]api.Finding
+	refreshedAt time.Time
+	forecast    api.Forecast
+	// outageSince is set while the API server is unreachable. notBefore spreads out the agents' writes afterwards.
+	outageSince, notBefore time.Time
 
-	// stored is nil if the API server has no report, which means something only while available is set.
+	// stored is nil if the API server has no report. It is valid only while available is set.
 	stored    *api.NodeReport
 	available bool
-	// lack is the last reason for having no report that was logged.
-	lack string
+	// unavailableReason is the last logged reason why there is no report.
+	unavailableReason string
 }
 
-// ReportStored tells what the API server has of the node's NodeReport. Nil means that there is none.
+// ReportStored records the node's NodeReport as stored in the API server. Nil means that there is none.
 func (r *Reporter) ReportStored(report *api.NodeReport) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,19 +60,19 @@ func (r *Reporter) ReportStored(report *api.NodeReport) {
 	r.enqueueReport()
 }
 
-// ReportUnavailable tells that NodeReports cannot be read, for want of their CRD or of a right.
+// ReportUnavailable records that NodeReports cannot be read, because their CRD or a permission is missing.
 func (r *Reporter) ReportUnavailable(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.node.stored, r.node.available = nil, false
-	r.logLack(err)
+	r.logUnavailable(err)
 }
 
-func (r *Reporter) recordPass(pass Pass, away bool) {
+func (r *Reporter) recordPass(pass Pass, outage bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n := &r.node
-	n.firstPass, n.kubeletAway = cmp.Or(n.firstPass, time.Now()), pass.KubeletAway
+	n.firstPass, n.kubeletUnavailable = cmp.Or(n.firstPass, time.Now()), pass.KubeletAway
 	n.status = api.NodeReportStatus{
 		AgentVersion: version.Version(),
 		ObservedAt:   cmp.Or(pass.ObservedAt, r.options.Now()),
@@ -82,13 +82,13 @@ func (r *Reporter) recordPass(pass Pass, away bool) {
 	}
 	n.status.Sources, n.status.FailingSources = sourcesOf(n.probes)
 	if pass.LookRequest != "" {
-		n.moving, n.lookedAt, n.forecast = map[types.UID]api.Finding{}, time.Now(), pass.Forecast
+		n.moving, n.refreshedAt, n.forecast = map[types.UID]api.Finding{}, time.Now(), pass.Forecast
 		for _, f := range values.Filter(pass.Findings, func(f api.Finding) bool { return !f.Blocked() }) {
 			f.ObservedAt = cmp.Or(f.ObservedAt, n.status.ObservedAt)
 			n.moving[f.UID] = f
 		}
 	}
-	// A pass that misses the runtime or the API server cannot tell that a pod is no more.
+	// A pass that cannot reach the runtime or the API server cannot tell that a pod is gone.
 	n.present = nil
 	if pass.Runtime.Answers() && !n.failed(api.SourceAPIServer) {
 		n.present = map[types.UID]bool{}
@@ -96,12 +96,12 @@ func (r *Reporter) recordPass(pass Pass, away bool) {
 			n.present[f.UID] = true
 		}
 	}
-	// As in hold, what is seen during an outage would be out of date by the time that it could be written.
+	// As in withhold, what is observed during an outage would be out of date by the time it could be written.
 	switch {
-	case away, r.keepsHeld(pass):
-		n.awaySince = cmp.Or(n.awaySince, time.Now())
-	case !n.awaySince.IsZero():
-		n.awaySince, n.notBefore = time.Time{}, time.Now().Add(rand.N(min(time.Since(n.awaySince), longestSpread)+1))
+	case outage, r.keepsWithheld(pass):
+		n.outageSince = cmp.Or(n.outageSince, time.Now())
+	case !n.outageSince.IsZero():
+		n.outageSince, n.notBefore = time.Time{}, time.Now().Add(rand.N(min(time.Since(n.outageSince), maxSpread)+1))
 	}
 	r.enqueueReport()
 }
@@ -110,7 +110,7 @@ func (n *nodeState) failed(source api.Source) bool {
 	return slices.ContainsFunc(n.probes, func(p evidence.Probe) bool { return p.Source == source && p.Failure != "" })
 }
 
-// platformOf keeps the runtime's name while the runtime is away.
+// platformOf keeps the runtime's name while the runtime is unavailable.
 func platformOf(pass Pass, before api.Platform) api.Platform {
 	return api.Platform{
 		CRIEndpoint: text.Excerpt(pass.Layout.CRIEndpoint),
@@ -136,7 +136,7 @@ func sourcesOf(probes []evidence.Probe) (sources []api.SourceStatus, failing str
 	return sources, strings.Join(failed, ",")
 }
 
-// dropFromReport takes out a pod whose object has gone.
+// dropFromReport removes a pod whose object has been deleted.
 func (r *Reporter) dropFromReport(uid types.UID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -147,27 +147,27 @@ func (r *Reporter) dropFromReport(uid types.UID) {
 
 func (r *Reporter) enqueueReport() {
 	if r.reportWriter != nil {
-		r.reportWriter.queue.Add(wholeNode)
+		r.reportWriter.queue.Add(reportKey)
 	}
 }
 
-// wantedStatus returns all that the report should say, whatever its size. The caller has the lock.
-func (r *Reporter) wantedStatus() api.NodeReportStatus {
+// desiredStatus returns the full status, regardless of its size. The caller holds the lock.
+func (r *Reporter) desiredStatus() api.NodeReportStatus {
 	n := &r.node
 	maps.DeleteFunc(n.inherited, func(uid types.UID, _ api.Finding) bool {
-		_, judged := r.stuckSince[uid]
-		return judged || (n.present != nil && !n.present[uid]) || time.Since(n.firstPass) >= r.options.Settle
+		_, evaluated := r.stuckSince[uid]
+		return evaluated || (n.present != nil && !n.present[uid]) || time.Since(n.firstPass) >= r.options.Settle
 	})
 	maps.DeleteFunc(n.moving, func(uid types.UID, _ api.Finding) bool {
 		_, stuck := r.stuckSince[uid]
 		_, wasStuck := n.inherited[uid]
-		return stuck || wasStuck || (n.present != nil && !n.present[uid]) || time.Since(n.lookedAt) >= lookLasts
+		return stuck || wasStuck || (n.present != nil && !n.present[uid]) || time.Since(n.refreshedAt) >= refreshRetention
 	})
 	stuck := values.Filter(slices.Collect(maps.Values(r.findings)), api.Finding.Blocked)
 	stuck = slices.AppendSeq(stuck, maps.Values(n.inherited))
 	slices.SortFunc(stuck, longestStuckFirst)
 
-	if time.Since(n.lookedAt) >= lookLasts {
+	if time.Since(n.refreshedAt) >= refreshRetention {
 		n.forecast = api.Forecast{}
 	}
 	status := n.status

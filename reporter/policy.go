@@ -10,40 +10,40 @@ import (
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 )
 
-// Pass is what one look at the node has given.
+// Pass is the result of one scan of the node.
 type Pass struct {
 	// Findings has one entry for each pod that is being deleted, blocked or not.
 	Findings []api.Finding
-	// Provisional marks overdue pods that got only a quick look. The last thorough one knew more.
+	// Provisional marks overdue pods that got only a quick sample. Their last thorough finding is kept.
 	Provisional map[types.UID]bool
-	// Unsettled marks pods whose evidence is in flux: a daemon is restarting, or their cause has just gone.
+	// Unsettled marks pods whose evidence is changing: a daemon is restarting, or their cause has just disappeared.
 	Unsettled map[types.UID]bool
-	// Runtime is what the container runtime answered, or nil.
+	// Runtime is the container runtime's response, or nil.
 	Runtime *evidence.Runtime
-	// MissedAPIServer says that the evidence was gathered without the API server, which may have come back since.
+	// MissedAPIServer is set if the API server was unreachable during the scan. It may have recovered since.
 	MissedAPIServer bool
 
 	// The rest is for the NodeReport. ObservedAt is when the pass began, on the API server's clock; zero means now.
 	ObservedAt  time.Time
 	Layout      evidence.Layout
 	NodeProblem string
-	// KubeletAway has the report renewed every api.RenewEvery while pods are stuck.
+	// KubeletAway causes the report to be renewed every api.RenewEvery while pods are stuck.
 	KubeletAway bool
-	// LookRequest is the token that the pass answers, if it was made on request.
+	// LookRequest is the token of the refresh request that the pass answers, if any.
 	LookRequest string
 	Forecast    api.Forecast
 }
 
-// Publish reports those findings of a pass that should replace what was last said, and closes those about leftovers
-// that have gone. It returns whether any finding has changed.
+// Publish reports the findings of a pass that should replace the previous ones, and resolves findings about leftovers that
+// are gone. It returns whether any finding has changed.
 func (r *Reporter) Publish(pass Pass) (changed bool) {
-	present, outliving, away := map[types.UID]bool{}, 0, pass.MissedAPIServer || r.away()
+	present, outliving, outage := map[types.UID]bool{}, 0, pass.MissedAPIServer || r.apiUnreachable()
 	for _, f := range pass.Findings {
 		present[f.UID] = true
 		if f.Reason == api.ContainersOutlivePod && pass.Runtime.Answers() {
 			outliving += len(pass.Runtime.Pods[f.UID].Running())
 		}
-		if r.replacesLast(f, pass) && r.report(f, away) {
+		if r.replacesPrevious(f, pass) && r.report(f, outage) {
 			changed = true
 		}
 	}
@@ -51,54 +51,53 @@ func (r *Reporter) Publish(pass Pass) (changed bool) {
 	if pass.Runtime.Answers() {
 		r.Outliving(outliving)
 	}
-	r.recordPass(pass, away)
+	r.recordPass(pass, outage)
 	return changed
 }
 
-func (r *Reporter) replacesLast(f api.Finding, pass Pass) bool {
+func (r *Reporter) replacesPrevious(f api.Finding, pass Pass) bool {
 	goneDuringPass := !objectGone(f) && r.options.Cached != nil && r.cached(f.UID) == nil
 	switch {
 	case pass.Provisional[f.UID], goneDuringPass:
 		return false
 	case pass.Unsettled[f.UID] && r.Blocked(f.UID):
-		// What was last said stands, unless something was seen that makes a force delete unsafe. While the runtime
-		// restarts, every container that was last reported running would count as that.
+		// Keep the previous finding, unless new evidence makes a force delete unsafe. That needs a response from the
+		// runtime: while it restarts, every container that was last reported as running would count.
 		return f.Blocked() && f.ForceDelete == api.Unsafe && pass.Runtime.Answers()
 	}
 	return true
 }
 
-// objectGone reports whether a finding is about what a pod has left on the node.
+// objectGone reports whether a finding is about what a deleted pod left on the node.
 func objectGone(f api.Finding) bool { return catalogue.Lookup(f.Reason).ObjectGone }
 
-// longestSpread is the time over which a fleet writes what it found during an outage.
-const longestSpread = time.Minute
+// maxSpread is the period over which agents spread out their writes after an outage.
+const maxSpread = time.Minute
 
-// away reports whether the API server is away at this moment. For the time that a pass took, see MissedAPIServer.
-func (r *Reporter) away() bool { return r.options.Reached != nil && !r.options.Reached() }
+// apiUnreachable reports whether the API server is unreachable now. For the duration of a pass, see MissedAPIServer.
+func (r *Reporter) apiUnreachable() bool { return r.options.Reached != nil && !r.options.Reached() }
 
-// hold keeps a finding from the cluster if it was made while the API server was
-// away. By the time that it could be written it would be out of date, if only
-// in its verdict, so the next finding is written instead. For that one, hold
-// returns the time over which to spread the writes. The caller has the lock.
-func (r *Reporter) hold(f api.Finding, away bool) (spread time.Duration) {
-	since, held := r.heldSince[f.UID]
-	// A warning against a force delete rests on the node, and is worth trying.
+// withhold keeps a finding from being written if it was made while the API server was unreachable. It would be out of date
+// by the time it could be written, so the next finding is written instead. For that one, withhold returns the period over
+// which to spread out the writes. The caller holds the lock.
+func (r *Reporter) withhold(f api.Finding, outage bool) (spread time.Duration) {
+	since, held := r.withheldSince[f.UID]
+	// An unsafe verdict is based on the node alone, so the write is worth trying.
 	urgent := fingerprintOf(f).verdict == api.Unsafe && f.Reason != api.APIServerUnreachable
-	withhold := away && !urgent
+	skip := outage && !urgent
 	switch {
-	case withhold && !held:
-		r.heldSince[f.UID] = time.Now()
-	case !withhold && held:
-		delete(r.heldSince, f.UID)
-		return min(time.Since(since)+time.Millisecond, longestSpread)
+	case skip && !held:
+		r.withheldSince[f.UID] = time.Now()
+	case !skip && held:
+		delete(r.withheldSince, f.UID)
+		return min(time.Since(since)+time.Millisecond, maxSpread)
 	}
 	return 0
 }
 
-// keepsHeld reports whether a pass was too quick to replace a finding that is held. The caller has the lock.
-func (r *Reporter) keepsHeld(pass Pass) bool {
-	for uid := range r.heldSince {
+// keepsWithheld reports whether a pass has only a quick sample for a withheld finding. The caller holds the lock.
+func (r *Reporter) keepsWithheld(pass Pass) bool {
+	for uid := range r.withheldSince {
 		if pass.Provisional[uid] {
 			return true
 		}
@@ -106,10 +105,10 @@ func (r *Reporter) keepsHeld(pass Pass) bool {
 	return false
 }
 
-func (r *Reporter) held(uid types.UID) bool {
+func (r *Reporter) withheld(uid types.UID) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_, held := r.heldSince[uid]
+	_, held := r.withheldSince[uid]
 	return held
 }
 
@@ -131,7 +130,7 @@ func fingerprintOf(f api.Finding) fingerprint {
 	return fingerprint{f.Reason, f.ForceDelete, f.Culprit.Name}
 }
 
-// written is the last thing that an output said about a pod.
+// written is what an output last wrote for a pod.
 type written struct {
 	fingerprint
 	// at is the time of the write, and observed that of the observation behind it.
@@ -142,34 +141,33 @@ func (r *Reporter) wrote(f api.Finding) written {
 	return written{fingerprintOf(f), r.options.Now(), f.ObservedAt}
 }
 
-// wait returns how long the next write has to wait. One that makes a force
-// delete look worse, or that is the first, never does.
+// wait returns the delay before the next write. The first write, and one with a more severe verdict, have none.
 func (w written) wait(f api.Finding, now time.Time) time.Duration {
 	next, pause := fingerprintOf(f), rewriteEvery
 	switch {
-	case w.at.IsZero(), next.graverThan(w.fingerprint), contradicts(f, w.verdict):
+	case w.at.IsZero(), next.moreSevereThan(w.fingerprint), contradicts(f, w.verdict):
 		return 0
 	case next == w.fingerprint && !observedSince(w.observed, f.ObservedAt, now):
-		return rewriteEvery // a word that nothing confirms must be left to grow stale
+		return rewriteEvery // without a new observation, the record must be allowed to go stale
 	case next == w.fingerprint:
 		pause = api.RefreshEvery
 	}
 	return remaining(w.at, pause, now)
 }
 
-// observedSince reports whether there is a newer observation than the one that was written. One that was dated by a
-// clock that ran ahead does not count.
+// observedSince reports whether there is a newer observation than the one that was written. A written time in the future
+// came from a fast clock, and is ignored.
 func observedSince(written, observed, now time.Time) bool {
 	// A condition's times are stored in whole seconds.
 	return observed.Truncate(time.Second).After(written) || written.After(now)
 }
 
-// remaining returns what is left of a pause. The cap is for a start that was written by a clock that ran ahead.
+// remaining returns what is left of a delay. The cap handles a start time that came from a fast clock.
 func remaining(start time.Time, pause time.Duration, now time.Time) time.Duration {
 	return min(max(start.Add(pause).Sub(now), 0), pause)
 }
 
-func (g fingerprint) graverThan(other fingerprint) bool {
+func (g fingerprint) moreSevereThan(other fingerprint) bool {
 	if g.verdict == "" || other.verdict == "" {
 		return g.verdict == api.Unsafe
 	}

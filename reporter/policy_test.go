@@ -213,7 +213,7 @@ func TestRestart(t *testing.T) {
 	}
 }
 
-func TestPublishLetsTheLastWordStandWhileAPassKnowsLess(t *testing.T) {
+func TestPublishKeepsThePreviousFindingWhileAPassKnowsLess(t *testing.T) {
 	answering := &evidence.Runtime{Answer: evidence.Answered}
 	only := map[types.UID]bool{"uid-db": true}
 	for name, c := range map[string]struct {

@@ -21,28 +21,28 @@ import (
 
 const (
 	reportsAPI = "/apis/" + api.APIVersion
-	// wholeNode is the one key in the queue of the report's writer.
-	wholeNode types.UID = ""
+	// reportKey is the one key in the queue of the report's writer.
+	reportKey types.UID = ""
 )
 
-// nodeReport writes the NodeReport. node.go says what goes into it, and report_policy.go when.
+// nodeReport writes the NodeReport. node.go builds its content, and report_policy.go decides when to write.
 type nodeReport struct {
 	*Reporter
-	// object is the report that last describes.
-	object types.UID
-	last   writtenReport
-	budget *rate.Limiter
-	// After a write that is refused, or whose result has yet to come through the watch, nothing is sent until resume.
-	refusals time.Duration
-	resume   time.Time
+	// object is the UID of the report that last refers to.
+	object  types.UID
+	last    writtenReport
+	limiter *rate.Limiter
+	// After a write is rejected, or until its result arrives through the watch, nothing is sent before resume.
+	backoff time.Duration
+	resume  time.Time
 	// renewAt is when the renewal that has become due is to be sent, or zero.
 	renewAt time.Time
-	// missingRights is what was last logged.
-	missingRights []string
+	// missingPermissions is what was last logged.
+	missingPermissions []string
 }
 
 func newNodeReport(r *Reporter) *nodeReport {
-	return &nodeReport{Reporter: r, budget: rate.NewLimiter(rate.Every(reportEvery), reportBurst)}
+	return &nodeReport{Reporter: r, limiter: rate.NewLimiter(rate.Every(reportEvery), reportBurst)}
 }
 
 func (n *nodeReport) reconcile(ctx context.Context, w *writer, _ types.UID) (time.Duration, error) {
@@ -53,7 +53,7 @@ func (n *nodeReport) reconcile(ctx context.Context, w *writer, _ types.UID) (tim
 		return 0, nil
 	}
 	if node.stored != nil && node.stored.UID != n.object {
-		// Only this agent writes the status, so it is read once. A restart then writes nothing anew.
+		// Only this agent writes the status, so it is read once. A restart then causes no write.
 		n.object, n.last, n.resume = node.stored.UID, reportWritten(node.stored.Status, node.stored.Status.ObservedAt), time.Time{}
 	}
 	if pause := time.Until(n.resume); pause > 0 {
@@ -64,28 +64,28 @@ func (n *nodeReport) reconcile(ctx context.Context, w *writer, _ types.UID) (tim
 		write = n.create
 	}
 	again, err := write(ctx, w, node)
-	if err == nil || serverTrouble(err) {
+	if err == nil || isServerFailure(err) {
 		return again, err
 	}
-	// Every pass would bring the next attempt, so the writer's own retries are no bound.
-	n.refusals = min(max(2*n.refusals, firstBackoff), api.RefreshEvery/2)
-	n.resume = time.Now().Add(wait.Jitter(n.refusals, 0.2))
+	// Every pass would trigger another attempt, so the writer's own backoff is not enough.
+	n.backoff = min(max(2*n.backoff, initialBackoff), api.RefreshEvery/2)
+	n.resume = time.Now().Add(wait.Jitter(n.backoff, 0.2))
 	if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
 		return 0, err
 	}
-	// An installation may do without reports, which is no failure.
+	// NodeReports are optional, so this is not a failure.
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.logLack(err)
+	n.logUnavailable(err)
 	return time.Until(n.resume), nil
 }
 
 // create makes an empty report. Its status follows once the watch has shown it.
 func (n *nodeReport) create(ctx context.Context, w *writer, node nodeState) (time.Duration, error) {
-	if pause, held := node.outagePause(); held || pause > 0 {
+	if pause, held := node.outageDelay(); held || pause > 0 {
 		return pause, nil
 	}
-	if pause := n.budgetPause(); pause > 0 {
+	if pause := n.rateLimitDelay(); pause > 0 {
 		return pause, nil
 	}
 	read, cancel := context.WithTimeout(ctx, writeTimeout)
@@ -109,14 +109,14 @@ func (n *nodeReport) create(ctx context.Context, w *writer, node nodeState) (tim
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return 0, err
 	}
-	n.budget.Allow()
+	n.limiter.Allow()
 	n.resume = time.Now().Add(rewriteEvery)
 	return rewriteEvery, nil
 }
 
 func (n *nodeReport) update(ctx context.Context, w *writer, node nodeState) (time.Duration, error) {
-	if _, held := node.outagePause(); !held {
-		if err := n.reviewRights(ctx); err != nil {
+	if _, held := node.outageDelay(); !held {
+		if err := n.checkPermissions(ctx); err != nil {
 			return 0, err
 		}
 	}
@@ -128,7 +128,7 @@ func (n *nodeReport) update(ctx context.Context, w *writer, node nodeState) (tim
 	if err != nil {
 		return 0, err
 	}
-	// The whole status is replaced, which cannot conflict with a request for a look.
+	// The whole status is replaced, which cannot conflict with a refresh request.
 	type operation struct {
 		Op    string               `json:"op"`
 		Path  string               `json:"path"`
@@ -141,32 +141,32 @@ func (n *nodeReport) update(ctx context.Context, w *writer, node nodeState) (tim
 	request := n.options.API.Patch(types.JSONPatchType).AbsPath(reportsAPI).Resource(api.NodeReportResource)
 	switch err := w.send(ctx, request.Name(n.options.Node).SubResource("status").Body(body)); {
 	case apierrors.IsNotFound(err):
-		n.resume = time.Now().Add(reportEvery) // the watch is about to say that it was deleted
+		n.resume = time.Now().Add(reportEvery) // the watch will report the deletion
 		return reportEvery, nil
 	case err != nil:
 		return 0, err
 	}
-	n.budget.Allow()
-	n.last, n.refusals, n.renewAt = reportWritten(status, n.options.Now()), 0, time.Time{}
+	n.limiter.Allow()
+	n.last, n.backoff, n.renewAt = reportWritten(status, n.options.Now()), 0, time.Time{}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.logFirstWrite()
-	return recheck(status), nil
+	return recheckDelay(status), nil
 }
 
 // dueStatus returns the status if it is to be written now, and otherwise when to ask again.
 func (n *nodeReport) dueStatus() (status api.NodeReportStatus, again time.Duration, due bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	status = n.wantedStatus()
-	status.MissingRights = n.missingRights
+	status = n.desiredStatus()
+	status.MissingRights = n.missingPermissions
 	if again, due = n.due(status); due {
-		n.logIfReworded(status.Findings)
+		n.logIfChanged(status.Findings)
 	}
 	return status, again, due
 }
 
-func (n *nodeReport) reviewRights(ctx context.Context) error {
+func (n *nodeReport) checkPermissions(ctx context.Context) error {
 	if n.options.MissingRights == nil {
 		return nil
 	}
@@ -176,24 +176,24 @@ func (n *nodeReport) reviewRights(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(missing) > 0 && !slices.Equal(missing, n.missingRights) {
+	if len(missing) > 0 && !slices.Equal(missing, n.missingPermissions) {
 		n.options.Log.Warn("rights missing", "rights", missing)
 	}
-	n.missingRights = missing
+	n.missingPermissions = missing
 	return nil
 }
 
-// fit leaves out the findings for which there is no room. The last to go are the pods that no condition can speak for.
+// fit omits findings until the status is under its size limit. Pods that cannot have a condition are omitted last.
 func fit(status api.NodeReportStatus) (api.NodeReportStatus, error) {
-	// aroundStatus allows for the spec, and for metadata with its managed fields.
-	const aroundStatus = 8 << 10
+	// overhead allows for the spec, and for metadata with its managed fields.
+	const overhead = 8 << 10
 	findings := status.Findings
 	status.Findings = nil
 	bare, err := json.Marshal(status)
 	if err != nil {
 		return status, err
 	}
-	room, kept := api.NodeReportSizeLimit-aroundStatus-len(bare), map[types.UID]bool{}
+	room, kept := api.NodeReportSizeLimit-overhead-len(bare), map[types.UID]bool{}
 	for _, f := range slices.SortedStableFunc(slices.Values(findings), func(a, b api.Finding) int { return cmp.Compare(rank(a), rank(b)) }) {
 		encoded, err := json.Marshal(f)
 		if err != nil {
@@ -218,23 +218,23 @@ func rank(f api.Finding) int {
 	return 2
 }
 
-// logLack says why there is no report, once. The caller has the lock.
-func (r *Reporter) logLack(err error) {
-	lack := text.Excerpt(err.Error())
+// logUnavailable logs once why there is no report. The caller holds the lock.
+func (r *Reporter) logUnavailable(err error) {
+	reason := text.Excerpt(err.Error())
 	var reply apierrors.APIStatus
 	if errors.As(err, &reply) && apierrors.IsNotFound(err) && (reply.Status().Details == nil || reply.Status().Details.Name == "") {
-		lack = "the CRD " + api.NodeReportResource + "." + api.Group + " is not installed"
+		reason = "the CRD " + api.NodeReportResource + "." + api.Group + " is not installed"
 	}
-	if lack != r.node.lack {
-		r.node.lack = lack
-		r.options.Log.Warn("report unavailable", "error", lack)
+	if reason != r.node.unavailableReason {
+		r.node.unavailableReason = reason
+		r.options.Log.Warn("report unavailable", "error", reason)
 	}
 }
 
-// logFirstWrite follows up on logLack. The caller has the lock.
+// logFirstWrite logs the recovery after logUnavailable. The caller holds the lock.
 func (r *Reporter) logFirstWrite() {
-	if r.node.lack != "" {
-		r.node.lack = ""
+	if r.node.unavailableReason != "" {
+		r.node.unavailableReason = ""
 		r.options.Log.Info("report available")
 	}
 }

@@ -72,7 +72,7 @@ func (a *fakeAPI) noStatus(t *testing.T) {
 func TestIdleAgentWritesItsReportOnceWhetherOrNotItRestarts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := newFakeAPI()
-		server.missingRights = []string{"list events"}
+		server.missingPermissions = []string{"list events"}
 		run := func() {
 			ctx, stop := context.WithCancel(t.Context())
 			defer stop()
@@ -95,7 +95,7 @@ func TestIdleAgentWritesItsReportOnceWhetherOrNotItRestarts(t *testing.T) {
 				{Name: api.SourceCRI, State: api.SourceOK}, {Name: api.SourceSystemd, State: api.SourceAbsent, Error: "no systemd"},
 				{Name: api.SourceJournal, State: api.SourceFailed, Error: "denied at " + began.String()},
 			},
-			FailingSources: "journal", MissingRights: server.missingRights,
+			FailingSources: "journal", MissingRights: server.missingPermissions,
 		}
 		if diff := cmp.Diff(want, writes[1].report.Status); diff != "" {
 			t.Error(diff)
@@ -167,7 +167,7 @@ func TestReportIsRenewedEveryMinuteOnANodeInTrouble(t *testing.T) {
 	}
 }
 
-func TestReportOfAFlappingPodKeepsToItsBudgetButNeverUnderstates(t *testing.T) {
+func TestReportOfAFlappingPodIsRateLimitedExceptForUnsafe(t *testing.T) {
 	withReport(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 		const lasts = 10 * time.Minute
 		f := withVerdict(server.add("db"), api.Safe)
@@ -201,7 +201,7 @@ func TestANewPIDReachesTheReportWithinAMinute(t *testing.T) {
 	})
 }
 
-func TestALookIsAnsweredWithItsFindingsAndTouchesNoPod(t *testing.T) {
+func TestARefreshIsAnsweredWithItsFindingsAndTouchesNoPod(t *testing.T) {
 	withReport(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 		unasked := passOf(moving(server.add("db")))
 		look := unasked
@@ -214,7 +214,7 @@ func TestALookIsAnsweredWithItsFindingsAndTouchesNoPod(t *testing.T) {
 		}
 		passFor(r, time.Hour, unasked)
 		if s := server.want(t, patchReport)[0].report.Status; s.LookRequest != look.LookRequest || len(s.Findings) > 0 {
-			t.Errorf("want the token without the look's findings, got %+v", s)
+			t.Errorf("want the token without the refresh's findings, got %+v", s)
 		}
 	})
 }
@@ -326,7 +326,7 @@ func TestADeletedReportIsMadeAgain(t *testing.T) {
 	})
 }
 
-func TestALackOfTheRightToWriteIsSaidOnceAndTriedSeldom(t *testing.T) {
+func TestAMissingWritePermissionIsLoggedOnceAndRetriedSlowly(t *testing.T) {
 	inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 		server.refuse = func(write) *apierrors.StatusError {
 			return apierrors.NewForbidden(api.NodeReports().GroupResource(), "", errors.New("no such rule"))

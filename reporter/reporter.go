@@ -1,5 +1,5 @@
-// Package reporter publishes an agent's findings, one file per output: the pod condition, the Event, the NodeReport,
-// metrics and the log. No output waits on another. It alone decides when to write: see policy.go.
+// Package reporter publishes an agent's findings, with one file per output: the pod condition, the Event, the NodeReport,
+// metrics and the log. The outputs are independent of each other. policy.go decides when to write.
 package reporter
 
 import (
@@ -27,35 +27,35 @@ import (
 // Options connects a Reporter to the cluster.
 type Options struct {
 	Node string
-	// Log takes the records. Nil means slog.Default.
+	// Log receives the log records. Nil means slog.Default.
 	Log *slog.Logger
-	// API takes the writes. If it is nil, only the log and metrics are written.
+	// API is the client for writes. If it is nil, only the log and metrics are written.
 	API rest.Interface
 	// Now is the time on the API server's clock. Nil means this machine's.
 	Now func() time.Time
-	// Reached reports whether the API server answers. Nil means always.
+	// Reached reports whether the API server is reachable. Nil means always.
 	Reached func() bool
 	// Cached returns a pod from the watch, and Fetch from the API server. Both
 	// return nil for one that is gone. They may be nil if API is.
 	Cached func(types.UID) *Pod
 	Fetch  func(ctx context.Context, namespace, name string, uid types.UID) (*Pod, error)
-	// Settle is how long a new agent needs to see what its predecessor saw.
+	// Settle is how long a new agent needs to reproduce the previous agent's findings.
 	Settle time.Duration
-	// NodeUID returns the UID of the Node, which owns the NodeReport. If it is nil, no NodeReport is written. Nor is
-	// one before ReportStored has been called.
+	// NodeUID returns the UID of the Node, which owns the NodeReport. No NodeReport is written if it is nil, or before
+	// ReportStored has been called.
 	NodeUID func(context.Context) (types.UID, error)
-	// MissingRights returns what the NodeReport says under that name. It is called after every pass, and may be nil.
+	// MissingRights returns the permissions that the agent lacks. It is called after every pass, and may be nil.
 	MissingRights func(context.Context) ([]string, error)
 }
 
-// Pod is what a write needs to know of its pod.
+// Pod holds the fields of a pod that a write needs.
 type Pod struct {
 	metav1.ObjectMeta
 	// Condition is the agent's own, if the pod has it.
 	Condition *corev1.PodCondition
 }
 
-// Reporter holds the current findings and keeps each output in step with them.
+// Reporter holds the current findings and keeps each output in sync with them.
 type Reporter struct {
 	options Options
 	metrics *metrics
@@ -64,15 +64,15 @@ type Reporter struct {
 	reportWriter *writer
 
 	mu sync.Mutex
-	// findings holds the pods that are blocked, or have been and are still there.
+	// findings holds the pods that are blocked, or were blocked and still exist.
 	findings map[types.UID]api.Finding
-	// stuckSince outlasts a change of cause, which a finding's own clock does not.
+	// stuckSince is kept when the cause changes, unlike a finding's Since.
 	stuckSince map[types.UID]time.Time
-	// heldSince marks findings that are kept from the cluster; see hold.
-	heldSince map[types.UID]time.Time
+	// withheldSince marks findings that must not be written; see withhold.
+	withheldSince map[types.UID]time.Time
 	// logged holds each stuck pod's last record in the log.
 	logged map[types.UID]api.Finding
-	// stopped holds when the containers that outlived a pod were seen to have stopped, until its Events say so.
+	// stopped holds when the containers that outlived a pod were seen to stop, until the Events are written.
 	stopped map[types.UID]time.Time
 	node    nodeState
 }
@@ -84,12 +84,12 @@ func New(options Options) *Reporter {
 		options.Now = time.Now
 	}
 	r := &Reporter{
-		options:    options,
-		findings:   map[types.UID]api.Finding{},
-		stuckSince: map[types.UID]time.Time{},
-		heldSince:  map[types.UID]time.Time{},
-		logged:     map[types.UID]api.Finding{},
-		stopped:    map[types.UID]time.Time{},
+		options:       options,
+		findings:      map[types.UID]api.Finding{},
+		stuckSince:    map[types.UID]time.Time{},
+		withheldSince: map[types.UID]time.Time{},
+		logged:        map[types.UID]api.Finding{},
+		stopped:       map[types.UID]time.Time{},
 	}
 	r.metrics = newMetrics(options.Node, r.blocked)
 	if options.API != nil {
@@ -116,7 +116,7 @@ func (r *Reporter) Run(ctx context.Context) {
 // Metrics serves the metrics.
 func (r *Reporter) Metrics() http.Handler { return r.metrics.handler() }
 
-// Probed records how the sources fared.
+// Probed records the result of reading each source.
 func (r *Reporter) Probed(probes []evidence.Probe) {
 	for _, probe := range probes {
 		if r.metrics.recordProbe(probe) {
@@ -133,27 +133,27 @@ func (r *Reporter) Outliving(containers int) { r.metrics.outliving.Set(float64(c
 
 // Report takes a pod's latest finding, blocked or not. One without an ObservedAt counts as observed now. It never
 // waits for the cluster, and returns whether the finding has changed.
-func (r *Reporter) Report(f api.Finding) bool { return r.report(f, r.away()) }
+func (r *Reporter) Report(f api.Finding) bool { return r.report(f, r.apiUnreachable()) }
 
-func (r *Reporter) report(f api.Finding, away bool) bool {
+func (r *Reporter) report(f api.Finding, outage bool) bool {
 	before, known := r.finding(f.UID)
-	if !known && !f.Blocked() && !r.cached(f.UID).saysBlocked() {
+	if !known && !f.Blocked() && !r.cached(f.UID).hasBlockedCondition() {
 		return false
 	}
 	changed := !known || fingerprintOf(before) != fingerprintOf(f)
 	f.ObservedAt = cmp.Or(f.ObservedAt, r.options.Now())
 	r.mu.Lock()
 	if f.Blocked() {
-		f.Since = r.becameStuck(f)
+		f.Since = r.stuckTime(f)
 	}
 	r.findings[f.UID] = f
-	spread := r.hold(f, away)
+	spread := r.withhold(f, outage)
 	if changed && f.Blocked() {
 		r.logFinding(f)
 	}
 	r.mu.Unlock()
 	if changed && !f.Blocked() {
-		r.close(before, telemetry.Resumed)
+		r.resolve(before, telemetry.Resumed)
 	}
 	if changed || spread > 0 {
 		r.enqueue(f.UID, spread)
@@ -161,8 +161,9 @@ func (r *Reporter) report(f api.Finding, away bool) bool {
 	return changed
 }
 
-// becameStuck dates a pod, and not its present cause, so that every output gives one time. The caller has the lock.
-func (r *Reporter) becameStuck(f api.Finding) time.Time {
+// stuckTime returns when the pod first became stuck, whatever the cause was, so that every output shows the same time. The
+// caller holds the lock.
+func (r *Reporter) stuckTime(f api.Finding) time.Time {
 	if _, stuck := r.stuckSince[f.UID]; !stuck {
 		r.stuckSince[f.UID] = f.Since
 		if earlier := r.node.inherited[f.UID].Since; !earlier.IsZero() && earlier.Before(f.Since) {
@@ -178,8 +179,8 @@ func (r *Reporter) Blocked(uid types.UID) bool {
 	return known && f.Blocked()
 }
 
-// Removed tells that a pod's object is gone. took is how long its deletion
-// lasted, if known, and forced that the kubelet had not finished with it.
+// Removed records that a pod's object is gone. took is how long its deletion lasted, if known. forced means that the kubelet
+// had not finished with it.
 func (r *Reporter) Removed(uid types.UID, took time.Duration, forced bool) {
 	if took > 0 {
 		r.metrics.teardowns.Observe(took.Seconds())
@@ -192,7 +193,7 @@ func (r *Reporter) Removed(uid types.UID, took time.Duration, forced bool) {
 	r.dropFromReport(uid)
 }
 
-// Retain closes the findings about what has outlived its pod, unless keep says that it still does.
+// Retain resolves the findings about leftovers of deleted pods, except those for which keep returns true.
 func (r *Reporter) Retain(keep func(types.UID) bool) {
 	for _, f := range r.blocked() {
 		switch {
@@ -210,10 +211,10 @@ func (r *Reporter) forget(uid types.UID, how telemetry.Outcome) {
 	if !known {
 		return
 	}
-	r.close(f, how)
+	r.resolve(f, how)
 	r.mu.Lock()
 	delete(r.findings, uid)
-	delete(r.heldSince, uid)
+	delete(r.withheldSince, uid)
 	if (how == telemetry.Stopped || how == telemetry.Cleared) && len(r.writers) > 0 {
 		r.stopped[uid] = r.options.Now()
 	}
@@ -221,8 +222,8 @@ func (r *Reporter) forget(uid types.UID, how telemetry.Outcome) {
 	r.enqueue(uid, 0)
 }
 
-// close ends the time for which a pod was stuck, if it was.
-func (r *Reporter) close(last api.Finding, how telemetry.Outcome) {
+// resolve logs that a pod is no longer stuck, if it was.
+func (r *Reporter) resolve(last api.Finding, how telemetry.Outcome) {
 	r.mu.Lock()
 	since, stuck := r.stuckSince[last.UID]
 	delete(r.stuckSince, last.UID)
@@ -233,7 +234,7 @@ func (r *Reporter) close(last api.Finding, how telemetry.Outcome) {
 	}
 }
 
-// enqueue has each output look at the pod, at some time within spread.
+// enqueue schedules the pod on each output, at a random time within spread.
 func (r *Reporter) enqueue(uid types.UID, spread time.Duration) {
 	for _, w := range r.writers {
 		w.queue.AddAfter(uid, rand.N(spread+1))

@@ -7,5 +7,5 @@ import (
 	"github.com/pastgrace/pastgrace/internal/render"
 )
 
-// WriteText writes a finding for a person to read. wide adds its identifiers, its checks and every next step.
+// WriteText writes a finding as human-readable text. wide adds its identifiers, its checks and every next step.
 func WriteText(w io.Writer, f api.Finding, wide bool) error { return render.WriteFinding(w, f, wide) }

@@ -5,8 +5,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/message"
 )
 
-// Withdraw takes a finding from a quick sample. If it is unsafe, it replaces a reassuring verdict about its pod on every
-// output at once. The diagnosis stays, since the thorough sample behind it knew more.
+// Withdraw takes a finding from a quick sample. If its verdict is unsafe, it immediately replaces a safe, leaky or
+// ineffective verdict for that pod on every output. The diagnosis is kept, because it came from a thorough sample.
 func (r *Reporter) Withdraw(quick api.Finding) {
 	r.mu.Lock()
 	last := r.findings[quick.UID]
@@ -22,14 +22,14 @@ func (r *Reporter) Withdraw(quick api.Finding) {
 	case stuck && contradicts(quick, last.ForceDelete):
 		r.Report(withVerdictOf(quick, last))
 	case !stuck && contradicts(quick, r.cached(quick.UID).verdict()):
-		// The condition is an earlier agent's, or its turn to False is waiting for rewriteEvery.
+		// The condition is from a previous agent, or its change to False is waiting for rewriteEvery.
 		r.Report(quick)
 		r.enqueue(quick.UID, 0)
 	}
 	r.enqueueReport()
 }
 
-// contradicts reports whether a finding shows a reassuring verdict to be wrong.
+// contradicts reports whether a finding shows that an earlier safe, leaky or ineffective verdict is wrong.
 func contradicts(f api.Finding, earlier api.Verdict) bool {
 	return f.ForceDelete == api.Unsafe && earlier.Reassures()
 }
@@ -43,11 +43,11 @@ func withVerdictOf(quick, earlier api.Finding) api.Finding {
 	return earlier
 }
 
-// verdict is the one in the pod's condition, or empty.
+// verdict returns the verdict in the pod's condition, or "".
 func (p *Pod) verdict() api.Verdict {
-	if !p.saysBlocked() {
+	if !p.hasBlockedCondition() {
 		return ""
 	}
-	said, _ := message.Parse(p.Condition.Message)
-	return said.Verdict
+	parsed, _ := message.Parse(p.Condition.Message)
+	return parsed.Verdict
 }

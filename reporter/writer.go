@@ -18,13 +18,13 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// These bound what one output sends: a burst, then a steady rate, and one
-// attempt per backoff while the API server fails, however many pods are stuck.
+// These limit what one output sends, however many pods are stuck: a burst, then a steady rate, and one attempt per backoff
+// while the API server fails.
 const (
 	writeBurst     = 30
 	writesPerSec   = 10
-	firstBackoff   = time.Second
-	longestBackoff = time.Minute
+	initialBackoff = time.Second
+	maxBackoff     = time.Minute
 	writeTimeout   = 15 * time.Second
 )
 
@@ -36,8 +36,8 @@ const (
 	outputReport    outputName = "report"
 )
 
-// An output brings one pod's record in the cluster up to date, and returns when
-// to do so again, or zero for never. It sends its requests through w.
+// An output updates one pod's record in the cluster, and returns when to do so again, or zero for never. It sends its
+// requests through w.
 type output interface {
 	reconcile(ctx context.Context, w *writer, uid types.UID) (time.Duration, error)
 }
@@ -49,14 +49,14 @@ type writer struct {
 	output  output
 	queue   workqueue.TypedRateLimitingInterface[types.UID]
 	limiter flowcontrol.RateLimiter
-	// backoff doubles while the API server as a whole is in trouble, and halves
-	// with each write that it takes: one success does not show that it has recovered.
+	// backoff doubles while the API server fails, and halves with each successful write, because one success does not show
+	// that it has recovered.
 	backoff time.Duration
 	resume  time.Time
 }
 
 func (r *Reporter) newWriter(name outputName, o output) *writer {
-	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](firstBackoff, api.RefreshEvery/2)
+	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](initialBackoff, api.RefreshEvery/2)
 	return &writer{
 		Reporter: r,
 		name:     name,
@@ -83,14 +83,14 @@ func (w *writer) run(ctx context.Context) {
 }
 
 func (w *writer) handle(ctx context.Context, uid types.UID) {
-	if w.held(uid) {
+	if w.withheld(uid) {
 		return
 	}
 	again, err := w.output.reconcile(ctx, w, uid)
 	if err == nil {
 		w.queue.Forget(uid)
 		if again > 0 {
-			// Pods that stuck together must not be refreshed together for ever.
+			// Jitter spreads out the renewals of pods that became stuck at the same time.
 			w.queue.AddAfter(uid, again+rand.N(again/20+1))
 		}
 		return
@@ -100,14 +100,14 @@ func (w *writer) handle(ctx context.Context, uid types.UID) {
 	}
 	w.metrics.writeFailures.WithLabelValues(string(w.name)).Inc()
 	w.options.Log.Warn("write failed", "output", w.name, "uid", uid, "error", text.Excerpt(err.Error()))
-	if !serverTrouble(err) {
+	if !isServerFailure(err) {
 		w.queue.AddRateLimited(uid)
 		return
 	}
 	w.queue.Add(uid)
-	w.backoff = min(max(2*w.backoff, firstBackoff), longestBackoff)
+	w.backoff = min(max(2*w.backoff, initialBackoff), maxBackoff)
 	retryAfter, _ := apierrors.SuggestsClientDelay(err)
-	w.pause(min(time.Duration(retryAfter)*time.Second, longestBackoff) + firstBackoff/2)
+	w.pause(min(time.Duration(retryAfter)*time.Second, maxBackoff) + initialBackoff/2)
 }
 
 // pause uses full jitter, which spreads a fleet's requests over the whole backoff.
@@ -120,8 +120,8 @@ func (w *writer) send(ctx context.Context, request *rest.Request) error {
 	if err := w.limiter.Wait(ctx); err != nil {
 		return err
 	}
-	if time.Since(w.resume) > longestBackoff {
-		w.backoff = 0 // that trouble is long past
+	if time.Since(w.resume) > maxBackoff {
+		w.backoff = 0 // the last failure was long ago
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
@@ -133,8 +133,8 @@ func (w *writer) send(ctx context.Context, request *rest.Request) error {
 	return err
 }
 
-// serverTrouble tells what would fail for every pod from what one pod's policy or webhook refuses.
-func serverTrouble(err error) bool {
+// isServerFailure separates errors that would affect every pod from a rejection by one pod's policy or webhook.
+func isServerFailure(err error) bool {
 	var reply apierrors.APIStatus
 	if !errors.As(err, &reply) {
 		return true

@@ -106,7 +106,7 @@ func TestOnlyCurrentFindingsAreWrittenAfterAnOutage(t *testing.T) {
 		during.Reason = api.KubeletDown
 		r.Report(before)
 		r.Report(during)
-		time.Sleep(longestSpread)
+		time.Sleep(maxSpread)
 		if c := server.want(t, patchPod, createEvent)[0].condition(); c.Reason != string(api.KubeletDown) {
 			t.Errorf("wrote %+v", c)
 		}
@@ -130,11 +130,11 @@ func TestFindingOfAnOutageIsNotWrittenOnceTheAPIServerIsBack(t *testing.T) {
 				server.with(func() { server.away = false })
 				blind.MissedAPIServer, blind.Provisional = last.MissedAPIServer, last.Provisional
 				r.Publish(blind)
-				time.Sleep(2 * longestSpread)
+				time.Sleep(2 * maxSpread)
 				server.want(t)
 
 				r.Publish(passOf(withVerdict(f, api.Unsafe)))
-				time.Sleep(2 * longestSpread)
+				time.Sleep(2 * maxSpread)
 				if status := server.oneStatus(t); status.Findings[0].ForceDelete != api.Unsafe {
 					t.Errorf("the next finding was not written: %+v", status)
 				}

@@ -16,11 +16,11 @@ const (
 
 	// EventController is the reportingController of the agent's Events.
 	EventController = "pastgrace/agent"
-	// NodeEventNamespace holds the Events that a pod cannot take, because it is
-	// gone or its namespace is terminating. They regard the Node, and there is
-	// one for each namespace, reason and verdict. The first such pod is the
-	// Event's related object and the subject of its message.
+	// NodeEventNamespace holds the Events for pods that are gone or whose namespace is terminating. These Events are about
+	// the Node, and there is one for each namespace, reason and verdict. The first such pod is the Event's related object
+	// and the subject of its message.
 	NodeEventNamespace = "kube-system"
-	// ContainersStoppedReason is that of the Normal Event which ends a ContainersOutlivePod Event in the same namespace.
+	// ContainersStoppedReason is the reason of the Normal Event that follows a ContainersOutlivePod Event in the same
+	// namespace.
 	ContainersStoppedReason = "ContainersStopped"
 )

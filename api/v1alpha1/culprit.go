@@ -2,7 +2,7 @@ package v1alpha1
 
 import "strconv"
 
-// Culprit is what is really at fault, often a third party.
+// Culprit is the root cause, which is often outside Kubernetes.
 type Culprit struct {
 	Kind CulpritKind `json:"kind"`
 	// Name stays the same across retries; PID need not.
@@ -15,7 +15,7 @@ type PID int
 
 func (p PID) String() string { return strconv.Itoa(int(p)) }
 
-// CulpritKind says what sort of thing a culprit's name names.
+// CulpritKind is the type of a culprit.
 type CulpritKind string
 
 // The kinds of culprit.
@@ -40,6 +40,6 @@ const (
 	CulpritFilesystem CulpritKind = "filesystem"
 	CulpritDevice     CulpritKind = "device"
 	CulpritFile       CulpritKind = "file"
-	// CulpritObject is any other API object, named as kubectl takes it.
+	// CulpritObject is any other API object, named in kubectl's TYPE/NAME form.
 	CulpritObject CulpritKind = "object"
 )

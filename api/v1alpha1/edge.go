@@ -7,7 +7,7 @@ type Edge struct {
 	From  End   `json:"from"`
 	To    End   `json:"to"`
 	Basis Basis `json:"basis"`
-	// Facts are the grounds for the edge. The first words the edge itself.
+	// Facts are the evidence for the edge. The first describes the edge itself.
 	Facts []string `json:"facts,omitempty"`
 }
 
@@ -26,7 +26,7 @@ func (c Culprit) End() End { return End{Kind: Kind(c.Kind), Name: c.Name} }
 // Basis says how an edge is known.
 type Basis string
 
-// An edge was seen by whoever gives it, or reported to them by another component.
+// An edge was either observed directly or reported by another component.
 const (
 	BasisSeen     Basis = "seen"
 	BasisReported Basis = "reported"

@@ -22,5 +22,5 @@ func Example() {
 			fmt.Printf("%s waits for %s: %s\n", finding.Name, finding.Culprit.Name, finding.ForceDelete.Meaning())
 		}
 	}
-	// Output: db-0 waits for postgres: the pod may still run, or write to its volumes
+	// Output: db-0 waits for postgres: the pod may still be running or writing to its volumes
 }

@@ -9,14 +9,14 @@ import (
 // Finding says why one object has not finished deleting.
 type Finding struct {
 	Kind Kind `json:"kind"`
-	// APIVersion is that of the kind. The kubectl plugin sets it.
+	// APIVersion is the object's API version. The kubectl plugin sets it.
 	APIVersion string    `json:"apiVersion,omitempty"`
 	Namespace  string    `json:"namespace,omitempty"`
 	Name       string    `json:"name"`
 	UID        types.UID `json:"uid,omitempty"`
 	Node       string    `json:"node,omitempty"`
 	Phase      string    `json:"phase,omitempty"`
-	// Workload is the pod's owner as a person knows it: a Deployment, and not its ReplicaSet.
+	// Workload is the pod's top-level owner, such as a Deployment rather than its ReplicaSet.
 	Workload Workload `json:"workload,omitzero"`
 	// Claims names the pod's PersistentVolumeClaims.
 	Claims []string `json:"claims,omitempty"`
@@ -26,7 +26,7 @@ type Finding struct {
 	Stage   Stage   `json:"stage,omitempty"`
 	Summary string  `json:"summary"`
 	Culprit Culprit `json:"culprit,omitzero"`
-	// WaitsOn leads from the object down to its root cause, where that lies beneath the reason.
+	// WaitsOn is the chain from the object to its root cause, if that is deeper than the reason.
 	WaitsOn     []Edge   `json:"waitsOn,omitempty"`
 	Evidence    []string `json:"evidence,omitempty"`
 	Unseen      []Unseen `json:"unseen,omitempty"`
@@ -34,28 +34,28 @@ type Finding struct {
 	// Safety holds the checks from which a pod's ForceDelete is derived.
 	Safety    Safety `json:"safety,omitempty"`
 	NextSteps []Step `json:"nextSteps,omitempty"`
-	// Since is when the clock that makes the object stuck started.
+	// Since is the time from which the object counts as stuck.
 	Since time.Time `json:"since,omitzero"`
-	// ObservedAt is when the node was last seen to be so, on the API server's clock.
+	// ObservedAt is when this was last observed on the node, on the API server's clock.
 	ObservedAt time.Time `json:"observedAt,omitzero"`
-	// Allowance names what keeps a deletion that is not blocked from counting as stuck.
+	// Allowance names the rule that gives a deletion more time before it counts as stuck.
 	Allowance Allowance `json:"allowance,omitempty"`
-	// Replacement is set by the kubectl plugin, where another pod waits for this one or already runs beside it.
+	// Replacement is set by the kubectl plugin, if another pod waits for this one or is already running alongside it.
 	Replacement Replacement `json:"replacement,omitzero"`
-	// Origin is set by the kubectl plugin, which mixes answers of both origins.
+	// Origin is set by the kubectl plugin, whose output has findings from both agents and the API.
 	Origin Origin `json:"origin,omitempty"`
 }
 
-// Blocked reports whether the deletion is stuck, as opposed to taking its time.
+// Blocked reports whether the deletion is stuck, as opposed to slow.
 func (f Finding) Blocked() bool { return f.Blocker != BlockerNone }
 
-// Workload is what runs a pod, in the pod's namespace.
+// Workload is the controller of a pod, in the pod's namespace.
 type Workload struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name"`
 }
 
-// String is the workload as kubectl takes it, or empty for a pod that has none.
+// String returns the workload as KIND/NAME, or "" for a pod that has none.
 func (w Workload) String() string {
 	if w.Name == "" {
 		return ""
@@ -72,16 +72,16 @@ const (
 	KindNamespace Kind = "Namespace"
 )
 
-// Origin says who worked a finding out.
+// Origin is the source of a finding.
 type Origin string
 
-// An agent has seen the node; the API alone has not.
+// A finding comes from an agent's scan of the node, or from API objects alone.
 const (
 	OriginAgent Origin = "agent"
 	OriginAPI   Origin = "api"
 )
 
-// Blocker is the component in whose step the deletion waits.
+// Blocker is the component that the deletion is waiting for.
 type Blocker string
 
 // The blockers. BlockerNone marks a deletion that is not stuck.
@@ -96,7 +96,7 @@ const (
 // Allowance is the name of a rule that gives a deletion more time.
 type Allowance string
 
-// Source is somewhere that evidence comes from.
+// Source is a source of evidence.
 type Source string
 
 // The agent's sources.
@@ -127,7 +127,7 @@ const SchemaVersion = 1
 type Document struct {
 	SchemaVersion int       `json:"schemaVersion"`
 	Findings      []Finding `json:"findings"`
-	// Unseen lists what could not be read at all, findings or no findings.
+	// Unseen lists what could not be read, whether or not there are findings.
 	Unseen []Unseen `json:"unseen,omitempty"`
 }
 

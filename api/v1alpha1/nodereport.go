@@ -24,9 +24,9 @@ const NodeReportSizeLimit = 256 << 10
 // LookRequestLimit is the length in bytes beyond which an agent ignores spec.lookRequest.
 const LookRequestLimit = 128
 
-// An agent renews status.observedAt more often while it has stuck pods on a node in trouble: the kubelet's Lease has
-// lapsed or cannot be read, the Node is not Ready, or status.nodeProblem is set. The report may then be the only sign
-// that the machine is up.
+// An agent renews status.observedAt more often while it has stuck pods on an unhealthy node: the kubelet's Lease has expired
+// or cannot be read, the Node is not Ready, or status.nodeProblem is set. The report may then be the only sign that the
+// machine is up.
 const (
 	// RenewEvery is about how often it does so.
 	RenewEvery = time.Minute
@@ -34,7 +34,7 @@ const (
 	RenewalOverdueAfter = 100 * time.Second
 )
 
-// GroupVersion is that of this package's API objects.
+// GroupVersion returns the group and version of this package's API objects.
 func GroupVersion() schema.GroupVersion { return schema.GroupVersion{Group: Group, Version: Version} }
 
 // NodeReports names the resource, for a dynamic client.
@@ -49,13 +49,13 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	return nil
 }
 
-// NodeReport is what the pastgrace agent of one node sees: its stuck pods in full, and its own health.
+// NodeReport holds the findings and the health of the pastgrace agent on one node.
 // It is named after its Node, and owned by it.
 type NodeReport struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	// Spec is what people ask of the agent.
+	// Spec holds requests to the agent.
 	Spec NodeReportSpec `json:"spec,omitzero"`
 	// Status is written by the agent when it changes, and renewed only while something is stuck.
 	Status NodeReportStatus `json:"status,omitzero"`
@@ -69,44 +69,44 @@ type NodeReportList struct {
 	Items []NodeReport `json:"items"`
 }
 
-// NodeReportSpec is what people ask of the agent.
+// NodeReportSpec holds requests to the agent.
 type NodeReportSpec struct {
-	// LookRequest is any token. A new one makes the agent look thoroughly at once, also at pods within their grace period,
-	// and echo the token in status.lookRequest. Looks are rate-limited.
+	// LookRequest requests a refresh. Any new value makes the agent run a thorough scan at once, including pods within their
+	// grace period, and copy the value to status.lookRequest. Refreshes are rate-limited.
 	LookRequest string `json:"lookRequest,omitempty"`
 }
 
-// NodeReportStatus is what the agent last saw.
+// NodeReportStatus is the result of the agent's last scan.
 type NodeReportStatus struct {
 	// AgentVersion is the release of the agent that wrote this.
 	AgentVersion string `json:"agentVersion,omitempty"`
-	// ObservedAt is when the node was last seen to be so, on the API server's clock. It grows old on a node where nothing is stuck.
+	// ObservedAt is when this status was observed, on the API server's clock. It is not renewed while nothing is stuck.
 	ObservedAt time.Time `json:"observedAt,omitzero"`
 	// LookRequest is the last spec.lookRequest that the agent has answered.
 	LookRequest string `json:"lookRequest,omitempty"`
 	// Platform says where the agent found the kubelet and the runtime.
 	Platform Platform `json:"platform,omitzero"`
-	// Sources says how the last read of each source of evidence went.
+	// Sources holds the result of the last read of each source of evidence.
 	Sources []SourceStatus `json:"sources,omitempty"`
 	// FailingSources names the sources whose state is failed, separated by commas.
 	FailingSources string `json:"failingSources,omitempty"`
-	// MissingRights lists what the agent needs of the API server and is not allowed, such as "patch pods/status".
+	// MissingRights lists the API permissions that the agent needs and lacks, such as "patch pods/status".
 	MissingRights []string `json:"missingRights,omitempty"`
-	// NodeProblem words a fault of the whole node, such as a runtime that is down.
+	// NodeProblem describes a node-wide fault, such as a runtime that is down.
 	NodeProblem string `json:"nodeProblem,omitempty"`
-	// Stuck counts the node's stuck pods, those left out of findings included.
+	// Stuck counts the node's stuck pods, including those omitted from findings.
 	Stuck int `json:"stuck"`
 	// FirstReason is the reason of the first stuck pod in findings.
 	FirstReason Reason `json:"firstReason,omitempty"`
-	// Findings holds the whole finding of each stuck pod. After a look request it also has those that are terminating and not stuck.
+	// Findings holds the finding of each stuck pod. After a refresh it also has the pods that are terminating but not stuck.
 	Findings []Finding `json:"findings,omitempty"`
-	// Forecast comes with the answer to a look request, and goes with the first write after a minute.
+	// Forecast is set by a refresh, and removed by the first write that is at least a minute later.
 	Forecast Forecast `json:"forecast,omitzero"`
 	// Omitted counts the findings that were left out to keep the report under 256 KiB.
 	Omitted int `json:"omitted,omitempty"`
 }
 
-// Platform says where a node keeps things. Paths are the host's.
+// Platform describes the node's kubelet and runtime. Paths are host paths.
 type Platform struct {
 	// CRIEndpoint is the runtime's socket.
 	CRIEndpoint string `json:"criEndpoint,omitempty"`
@@ -120,17 +120,17 @@ type Platform struct {
 	KubeletRoot string `json:"kubeletRoot,omitempty"`
 }
 
-// SourceStatus is how the last read of one source went.
+// SourceStatus is the result of the last read of one source.
 type SourceStatus struct {
 	// Name is the source, such as cri or journal.
 	Name Source `json:"name"`
-	// State says whether it answered. An absent source is one that the host does not have, which is no fault.
+	// State says whether the read succeeded. An absent source does not exist on the host, which is not an error.
 	State SourceState `json:"state"`
-	// Error says why it did not answer.
+	// Error says why the read failed.
 	Error string `json:"error,omitempty"`
 }
 
-// SourceState says whether a source answered.
+// SourceState says whether a source could be read.
 type SourceState string
 
 // The states of a source.

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Replacement is the pod that takes a stuck one's place. Only the kubectl plugin gives it: an agent sees one node.
+// Replacement is the pod that replaces a stuck pod. Only the kubectl plugin sets it, because an agent sees one node.
 type Replacement struct {
 	State ReplacementState `json:"state"`
 	// Pod and Node are empty while the replacement has not been created or scheduled.
@@ -9,7 +9,7 @@ type Replacement struct {
 	Summary string `json:"summary"`
 }
 
-// ReplacementState says whether a replacement waits for the stuck pod, or already runs beside it.
+// ReplacementState says whether a replacement waits for the stuck pod, or is already running alongside it.
 type ReplacementState string
 
 // The states of a replacement.

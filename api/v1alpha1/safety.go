@@ -5,15 +5,15 @@ import "slices"
 // Safety is the list of checks behind a pod's verdict.
 type Safety []Check
 
-// Check is one thing that would make a force delete harmful, and whether it is there.
+// Check is one condition that would make a force delete harmful, and whether it was found.
 type Check struct {
 	Name   CheckName   `json:"name"`
 	Result CheckResult `json:"result"`
-	// Detail says what was found, what was seen to be absent, or what could not be read.
+	// Detail says what was found, what was confirmed absent, or what could not be read.
 	Detail string `json:"detail,omitempty"`
 }
 
-// CheckResult is how a check came out. Any value but Clear and Found, the zero value included, counts as NotSeen.
+// CheckResult is the result of a check. Any value other than Clear and Found, including the empty one, counts as NotSeen.
 type CheckResult string
 
 // The results of a check.
@@ -42,11 +42,11 @@ const (
 
 // Any of these that is found makes a force delete leaky.
 const (
-	// CheckContainers looks for a container that the runtime has not let go of.
+	// CheckContainers looks for a container that the runtime has not released.
 	CheckContainers CheckName = "containers"
 	// CheckNetwork looks for a sandbox that is still ready or still has its IP.
 	CheckNetwork CheckName = "network"
-	// CheckVolumes looks for a volume's mount, staging mount or folder.
+	// CheckVolumes looks for a volume's mount, staging mount or directory.
 	CheckVolumes CheckName = "volumes"
 	// CheckDevices looks for a resource claim that is still prepared.
 	CheckDevices CheckName = "devices"
@@ -60,7 +60,7 @@ var (
 // CheckNames lists the checks that must all be clear for Safe.
 func CheckNames() []CheckName { return slices.Concat(dangers, leaks) }
 
-// verdict is what the check alone amounts to. A later release's check that is found counts as a danger.
+// verdict returns the verdict for this check alone. An unknown check from a later release is unsafe if it is found.
 func (c Check) verdict() Verdict {
 	switch {
 	case c.Result == Clear:
@@ -76,7 +76,7 @@ func (c Check) verdict() Verdict {
 // IsLeak reports whether the check has found something that a force delete would only leave behind.
 func (c Check) IsLeak() bool { return c.verdict() == Leaky }
 
-// Deciding returns the first of the gravest checks. It reports false if the list is empty, or whole and clear.
+// Deciding returns the first check with the most severe result. It reports false if the list is empty, or complete and clear.
 func (s Safety) Deciding() (Check, bool) {
 	if len(s) == 0 {
 		return Check{}, false
@@ -94,7 +94,7 @@ func (s Safety) Deciding() (Check, bool) {
 func (s Safety) completed() Safety {
 	for _, name := range CheckNames() {
 		if !slices.ContainsFunc(s, func(c Check) bool { return c.Name == name }) {
-			s = append(slices.Clip(s), Check{Name: name, Result: NotSeen, Detail: "the check " + string(name) + " was not made"})
+			s = append(slices.Clip(s), Check{Name: name, Result: NotSeen, Detail: "the check " + string(name) + " was not run"})
 		}
 	}
 	return s

@@ -31,7 +31,7 @@ const (
 	OnWorkstation Place = "workstation"
 )
 
-// Phrase words the place, to follow an action.
+// Phrase returns the text that follows an action.
 func (p Place) Phrase() string {
 	if p == OnNode {
 		return "(on the node)"
@@ -39,7 +39,7 @@ func (p Place) Phrase() string {
 	return "(from a workstation)"
 }
 
-// String words the step on one line, with where it runs.
+// String formats the step on one line, with where it runs.
 func (s Step) String() string {
 	line := s.Action + " " + s.Where.Phrase()
 	if s.Command != "" {

@@ -20,11 +20,11 @@ func Verdicts() []Verdict { return []Verdict{Unsafe, Unknown, Ineffective, Leaky
 // Meaning explains the verdict in a clause.
 func (v Verdict) Meaning() string {
 	return map[Verdict]string{
-		Unsafe:      "the pod may still run, or write to its volumes",
-		Unknown:     "the node could not be seen well enough",
+		Unsafe:      "the pod may still be running or writing to its volumes",
+		Unknown:     "there is not enough evidence from the node",
 		Ineffective: "finalizers would keep the object",
-		Leaky:       "nothing of the pod runs, but an IP, a mount, a folder or a device would be left on the node",
-		Safe:        "the node was seen to be clean",
+		Leaky:       "the pod has stopped, but an IP, a mount, a directory or a device would be left on the node",
+		Safe:        "the node was checked, and nothing of the pod is left",
 	}[v]
 }
 
@@ -33,5 +33,5 @@ func (v Verdict) GraverThan(other Verdict) bool {
 	return slices.Index(Verdicts(), v) < slices.Index(Verdicts(), other)
 }
 
-// Reassures reports whether the verdict claims that nothing of the pod runs or writes.
+// Reassures reports whether the verdict says that the pod is no longer running or writing.
 func (v Verdict) Reassures() bool { return v == Ineffective || v == Leaky || v == Safe }

@@ -28,9 +28,9 @@ import (
 const exitError = 2
 
 func main() {
-	// Nearly all that a list decodes is dropped at once, so collecting early keeps the peak down.
+	// Nearly everything that a list decodes is dropped at once, so early garbage collection lowers the peak.
 	debug.SetGCPercent(50)
-	// While it refreshes, it holds two views. With thousands of pods stuck, that is worth collecting earlier still.
+	// A refresh holds both the old and the new view. With thousands of stuck pods, a memory limit lowers the peak further.
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(108 << 20)
 	}
@@ -43,16 +43,16 @@ func main() {
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var o options
 	command := &cobra.Command{
-		Use: "pastgrace-watcher", Short: "Export the pods of silent nodes, nodes without an agent, and stuck objects of other kinds",
+		Use: "pastgrace-watcher", Short: "Export metrics for stuck pods on unreachable nodes, nodes without an agent, and other stuck objects",
 		Version: version.String(), Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), stderr) },
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "credentials (default: the pod's service account)")
-	flags.StringVar(&o.ListenAddress, "listen-address", ":9757", "where to serve /metrics, /healthz and /readyz; empty for nowhere")
-	flags.DurationVar(&o.StuckAfter, "stuck-after", cluster.DefaultStuckAfter, "how long past its deadline a deletion may take")
-	flags.DurationVar(&o.Interval, "interval", 30*time.Second, "the least time between two refreshes")
-	flags.StringVar(&o.lease, "lease", "", "NAMESPACE/NAME of the Lease by which replicas elect a leader (default: no election)")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the pod's service account)")
+	flags.StringVar(&o.ListenAddress, "listen-address", ":9757", "address for /metrics, /healthz and /readyz; empty disables them")
+	flags.DurationVar(&o.StuckAfter, "stuck-after", cluster.DefaultStuckAfter, "how long past its deadline a deletion may take before it counts as stuck")
+	flags.DurationVar(&o.Interval, "interval", 30*time.Second, "minimum time between two refreshes")
+	flags.StringVar(&o.lease, "lease", "", "NAMESPACE/NAME of the Lease for leader election (default: no election)")
 	flags.StringVar(&o.logFormat, "log-format", "json", "json or text")
 	command.SetArgs(args)
 	command.SetOut(stdout)

@@ -2,21 +2,21 @@
 route:
   receiver: platform
   routes:
-    # One dead server is one notification, however many nodes and workloads it holds.
+    # One dead server is one notification, however many nodes and workloads it blocks.
     - matchers: [alertname = PastgraceSharedCause]
       group_by: [cluster, culprit_kind, culprit]
-    # Data may be at risk, so this wakes someone.
+    # Data may be at risk, so page someone.
     - matchers: [alertname =~ "Pastgrace.*", severity = critical]
       receiver: pager
       group_by: [cluster, namespace, workload]
-    # A team hears of its own namespaces. Add one such route for each.
+    # Send each team the alerts for its namespaces. Add one route per team.
     - matchers: [alertname =~ "Pastgrace(Workload|Namespace|Objects)Stuck", namespace =~ "shop|shop-.*"]
       receiver: shop-team
       group_by: [cluster, namespace]
     - matchers: [alertname =~ "Pastgrace.*"]
       group_by: [cluster, alertname]
 
-# While a shared cause is known, the nodes and workloads behind it need no notifications of their own.
+# While a shared cause is firing, suppress the alerts for the nodes and workloads that it affects.
 inhibit_rules:
   - source_matchers: [alertname = PastgraceSharedCause]
     target_matchers: [alertname = PastgracePodsStuck]

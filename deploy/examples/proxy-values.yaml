@@ -1,4 +1,4 @@
-# Chart values that put the metrics behind kube-rbac-proxy. docs/security.md has the rights that it needs.
+# Chart values that put the metrics behind kube-rbac-proxy. docs/security.md lists the permissions that it needs.
 metrics:
   bind: loopback
 extraContainers:

@@ -48,9 +48,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: 'NodeReport is what the pastgrace agent of one node sees: its
-          stuck pods in full, and its own health. It is named after its Node, and
-          owned by it.'
+        description: NodeReport holds the findings and the health of the pastgrace
+          agent on one node. It is named after its Node, and owned by it.
         properties:
           apiVersion:
             type: string
@@ -59,12 +58,13 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec is what people ask of the agent.
+            description: Spec holds requests to the agent.
             properties:
               lookRequest:
-                description: LookRequest is any token. A new one makes the agent look
-                  thoroughly at once, also at pods within their grace period, and
-                  echo the token in status.lookRequest. Looks are rate-limited.
+                description: LookRequest requests a refresh. Any new value makes the
+                  agent run a thorough scan at once, including pods within their grace
+                  period, and copy the value to status.lookRequest. Refreshes are
+                  rate-limited.
                 type: string
             type: object
           status:
@@ -79,22 +79,23 @@ spec:
                   separated by commas.
                 type: string
               findings:
-                description: Findings holds the whole finding of each stuck pod. After
-                  a look request it also has those that are terminating and not stuck.
+                description: Findings holds the finding of each stuck pod. After a
+                  refresh it also has the pods that are terminating but not stuck.
                 items:
                   description: Finding says why one object has not finished deleting.
                   properties:
                     allowance:
-                      description: Allowance names what keeps a deletion that is not
-                        blocked from counting as stuck.
+                      description: Allowance names the rule that gives a deletion
+                        more time before it counts as stuck.
                       type: string
                     apiVersion:
-                      description: APIVersion is that of the kind. The kubectl plugin
-                        sets it.
+                      description: APIVersion is the object's API version. The kubectl
+                        plugin sets it.
                       type: string
                     blocker:
-                      description: 'Blocker is the component in whose step the deletion
-                        waits. Known values: Kubelet, Runtime, APIServer, None, Unknown.'
+                      description: 'Blocker is the component that the deletion is
+                        waiting for. Known values: Kubelet, Runtime, APIServer, None,
+                        Unknown.'
                       type: string
                     claims:
                       description: Claims names the pod's PersistentVolumeClaims.
@@ -102,14 +103,14 @@ spec:
                         type: string
                       type: array
                     culprit:
-                      description: Culprit is what is really at fault, often a third
-                        party.
+                      description: Culprit is the root cause, which is often outside
+                        Kubernetes.
                       properties:
                         kind:
-                          description: 'CulpritKind says what sort of thing a culprit''s
-                            name names. Known values: unit, process, container, cgroup,
-                            hook, image, cniPlugin, volume, driver, policy, webhook,
-                            finalizer, component, node, pod, apiService, server, filesystem,
+                          description: 'CulpritKind is the type of a culprit. Known
+                            values: unit, process, container, cgroup, hook, image,
+                            cniPlugin, volume, driver, policy, webhook, finalizer,
+                            component, node, pod, apiService, server, filesystem,
                             device, file, object.'
                           type: string
                         name:
@@ -168,13 +169,14 @@ spec:
                     node:
                       type: string
                     observedAt:
-                      description: ObservedAt is when the node was last seen to be
-                        so, on the API server's clock.
+                      description: ObservedAt is when this was last observed on the
+                        node, on the API server's clock.
                       format: date-time
                       type: string
                     origin:
-                      description: 'Origin is set by the kubectl plugin, which mixes
-                        answers of both origins. Known values: agent, api.'
+                      description: 'Origin is set by the kubectl plugin, whose output
+                        has findings from both agents and the API. Known values: agent,
+                        api.'
                       type: string
                     phase:
                       type: string
@@ -195,8 +197,8 @@ spec:
                         ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
                       type: string
                     replacement:
-                      description: Replacement is set by the kubectl plugin, where
-                        another pod waits for this one or already runs beside it.
+                      description: Replacement is set by the kubectl plugin, if another
+                        pod waits for this one or is already running alongside it.
                       properties:
                         node:
                           type: string
@@ -206,8 +208,8 @@ spec:
                           type: string
                         state:
                           description: 'ReplacementState says whether a replacement
-                            waits for the stuck pod, or already runs beside it. Known
-                            values: waiting, running.'
+                            waits for the stuck pod, or is already running alongside
+                            it. Known values: waiting, running.'
                           type: string
                         summary:
                           type: string
@@ -216,12 +218,12 @@ spec:
                       description: Safety holds the checks from which a pod's ForceDelete
                         is derived.
                       items:
-                        description: Check is one thing that would make a force delete
-                          harmful, and whether it is there.
+                        description: Check is one condition that would make a force
+                          delete harmful, and whether it was found.
                         properties:
                           detail:
-                            description: Detail says what was found, what was seen
-                              to be absent, or what could not be read.
+                            description: Detail says what was found, what was confirmed
+                              absent, or what could not be read.
                             type: string
                           name:
                             description: 'CheckName says what a check looks for. Known
@@ -229,15 +231,16 @@ spec:
                               guestKernel, containers, network, volumes, devices.'
                             type: string
                           result:
-                            description: 'CheckResult is how a check came out. Any
-                              value but Clear and Found, the zero value included,
-                              counts as NotSeen. Known values: notSeen, clear, found.'
+                            description: 'CheckResult is the result of a check. Any
+                              value other than Clear and Found, including the empty
+                              one, counts as NotSeen. Known values: notSeen, clear,
+                              found.'
                             type: string
                         type: object
                       type: array
                     since:
-                      description: Since is when the clock that makes the object stuck
-                        started.
+                      description: Since is the time from which the object counts
+                        as stuck.
                       format: date-time
                       type: string
                     stage:
@@ -257,18 +260,17 @@ spec:
                           why.
                         properties:
                           source:
-                            description: 'Source is somewhere that evidence comes
-                              from. Known values: apiserver, cri, systemd, journal,
-                              processes, cgroups, mounts, kubelet-root, claims, kernel,
-                              open-files.'
+                            description: 'Source is a source of evidence. Known values:
+                              apiserver, cri, systemd, journal, processes, cgroups,
+                              mounts, kubelet-root, claims, kernel, open-files.'
                             type: string
                           why:
                             type: string
                         type: object
                       type: array
                     waitsOn:
-                      description: WaitsOn leads from the object down to its root
-                        cause, where that lies beneath the reason.
+                      description: WaitsOn is the chain from the object to its root
+                        cause, if that is deeper than the reason.
                       items:
                         description: Edge says that one thing waits on another. A
                           list of edges leads, depth first, from an object down to
@@ -279,8 +281,8 @@ spec:
                               seen, reported.'
                             type: string
                           facts:
-                            description: Facts are the grounds for the edge. The first
-                              words the edge itself.
+                            description: Facts are the evidence for the edge. The
+                              first describes the edge itself.
                             items:
                               type: string
                             type: array
@@ -321,8 +323,8 @@ spec:
                         type: object
                       type: array
                     workload:
-                      description: 'Workload is the pod''s owner as a person knows
-                        it: a Deployment, and not its ReplicaSet.'
+                      description: Workload is the pod's top-level owner, such as
+                        a Deployment rather than its ReplicaSet.
                       properties:
                         kind:
                           description: 'Kind is the kind of object that a finding
@@ -348,31 +350,30 @@ spec:
                   ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
                 type: string
               forecast:
-                description: Forecast comes with the answer to a look request, and
-                  goes with the first write after a minute.
+                description: Forecast is set by a refresh, and removed by the first
+                  write that is at least a minute later.
                 properties:
                   hazards:
-                    description: Hazards lists what would hold a pod if it were deleted
+                    description: Hazards lists what would block a pod if it were deleted
                       now.
                     items:
-                      description: Hazard is one thing that would hold up the teardown
+                      description: Hazard is one thing that would block the teardown
                         of some running pods.
                       properties:
                         certain:
-                          description: Certain is false for a sign that a slow disk
-                            or a passing process would give too.
+                          description: Certain is false if a slow disk or a short-lived
+                            process could cause the same symptom.
                           type: boolean
                         culprit:
-                          description: Culprit is what is really at fault, often a
-                            third party.
+                          description: Culprit is the root cause, which is often outside
+                            Kubernetes.
                           properties:
                             kind:
-                              description: 'CulpritKind says what sort of thing a
-                                culprit''s name names. Known values: unit, process,
-                                container, cgroup, hook, image, cniPlugin, volume,
-                                driver, policy, webhook, finalizer, component, node,
-                                pod, apiService, server, filesystem, device, file,
-                                object.'
+                              description: 'CulpritKind is the type of a culprit.
+                                Known values: unit, process, container, cgroup, hook,
+                                image, cniPlugin, volume, driver, policy, webhook,
+                                finalizer, component, node, pod, apiService, server,
+                                filesystem, device, file, object.'
                               type: string
                             name:
                               description: Name stays the same across retries; PID
@@ -384,7 +385,7 @@ spec:
                               type: integer
                           type: object
                         nextSteps:
-                          description: NextSteps take the first pod as their example.
+                          description: NextSteps use the first pod as an example.
                           items:
                             description: Step is something to do next. Its command
                               can be pasted into a shell.
@@ -417,7 +418,7 @@ spec:
                             type: string
                           type: array
                         reason:
-                          description: 'Reason is the one that the pods'' findings
+                          description: 'Reason is the reason that the pods'' findings
                             would have. Known values: KubeletDown, KubeletCrashLooping,
                             KubeletUnresponsive, KubeletDisconnected, KubeletNotActing,
                             KubeletBusyStarting, KubeletOriginalGraceRunning, KubeletDeviceReleaseBlocked,
@@ -433,12 +434,13 @@ spec:
                             Progressing, Undetermined.'
                           type: string
                         summary:
-                          description: Summary says what is wrong, for people.
+                          description: Summary is a human-readable description of
+                            the problem.
                           type: string
                       type: object
                     type: array
                   observedAt:
-                    description: ObservedAt is when the pods were looked at, on the
+                    description: ObservedAt is when the pods were scanned, on the
                       API server's clock.
                     format: date-time
                     type: string
@@ -450,9 +452,9 @@ spec:
                         why.
                       properties:
                         source:
-                          description: 'Source is somewhere that evidence comes from.
-                            Known values: apiserver, cri, systemd, journal, processes,
-                            cgroups, mounts, kubelet-root, claims, kernel, open-files.'
+                          description: 'Source is a source of evidence. Known values:
+                            apiserver, cri, systemd, journal, processes, cgroups,
+                            mounts, kubelet-root, claims, kernel, open-files.'
                           type: string
                         why:
                           type: string
@@ -464,19 +466,18 @@ spec:
                   has answered.
                 type: string
               missingRights:
-                description: MissingRights lists what the agent needs of the API server
-                  and is not allowed, such as "patch pods/status".
+                description: MissingRights lists the API permissions that the agent
+                  needs and lacks, such as "patch pods/status".
                 items:
                   type: string
                 type: array
               nodeProblem:
-                description: NodeProblem words a fault of the whole node, such as
-                  a runtime that is down.
+                description: NodeProblem describes a node-wide fault, such as a runtime
+                  that is down.
                 type: string
               observedAt:
-                description: ObservedAt is when the node was last seen to be so, on
-                  the API server's clock. It grows old on a node where nothing is
-                  stuck.
+                description: ObservedAt is when this status was observed, on the API
+                  server's clock. It is not renewed while nothing is stuck.
                 format: date-time
                 type: string
               omitted:
@@ -505,13 +506,14 @@ spec:
                     type: string
                 type: object
               sources:
-                description: Sources says how the last read of each source of evidence
-                  went.
+                description: Sources holds the result of the last read of each source
+                  of evidence.
                 items:
-                  description: SourceStatus is how the last read of one source went.
+                  description: SourceStatus is the result of the last read of one
+                    source.
                   properties:
                     error:
-                      description: Error says why it did not answer.
+                      description: Error says why the read failed.
                       type: string
                     name:
                       description: 'Name is the source, such as cri or journal. Known
@@ -519,15 +521,15 @@ spec:
                         mounts, kubelet-root, claims, kernel, open-files.'
                       type: string
                     state:
-                      description: 'State says whether it answered. An absent source
-                        is one that the host does not have, which is no fault. Known
-                        values: ok, failed, absent.'
+                      description: 'State says whether the read succeeded. An absent
+                        source does not exist on the host, which is not an error.
+                        Known values: ok, failed, absent.'
                       type: string
                   type: object
                 type: array
               stuck:
-                description: Stuck counts the node's stuck pods, those left out of
-                  findings included.
+                description: Stuck counts the node's stuck pods, including those omitted
+                  from findings.
                 type: integer
             type: object
         type: object
@@ -536,7 +538,7 @@ spec:
     subresources:
       status: {}
 ---
-# For people who run kubectl pastgrace. The chart binds it to nobody.
+# For people who run kubectl pastgrace. The chart does not bind it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -546,15 +548,15 @@ metadata:
     app.kubernetes.io/name: pastgrace
     app.kubernetes.io/version: 0.2.0
 rules:
-  # To read the agents' findings, and with --fresh to ask for a look. Patching a report cannot change its status.
+  # To read the agents' findings, and with --fresh to request a refresh. Patching a report cannot change its status.
   - apiGroups: [pastgrace.github.io]
     resources: [nodereports]
     verbs: [get, list, watch, patch]
-  # To find what is stuck, and what was said of it.
+  # To find stuck objects and their Events.
   - apiGroups: [""]
     resources: [events, namespaces, nodes, pods]
     verbs: [get, list]
-  # To tell whether a node is silent.
+  # To tell whether a node is unreachable.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list]
@@ -565,7 +567,7 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list]
-  # To tell what holds a drain.
+  # To tell what blocks a drain.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list]
@@ -573,7 +575,7 @@ rules:
     resources: [validatingadmissionpolicies]
     verbs: [get, list]
   # To follow a stuck namespace to a dead webhook or API service. Listing the namespace's
-  # own content is left to the person's other roles, since that would take in Secrets.
+  # own content is left to the user's other roles, since that would include Secrets.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [get, list]
@@ -589,7 +591,7 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [get, list]
-  # To follow a claim or a volume to its pods, its attachments and its driver.
+  # To follow a PersistentVolumeClaim or PersistentVolume to its pods, its attachments and its driver.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [get, list]
@@ -628,15 +630,15 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
-  # To learn where on the node a stuck pod's volume lies, once the kubelet has unmounted it.
+  # To locate a stuck pod's volume on the node, after the kubelet has unmounted it.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [get]
-  # To see a look request in its node's report.
+  # To see a refresh request in its node's report.
   - apiGroups: [pastgrace.github.io]
     resources: [nodereports]
     verbs: [get, list, watch]
-  # To set its condition. This reaches far more, which the admission policy takes back.
+  # To set its condition. This grants much more, so the admission policy restricts it.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
@@ -644,7 +646,7 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
-  # To create and write its node's report. The admission policy keeps it from those of other nodes.
+  # To create and write its node's report. The admission policy denies writes to other nodes' reports.
   - apiGroups: [pastgrace.github.io]
     resources: [nodereports]
     verbs: [create]
@@ -665,8 +667,8 @@ roleRef:
   kind: ClusterRole
   name: pastgrace
 subjects:
-  # The ServiceAccount, spelled as the admission policy spells it. A tool that moves or
-  # renames the account rewrites neither, so it cannot keep the rights and lose the policy.
+  # The ServiceAccount's username, as in the admission policy. A tool that moves or renames the account rewrites neither, so
+  # the account cannot keep these permissions and escape the policy.
   - apiGroup: rbac.authorization.k8s.io
     kind: User
     name: system:serviceaccount:pastgrace:pastgrace
@@ -764,9 +766,9 @@ spec:
           ports:
             - name: metrics
               containerPort: 9757
-          # Both probes ask only whether the agent's loop turns, so a sick runtime
-          # or API server neither restarts the agent nor holds up a rollout.
-          # A readiness probe would ask the same for ever, at a third of an idle agent's CPU.
+          # Both probes check only that the agent's loop is running, so an unhealthy runtime or API server neither restarts
+          # the agent nor blocks a rollout. There is no readiness probe: it would repeat this check, and use a third of an
+          # idle agent's CPU.
           startupProbe:
             httpGet:
               path: /readyz
@@ -787,10 +789,10 @@ spec:
             requests:
               cpu: 5m
               memory: 40Mi
-          # Shows why the agent exited, such as a taken port, in `kubectl describe`.
+          # Shows why the agent exited, such as a port in use, in `kubectl describe`.
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
-            # The CRI socket and systemd's private socket admit only root.
+            # The CRI socket and systemd's private socket accept only root.
             runAsUser: 0
             runAsGroup: 0
             privileged: false
@@ -803,7 +805,7 @@ spec:
                 - SYS_PTRACE
                 # To run the node's own journalctl, which matches its journal's format.
                 - SYS_CHROOT
-                # To read folders that belong to other users.
+                # To read directories that belong to other users.
                 - DAC_READ_SEARCH
             seccompProfile:
               type: RuntimeDefault
@@ -830,7 +832,7 @@ spec:
         resources: [pods/status]
         operations: [UPDATE]
   failurePolicy: Fail
-  # Everybody else's requests end here.
+  # The policy ignores requests from all other users.
   matchConditions:
     - name: is-agent
       expression: request.userInfo.username == 'system:serviceaccount:pastgrace:pastgrace'
@@ -858,13 +860,13 @@ spec:
         [dyn(object.metadata), dyn(oldObject.metadata)].all(side, side.all(field,
           field in ["managedFields"] ||
           dyn(object.metadata)[?field] == dyn(oldObject.metadata)[?field]))
-    - message: pastgrace may change nothing in a pod's status but its condition
+    - message: pastgrace may change only its own condition in a pod's status
       reason: Forbidden
       expression: |-
         [dyn(object.status), dyn(oldObject.status)].all(side, side.all(field,
           field in ["conditions"] ||
           dyn(object.status)[?field] == dyn(oldObject.status)[?field]))
-    - message: pastgrace may change no condition but pastgrace/TerminationBlocked
+    - message: pastgrace may change only the condition pastgrace/TerminationBlocked
       reason: Forbidden
       expression: >-
         object.status.?conditions.orValue([]).filter(c, c.type != 'pastgrace/TerminationBlocked') ==
@@ -888,7 +890,7 @@ spec:
         resources: [events]
         operations: [CREATE, UPDATE]
   failurePolicy: Fail
-  # Everybody else's requests end here.
+  # The policy ignores requests from all other users.
   matchConditions:
     - name: is-agent
       expression: request.userInfo.username == 'system:serviceaccount:pastgrace:pastgrace'
@@ -910,7 +912,7 @@ spec:
     - message: pastgrace may write only Warnings, and the Event that says that a deleted pod's containers have stopped
       reason: Forbidden
       expression: object.?type.orValue('') == 'Warning' || object.?reason.orValue('') == 'ContainersStopped'
-    # Without dyn, the type checker of Kubernetes 1.30 trips over a field called namespace.
+    # Without dyn, the type checker of Kubernetes 1.30 fails on a field called namespace.
     - message: pastgrace may write Events only about a pod, in its namespace, or about its own Node, in kube-system
       reason: Forbidden
       expression: >-
@@ -918,11 +920,11 @@ spec:
         dyn(object.regarding).?namespace.orValue('') == request.namespace :
         object.regarding.?kind.orValue('') == 'Node' &&
         object.regarding.?name.orValue('') == variables.node && request.namespace == 'kube-system'
-    # Either could hold up the deletion of something else.
+    # Either could block the deletion of something else.
     - message: pastgrace may not give an Event a finalizer or an owner
       reason: Forbidden
       expression: "!has(object.metadata.finalizers) && !has(object.metadata.ownerReferences)"
-    - message: pastgrace may change nothing in an Event but its series
+    - message: pastgrace may change only the series of an Event
       reason: Forbidden
       expression: |-
         request.operation == 'CREATE' ||
@@ -949,7 +951,7 @@ spec:
         resources: [nodereports, nodereports/status]
         operations: [CREATE, UPDATE]
   failurePolicy: Fail
-  # Everybody else's requests end here.
+  # The policy ignores requests from all other users.
   matchConditions:
     - name: is-agent
       expression: request.userInfo.username == 'system:serviceaccount:pastgrace:pastgrace'
@@ -962,14 +964,14 @@ spec:
       reason: Forbidden
       expression: variables.node != '' && object.metadata.name == variables.node
     # A write to the status can change neither the spec nor the metadata.
-    - message: pastgrace may change nothing in a report but its status
+    - message: pastgrace may change only the status of a report
       reason: Forbidden
       expression: request.operation == 'CREATE' || request.?subResource.orValue('') == 'status'
-    - message: pastgrace may not ask itself for a look
+    - message: pastgrace may not request its own refresh
       reason: Forbidden
       expression: request.operation != 'CREATE' || object.?spec.?lookRequest.orValue('') == ''
-    # Either could hold up the deletion of something else.
-    - message: pastgrace may give its report no finalizer, and no owner but its Node, whose deletion it may not block
+    # Either could block the deletion of something else.
+    - message: pastgrace may not give its report a finalizer, an owner other than its Node, or blockOwnerDeletion
       reason: Forbidden
       expression: >-
         request.operation != 'CREATE' ||

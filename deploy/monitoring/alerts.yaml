@@ -27,8 +27,8 @@ groups:
         labels:
           severity: "warning"
         annotations:
-          summary: Pods are past their deletion deadline, and no agent explains why.
-          description: '{{ $value }} pod(s) on {{ $labels.node }} are past their deletion deadline, and its agent is not scraped or cannot watch them. Their processes may still run: check the node before any force delete.'
+          summary: Pods are past their deletion deadline, and no agent report is available.
+          description: '{{ $value }} pod(s) on {{ $labels.node }} are past their deletion deadline, and its agent is not scraped or cannot watch them. Their processes may still be running: check the node before any force delete.'
           runbook: docs/monitoring.md#pastgraceagentsilent
       - alert: PastgraceAgentBlind
         expr: max by (cluster, node, source) (pastgrace_source_success) == 0
@@ -48,7 +48,7 @@ groups:
           summary: An agent cannot write its findings to the cluster.
           description: 'The agent on {{ $labels.node }} keeps failing to write the {{ $labels.output }} of a stuck pod. Its log has the finding and the error.'
           runbook: docs/monitoring.md#pastgracewritesfailing
-      # The watcher knows every node. Without it, a target that is down is known by the node that it last named.
+      # The watcher covers every node. Without it, a target that is down is identified by its last node label.
       - alert: PastgraceAgentMissing
         expr: |
           group by (cluster, node) (
@@ -61,7 +61,7 @@ groups:
           severity: "warning"
         annotations:
           summary: A node has no working agent.
-          description: 'Nothing explains a stuck pod on {{ $labels.node }}. "kubectl pastgrace doctor" says why its agent is missing.'
+          description: 'Stuck pods cannot be diagnosed on {{ $labels.node }}. "kubectl pastgrace doctor" says why its agent is missing.'
           runbook: docs/monitoring.md#pastgraceagentmissing
       - alert: PastgraceNoAgents
         expr: absent(pastgrace_build_info)
@@ -69,8 +69,8 @@ groups:
         labels:
           severity: "warning"
         annotations:
-          summary: No agent is scraped at all.
-          description: No other alert on a stuck pod can fire. "kubectl pastgrace doctor" says whether the agents run.
+          summary: No agent is being scraped.
+          description: Alerts for stuck pods cannot fire. "kubectl pastgrace doctor" shows whether the agents are running.
           runbook: docs/monitoring.md#pastgracenoagents
       - alert: PastgraceWatcherStale
         expr: |
@@ -80,8 +80,8 @@ groups:
         labels:
           severity: "warning"
         annotations:
-          summary: No watcher has a current view.
-          description: Silent nodes and stuck namespaces go unreported, or stay as they last were. The watcher's log has the error.
+          summary: No watcher has up-to-date data.
+          description: Findings about unreachable nodes and stuck namespaces are missing or out of date. The watcher's log has the error.
           runbook: docs/monitoring.md#pastgracewatcherstale
       - alert: PastgraceWatcherBlind
         expr: group by (cluster, resource) (pastgrace_watcher_unreadable_info)
@@ -100,7 +100,7 @@ groups:
             label_replace(pastgrace_pod_stuck_detail_info, "namespace", "$1", "exported_namespace", "(.+)")
           )
           * on (cluster, uid) group_left () min by (cluster, uid) (pastgrace_pod_stuck_since_timestamp_seconds)
-      # An object of the whole cluster has no namespace, whatever the scraper has put there.
+      # A cluster-scoped object has no namespace, even if the scraper has added that label.
       - record: object:pastgrace_stuck_since_timestamp_seconds:min
         expr: |
           min by (cluster, kind, namespace, name, reason, culprit_kind, culprit) (
@@ -115,7 +115,7 @@ groups:
           severity: "warning"
         annotations:
           summary: A pod of a workload is stuck terminating.
-          description: 'A pod of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace -n {{ $labels.namespace }}" has the steps.'
+          description: 'A pod of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace -n {{ $labels.namespace }}" shows what to do.'
           reason: '{{ range printf "bottomk(1, pod:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,namespace=%q,workload_kind=%q,workload=%q})" $labels.cluster $labels.namespace $labels.workload_kind $labels.workload | query }}{{ .Labels.reason }}{{ end }}'
           culprit: '{{ range printf "bottomk(1, pod:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,namespace=%q,workload_kind=%q,workload=%q})" $labels.cluster $labels.namespace $labels.workload_kind $labels.workload | query }}{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}'
           force_delete: '{{ range printf "bottomk(1, pod:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,namespace=%q,workload_kind=%q,workload=%q})" $labels.cluster $labels.namespace $labels.workload_kind $labels.workload | query }}{{ .Labels.force_delete }}{{ end }}'
@@ -132,8 +132,8 @@ groups:
         labels:
           severity: "warning"
         annotations:
-          summary: 'The {{ $labels.culprit_kind }} {{ $labels.culprit }} holds pods on several nodes.'
-          description: One repair frees them all. "kubectl pastgrace -A" has the steps.
+          summary: 'The {{ $labels.culprit_kind }} {{ $labels.culprit }} blocks pods on several nodes.'
+          description: One fix unblocks all of them. "kubectl pastgrace -A" shows what to do.
           runbook: docs/monitoring.md#pastgracesharedcause
       - alert: PastgraceContainersOutlivePod
         expr: count by (cluster, node, namespace, workload_kind, workload) (pod:pastgrace_stuck_since_timestamp_seconds:min{reason="ContainersOutlivePod"})
@@ -141,8 +141,8 @@ groups:
         labels:
           severity: "critical"
         annotations:
-          summary: Containers still run although their pod is gone.
-          description: 'Containers of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} still run on {{ $labels.node }}, and a replacement may run beside them. "kubectl pastgrace -n {{ $labels.namespace }}" says how to stop them.'
+          summary: Containers are still running after their pod was deleted.
+          description: 'Containers of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} are still running on {{ $labels.node }}, and a replacement may be running at the same time. "kubectl pastgrace -n {{ $labels.namespace }}" says how to stop them.'
           runbook: docs/monitoring.md#pastgracecontainersoutlivepod
       - alert: PastgraceVolumeAtRisk
         expr: |
@@ -163,11 +163,11 @@ groups:
           severity: "warning"
         annotations:
           summary: A namespace is stuck terminating.
-          description: 'Namespace {{ $labels.namespace }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace namespace/{{ $labels.namespace }}" follows it to its root cause.'
+          description: 'Namespace {{ $labels.namespace }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace namespace/{{ $labels.namespace }}" shows the root cause.'
           reason: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.reason }}{{ end }}'
           culprit: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}'
           runbook: docs/monitoring.md#pastgracenamespacestuck
-      # What a stuck namespace holds is left to that namespace's alert.
+      # Objects in a stuck namespace are covered by that namespace's alert.
       - alert: PastgraceObjectsStuck
         expr: |
           time() - min by (cluster, kind, namespace) (object:pastgrace_stuck_since_timestamp_seconds:min) >= 1800
@@ -177,7 +177,7 @@ groups:
           severity: "warning"
         annotations:
           summary: Objects are stuck terminating.
-          description: 'A {{ $labels.kind }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace all -A" follows it to its root cause.'
+          description: 'A {{ $labels.kind }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace all -A" shows the root cause.'
           object: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.name }}{{ end }}'
           reason: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.reason }}{{ end }}'
           culprit: '{{ range printf "bottomk(1, object:pastgrace_stuck_since_timestamp_seconds:min{cluster=%q,kind=%q,namespace=%q})" $labels.cluster $labels.kind $labels.namespace | query }}{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}'

@@ -2,7 +2,7 @@
 # The clock starts at 0.
 rule_files: [alerts.yaml]
 tests:
-  - name: stuck pods raise one alert per node and cause, which ends after the remedy
+  - name: stuck pods raise one alert per node and cause, which ends after the fix
     interval: 1m
     input_series:
       - series: pastgrace_stuck_pods{node="a", blocker="Runtime", reason="RuntimeDown"}
@@ -58,7 +58,7 @@ tests:
           - exp_labels: {cluster: west, node: a, blocker: Runtime, reason: RuntimeDown, severity: warning}
             exp_annotations: *runtimeDown
 
-  - name: an agent in one cluster does not speak for the same pod and node names in another
+  - name: an agent in one cluster does not cover the same pod and node names in another
     interval: 1m
     input_series:
       - series: kube_pod_info{cluster="east", namespace="shop", pod="db-0", uid="1", node="a"}
@@ -81,8 +81,8 @@ tests:
         exp_alerts:
           - exp_labels: {cluster: west, node: a, severity: warning}
             exp_annotations: &silent
-              summary: Pods are past their deletion deadline, and no agent explains why.
-              description: '1 pod(s) on a are past their deletion deadline, and its agent is not scraped or cannot watch them. Their processes may still run: check the node before any force delete.'
+              summary: Pods are past their deletion deadline, and no agent report is available.
+              description: '1 pod(s) on a are past their deletion deadline, and its agent is not scraped or cannot watch them. Their processes may still be running: check the node before any force delete.'
               runbook: docs/monitoring.md#pastgraceagentsilent
 
   - name: an agent that cannot watch pods is silent unless it reports some, whatever the scraper overwrites

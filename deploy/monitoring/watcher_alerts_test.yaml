@@ -2,7 +2,7 @@
 # The clock starts at 0. No test here has kube-state-metrics.
 rule_files: [alerts.yaml]
 tests:
-  - name: a stuck namespace speaks for its content, and a volume is in no namespace
+  - name: a stuck namespace covers its content, and a volume is in no namespace
     interval: 1m
     input_series:
       - series: pastgrace_object_stuck_since_timestamp_seconds{namespace="pastgrace", kind="Namespace", object_namespace="shop", name="shop", reason="NamespaceWaitingForPods", culprit_kind="server", culprit="filer"}
@@ -19,7 +19,7 @@ tests:
           - exp_labels: {kind: Namespace, namespace: shop, severity: warning}
             exp_annotations:
               summary: A namespace is stuck terminating.
-              description: Namespace shop has been stuck for 15m 0s. "kubectl pastgrace namespace/shop" follows it to its root cause.
+              description: Namespace shop has been stuck for 15m 0s. "kubectl pastgrace namespace/shop" shows the root cause.
               reason: NamespaceWaitingForPods
               culprit: server filer
               runbook: docs/monitoring.md#pastgracenamespacestuck
@@ -29,7 +29,7 @@ tests:
           - exp_labels: {kind: PersistentVolume, severity: warning}
             exp_annotations:
               summary: Objects are stuck terminating.
-              description: A PersistentVolume has been stuck for 30m 0s. "kubectl pastgrace all -A" follows it to its root cause.
+              description: A PersistentVolume has been stuck for 30m 0s. "kubectl pastgrace all -A" shows the root cause.
               object: pv-1
               reason: VolumeDetachFailed
               culprit: driver disk.example.com
@@ -37,7 +37,7 @@ tests:
       - {eval_time: 40m, alertname: PastgraceNamespaceStuck}
       - {eval_time: 40m, alertname: PastgraceObjectsStuck}
 
-  - name: a missing agent shows through the watcher, but not one that works behind a silent kubelet
+  - name: a missing agent shows through the watcher, but not one that works while its kubelet is down
     interval: 1m
     input_series:
       - series: pastgrace_node_without_agent_info{node="a", reason="AgentImageMissing"}
@@ -55,7 +55,7 @@ tests:
           - exp_labels: {node: a, severity: warning}
             exp_annotations:
               summary: A node has no working agent.
-              description: Nothing explains a stuck pod on a. "kubectl pastgrace doctor" says why its agent is missing.
+              description: Stuck pods cannot be diagnosed on a. "kubectl pastgrace doctor" says why its agent is missing.
               runbook: docs/monitoring.md#pastgraceagentmissing
 
   - name: without the watcher, a target that is down is missing, and one that was scaled away is not
@@ -73,8 +73,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: No agent is scraped at all.
-              description: No other alert on a stuck pod can fire. "kubectl pastgrace doctor" says whether the agents run.
+              summary: No agent is being scraped.
+              description: Alerts for stuck pods cannot fire. "kubectl pastgrace doctor" shows whether the agents are running.
               runbook: docs/monitoring.md#pastgracenoagents
       - {eval_time: 15m, alertname: PastgraceWatcherStale}
 
@@ -93,8 +93,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: No watcher has a current view.
-              description: Silent nodes and stuck namespaces go unreported, or stay as they last were. The watcher's log has the error.
+              summary: No watcher has up-to-date data.
+              description: Findings about unreachable nodes and stuck namespaces are missing or out of date. The watcher's log has the error.
               runbook: docs/monitoring.md#pastgracewatcherstale
 
   - name: a resource that stays unreadable raises an alert, across a change of leader, and a brief failure does not

@@ -2,7 +2,7 @@
 # The clock starts at 0.
 rule_files: [alerts.yaml]
 tests:
-  - name: a workload's alert keeps its clock and its labels while the cause changes, and ends after the remedy
+  - name: a workload's alert keeps its clock and its labels while the cause changes, and ends after the fix
     interval: 1m
     input_series:
       - series: pastgrace_pod_stuck_detail_info{uid="1", node="a", namespace="shop", workload_kind="StatefulSet", workload="db", reason="KubeletVolumeTeardownBlocked", force_delete="unsafe", culprit_kind="server", culprit="filer"}
@@ -19,7 +19,7 @@ tests:
           - exp_labels: &db {namespace: shop, workload_kind: StatefulSet, workload: db, severity: warning}
             exp_annotations: &stuck
               summary: A pod of a workload is stuck terminating.
-              description: A pod of StatefulSet shop/db has been stuck for 5m 0s. "kubectl pastgrace -n shop" has the steps.
+              description: A pod of StatefulSet shop/db has been stuck for 5m 0s. "kubectl pastgrace -n shop" shows what to do.
               reason: KubeletDown
               culprit: unit kubelet.service
               force_delete: unsafe
@@ -30,7 +30,7 @@ tests:
           - exp_labels: *db
             exp_annotations:
               summary: A pod of a workload is stuck terminating.
-              description: A pod of StatefulSet shop/db has been stuck for 7m 0s. "kubectl pastgrace -n shop" has the steps.
+              description: A pod of StatefulSet shop/db has been stuck for 7m 0s. "kubectl pastgrace -n shop" shows what to do.
               reason: KubeletVolumeTeardownBlocked
               culprit: server filer
               force_delete: unsafe
@@ -60,7 +60,7 @@ tests:
           - exp_labels: {<<: *db, cluster: east}
             exp_annotations: *stuck
 
-  - name: a server beneath two nodes is a shared cause, and the same unit on two nodes is not
+  - name: a server used by two nodes is a shared cause, and the same unit on two nodes is not
     interval: 1m
     input_series:
       - series: pastgrace_pod_stuck_detail_info{uid="1", node="a", namespace="shop", workload_kind="StatefulSet", workload="db", reason="KubeletVolumeTeardownBlocked", force_delete="unsafe", culprit_kind="server", culprit="filer"}
@@ -86,8 +86,8 @@ tests:
         exp_alerts:
           - exp_labels: {<<: *db, node: a, culprit_kind: server, culprit: filer}
             exp_annotations: &shared
-              summary: The server filer holds pods on several nodes.
-              description: One repair frees them all. "kubectl pastgrace -A" has the steps.
+              summary: The server filer blocks pods on several nodes.
+              description: One fix unblocks all of them. "kubectl pastgrace -A" shows what to do.
               runbook: docs/monitoring.md#pastgracesharedcause
           - exp_labels: {<<: *db, node: b, culprit_kind: server, culprit: filer}
             exp_annotations: *shared
@@ -107,8 +107,8 @@ tests:
         exp_alerts:
           - exp_labels: &critical {namespace: shop, workload_kind: StatefulSet, workload: db, node: a, severity: critical}
             exp_annotations:
-              summary: Containers still run although their pod is gone.
-              description: Containers of StatefulSet shop/db still run on a, and a replacement may run beside them. "kubectl pastgrace -n shop" says how to stop them.
+              summary: Containers are still running after their pod was deleted.
+              description: Containers of StatefulSet shop/db are still running on a, and a replacement may be running at the same time. "kubectl pastgrace -n shop" says how to stop them.
               runbook: docs/monitoring.md#pastgracecontainersoutlivepod
       - eval_time: 1m
         alertname: PastgraceVolumeAtRisk

@@ -12,7 +12,7 @@ import (
 	"github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
-// docs holds what reflection cannot see of the API package.
+// docs holds the comments and constants of the API package, which reflection cannot see.
 type docs struct {
 	// comments is keyed by Type or Type.Field.
 	comments map[string]string
@@ -20,9 +20,9 @@ type docs struct {
 	values map[string][]string
 }
 
-func readDocs(folder string) (docs, error) {
+func readDocs(dir string) (docs, error) {
 	d := docs{comments: map[string]string{}, values: map[string][]string{}}
-	paths, err := filepath.Glob(filepath.Join(folder, "*.go"))
+	paths, err := filepath.Glob(filepath.Join(dir, "*.go"))
 	for _, path := range paths {
 		if strings.HasSuffix(path, "_test.go") {
 			continue

@@ -64,8 +64,8 @@ func main() {
 }
 
 // generate returns only the spec, since the chart supplies the labels.
-func generate(sourceFolder string) ([]byte, error) {
-	docs, err := readDocs(sourceFolder)
+func generate(sourceDir string) ([]byte, error) {
+	docs, err := readDocs(sourceDir)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ const (
 	booleanType jsonType = "boolean"
 )
 
-// schema has no enums, limits or required fields: an agent of a later release must not be refused.
+// schema has no enums, limits or required fields: the report of a newer agent must not be rejected.
 type schema struct {
 	Type        jsonType           `json:"type"`
 	Format      string             `json:"format,omitempty"`
@@ -29,7 +29,7 @@ type schema struct {
 	Values      *schema            `json:"additionalProperties,omitempty"`
 }
 
-// schemaOf describes what encoding/json makes of a type.
+// schemaOf describes the JSON encoding of a type.
 func (d docs) schemaOf(typ reflect.Type) (s *schema, err error) {
 	switch typ {
 	case reflect.TypeFor[time.Time]():

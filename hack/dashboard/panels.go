@@ -32,7 +32,7 @@ func filter(label, title, expr string) *dashboard.QueryVariableBuilder {
 		})
 }
 
-// count shows one number that ought to be zero.
+// count shows one number that should be zero.
 func count(title, description, expr string) *stat.PanelBuilder {
 	return stat.NewPanelBuilder().Title(title).Description(description).Datasource(datasource).Span(6).Height(4).
 		WithTarget(prometheus.NewDataqueryBuilder().RefId("A").Expr(expr).Instant()).
@@ -42,7 +42,7 @@ func count(title, description, expr string) *stat.PanelBuilder {
 			Steps([]dashboard.Threshold{{Color: "green"}, {Color: "orange", Value: new(1.0)}}))
 }
 
-// age shows a time in seconds that ought to stay within a few refreshes.
+// age shows a time in seconds that should stay within a few refreshes.
 func age(title, description, expr string) *stat.PanelBuilder {
 	const stale = 180.0
 	return count(title, description, expr).Unit(units.Seconds).

@@ -17,11 +17,11 @@ const (
 	stuckSince          = `max by (cluster, uid) (pastgrace_pod_stuck_since_timestamp_seconds{` + inCluster + `})`
 
 	failingSources = `max by (cluster, node, source) (pastgrace_source_success{` + inCluster + `}) == 0`
-	// An agent that is scraped is not missing, although the watcher cannot tell that behind a silent kubelet.
+	// An agent that is scraped is not missing, although the watcher cannot tell that on an unreachable node.
 	missingAgents = `group by (cluster, node) (kube_node_info{` + inCluster + `} or pastgrace_node_without_agent_info{` + inCluster + `})` +
 		` unless on (cluster, node) pastgrace_build_info`
 	brokenAgents = failingSources + ` or label_replace(` + missingAgents + `, "source", "no agent", "", "")`
-	// nodeLists are the sources that know of a node without an agent.
+	// nodeLists are the series that also cover nodes without an agent.
 	nodeLists = `kube_node_info{` + inCluster + `} or pastgrace_watcher_nodes{` + inCluster + `}`
 
 	stuckObjects = `max by (cluster, kind) (pastgrace_stuck_objects{` + inCluster + `})`
@@ -31,12 +31,12 @@ const (
 	viewAge = `max(time() - max by (cluster) (pastgrace_watcher_view_timestamp_seconds{` + inCluster + `}))`
 )
 
-// narrowed adds a matcher to the one selector of a query.
-func narrowed(expr, matcher string) string {
+// withMatcher adds a matcher to the one selector of a query.
+func withMatcher(expr, matcher string) string {
 	return strings.Replace(expr, inCluster, inCluster+", "+matcher, 1)
 }
 
-// countOf is 0 only while its source is there. Otherwise it has no data.
+// countOf is 0 only while its source exists. Otherwise it has no data.
 func countOf(expr, source string) string { return `count(` + expr + `) or 0 * count(` + source + `)` }
 
 // podsWith selects stuck pods by patterns for their namespace and verdict.

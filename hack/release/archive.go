@@ -21,7 +21,7 @@ func (r *release) archiveName(b binary) string {
 	return fmt.Sprintf("%s_%s_%s_%s.%s", b.program, r.version, b.os, b.arch, extension)
 }
 
-// alone is a file system that holds nothing but the binaries.
+// alone is a file system that contains only the binaries.
 func (r *release) alone(binaries ...binary) fs.FS {
 	files := fstest.MapFS{}
 	for _, b := range binaries {

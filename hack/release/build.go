@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// program is a folder under cmd/.
+// program is a directory under cmd/.
 type program string
 
 const (

@@ -20,7 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// parseImage spells a name out as the kubelet's runtime will when it looks the image up.
+// parseImage normalizes a name as the container runtime does when it looks up the image.
 func parseImage(repository, tag string) (reference.NamedTagged, error) {
 	name, err := reference.ParseNormalizedNamed(repository)
 	if err != nil {
@@ -50,14 +50,14 @@ func (r *release) writeImage(binaries []binary) error {
 			Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: b.os, Architecture: b.arch}},
 		})
 	}
-	files, err := r.layOut(index)
+	files, err := r.ociLayout(index)
 	if err != nil {
 		return err
 	}
 	return r.writePacked(fmt.Sprintf("pastgrace_%s_image.tar", r.version), packTar, files)
 }
 
-// imageOf builds what the last stage of the Dockerfile does.
+// imageOf builds the same image as the last stage of the Dockerfile.
 func (r *release) imageOf(b binary, beside []binary) (v1.Image, error) {
 	var content bytes.Buffer
 	if err := packTar(&content, r.alone(append(beside, b)...)); err != nil {
@@ -91,8 +91,8 @@ func (r *release) imageOf(b binary, beside []binary) (v1.Image, error) {
 	return mutate.AppendLayers(configured, layer)
 }
 
-// layOut returns the files of an OCI layout, free of this machine's times and owners.
-func (r *release) layOut(index v1.ImageIndex) (fs.FS, error) {
+// ociLayout returns the files of an OCI layout, without local timestamps and owners.
+func (r *release) ociLayout(index v1.ImageIndex) (fs.FS, error) {
 	scratch, err := os.MkdirTemp("", "pastgrace-image-")
 	if err != nil {
 		return nil, err

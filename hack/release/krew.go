@@ -54,7 +54,7 @@ func (r *release) writeKrewManifest(binaries []binary) error {
 	return r.write("krew.yaml", manifest.Bytes())
 }
 
-// uri is a bare file name until there is somewhere to download from.
+// uri is a bare file name unless a download URL is set.
 func (r *release) uri(name string) string {
 	if r.downloadURL == "" {
 		return name

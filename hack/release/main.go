@@ -1,5 +1,5 @@
 // Command release builds the programs and packs them for `make dist`.
-// It adds to what is already in the output folder, and checksums all of it.
+// It adds to what is already in the output directory, and checksums all of it.
 package main
 
 import (
@@ -20,7 +20,7 @@ import (
 type release struct {
 	source, output  string
 	version, commit string
-	// date stamps every file, so that the same commit packs to the same bytes.
+	// date is the timestamp of every file, so that the archives are reproducible.
 	date        time.Time
 	platforms   []platform
 	image       reference.NamedTagged
@@ -58,7 +58,7 @@ func parseFlags(args []string) (*release, error) {
 	r := new(release)
 	flags := flag.NewFlagSet("release", flag.ExitOnError)
 	flags.StringVar(&r.source, "source", ".", "the checkout")
-	flags.StringVar(&r.output, "output", "dist", "an existing folder to write to")
+	flags.StringVar(&r.output, "output", "dist", "an existing directory to write to")
 	flags.StringVar(&r.version, "version", "", "the release, such as 0.2.0")
 	flags.StringVar(&r.commit, "commit", "", "the commit that is built")
 	flags.StringVar(&r.downloadURL, "download-url", "", "where the archives will be served")

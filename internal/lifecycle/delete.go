@@ -1,4 +1,4 @@
-// Package lifecycle holds what the agent and the plugin both decide from API objects, so that they cannot disagree.
+// Package lifecycle holds the logic on API objects that the agent and the plugin share, so that they cannot disagree.
 package lifecycle
 
 import (
@@ -17,20 +17,20 @@ import (
 // KillingReason is the reason of the Event that the kubelet's killContainer records.
 const KillingReason = "Killing"
 
-// AnnouncesStop reports whether an Event says that the kubelet stops a container for good. killContainer records the
-// same reason when a probe has failed or the spec has changed, with a message of its own, and then starts it again.
+// AnnouncesStop reports whether an Event says that the kubelet is stopping a container permanently. killContainer records
+// the same reason with another message when it restarts a container after a failed probe or a spec change.
 func AnnouncesStop(reason, message string) bool {
 	return reason == KillingReason && strings.HasPrefix(message, "Stopping container")
 }
 
-// SinceDelete reports whether something happened after a delete was requested. Each of the two times is cut to whole
-// seconds, and they come from clocks that are known to agree only within another.
+// SinceDelete reports whether something happened after a delete was requested. Both times are truncated to seconds, and
+// their clocks can differ by another second.
 func SinceDelete(at, requested time.Time) bool {
 	const slack = 3 * time.Second
 	return at.After(requested.Add(-slack))
 }
 
-// Delete is what the API shows of a pod's delete.
+// Delete is the state of a pod's deletion in the API.
 type Delete struct {
 	Requested                      time.Time
 	Generation, ObservedGeneration int64
@@ -38,8 +38,8 @@ type Delete struct {
 	StopAnnounced time.Time
 }
 
-// Acknowledged reports whether the kubelet is known to have taken the delete up. The first delete raises the
-// generation, which kubelets report back from 1.34 on. Older ones leave only the Event.
+// Acknowledged reports whether the kubelet is known to have seen the delete. The first delete increments the generation,
+// which kubelets report back since Kubernetes 1.34. Older kubelets only record the Event.
 func (d Delete) Acknowledged() bool {
 	generationObserved := d.ObservedGeneration > 0 && d.ObservedGeneration >= d.Generation
 	return generationObserved || (!d.StopAnnounced.IsZero() && SinceDelete(d.StopAnnounced, d.Requested))
@@ -59,19 +59,19 @@ type Hold struct {
 	Summary string
 }
 
-// HoldWithoutGrace explains a pod whose grace period is 0, so that the kubelet has no part left in its removal.
-// Store.Delete writes the 0 and then removes the object, so one with no finalizer is left from a delete that was cut short.
+// HoldWithoutGrace explains a pod whose grace period is 0, so that the kubelet has nothing left to do. Store.Delete writes
+// the 0 and then removes the object, so a pod with no finalizer is left over from an interrupted delete.
 func HoldWithoutGrace(finalizers []evidence.Finalizer) Hold {
 	if len(finalizers) == 0 {
 		return Hold{
 			Reason: api.APIServerDeleteIncomplete, Stage: api.StageFinalizers, Culprit: APIServer,
-			Summary: "The pod has no grace left and no finalizer, yet the API server still stores it",
+			Summary: "The pod has a grace period of 0 and no finalizer, but the API server has not removed it",
 		}
 	}
 	names := text.List(finalizers, func(f evidence.Finalizer) string { return f.Name })
-	format := "Finalizers %s hold the pod; the first waits for %s"
+	format := "Finalizers %s block the pod's deletion; the first is waiting for %s"
 	if len(finalizers) == 1 {
-		format = "Finalizer %s holds the pod, and waits for %s"
+		format = "Finalizer %s blocks the pod's deletion, and is waiting for %s"
 	}
 	return Hold{
 		Reason: api.APIServerFinalizerPending, Stage: api.StageFinalizers, Culprit: api.Culprit{Kind: api.CulpritFinalizer, Name: names},

@@ -19,11 +19,11 @@ var builtInFinalizers = map[string]string{
 	"foregroundDeletion":                          "the garbage collector, which waits for the object's dependents",
 	"orphan":                                      "the garbage collector, which is releasing the object's dependents",
 	"kubernetes":                                  "the namespace controller in kube-controller-manager",
-	"kubernetes.io/pvc-protection":                "kube-controller-manager, which waits for the pods that use the claim",
-	"kubernetes.io/pv-protection":                 "kube-controller-manager, which waits for the volume's claim",
+	"kubernetes.io/pvc-protection":                "kube-controller-manager, which waits for the pods that use the PersistentVolumeClaim",
+	"kubernetes.io/pv-protection":                 "kube-controller-manager, which waits for the volume's PersistentVolumeClaim",
 	"service.kubernetes.io/load-balancer-cleanup": "the cloud controller manager",
-	"resource.kubernetes.io/delete-protection":    "the resource claim controller in kube-controller-manager",
-	"customresourcecleanup.apiextensions.k8s.io":  "the API server, which waits for the definition's custom resources",
+	"resource.kubernetes.io/delete-protection":    "the ResourceClaim controller in kube-controller-manager",
+	"customresourcecleanup.apiextensions.k8s.io":  "the API server, which waits for the CRD's custom resources",
 }
 
 // FinalizersOf lists an object's finalizers, each with the field manager that added it.
@@ -54,14 +54,14 @@ func FinalizerOwner(f evidence.Finalizer) string {
 	return owner
 }
 
-// RemovalPatch is the JSON patch that takes one of an object's finalizers away.
-// It tests first, so that it cannot hit another if the list has changed.
+// RemovalPatch returns the JSON patch that removes one finalizer. Its test operation fails if the list has changed, so it
+// cannot remove the wrong one.
 func RemovalPatch(finalizers []evidence.Finalizer, name string) string {
 	path := fmt.Sprint("/metadata/finalizers/", slices.IndexFunc(finalizers, func(f evidence.Finalizer) bool { return f.Name == name }))
 	quoted, _ := json.Marshal(name) // a string always encodes
 	return fmt.Sprintf(`[{"op":"test","path":%q,"value":%s},{"op":"remove","path":%[1]q}]`, path, quoted)
 }
 
-// MayRemoveFinalizer reports whether to offer removing a pod's finalizer. With no grace left that removes the object,
-// so it takes as clean a node as a force delete does.
+// MayRemoveFinalizer reports whether to offer removing a pod's finalizer. With a grace period of 0 that removes the object,
+// so it needs the same checks as a force delete.
 func MayRemoveFinalizer(safety api.Safety) bool { return safety.Verdict(false) == api.Safe }

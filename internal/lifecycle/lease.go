@@ -20,8 +20,8 @@ func LeaseOnNodeClock(lease *coordinationv1.Lease) *evidence.Lease {
 	return &evidence.Lease{Renewed: lease.Spec.RenewTime.Time, Seconds: ptr.Deref(lease.Spec.LeaseDurationSeconds, kubeletDefault)}
 }
 
-// LeaseOnAPIClock is LeaseOnNodeClock for a reader that is not on the node, whose clock may be wrong. The managed
-// fields, where the object has them, date the same write on the API server's.
+// LeaseOnAPIClock is LeaseOnNodeClock for a reader that is not on the node. The node's clock may be wrong, so it uses the
+// API server's time of the same write from the managed fields, if the object has them.
 func LeaseOnAPIClock(lease *coordinationv1.Lease) *evidence.Lease {
 	read := LeaseOnNodeClock(lease)
 	var written time.Time
@@ -34,8 +34,9 @@ func LeaseOnAPIClock(lease *coordinationv1.Lease) *evidence.Lease {
 	return read
 }
 
-// LeaseLapsed reports whether a third renewal in a row is due, which is after 30 s by default. One late renewal is
-// common on a busy node. The Lease's whole duration is too long: a pod would count as stuck, and its kubelet as healthy.
+// LeaseLapsed reports whether three renewals in a row have been missed, which takes 30 s by default. One late renewal is
+// common on a busy node. The Lease's full duration is too long: a pod would count as stuck while its kubelet still counts as
+// healthy.
 func LeaseLapsed(lease evidence.Lease, now time.Time) bool {
 	const renewals = 3
 	return now.Sub(lease.Renewed) >= renewals*lease.Period()

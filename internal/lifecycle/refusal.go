@@ -7,15 +7,15 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
-// APIServer is the culprit where nothing more particular is known.
+// APIServer is the culprit when nothing more specific is known.
 var APIServer = api.Culprit{Kind: api.CulpritComponent, Name: "API server"}
 
-// refusal matches the words of the policy dispatcher, of ToStatusErr and of ErrCallingWebhook. A conversion webhook is
-// worded otherwise, and refuses nothing.
+// refusal matches the errors of the policy dispatcher, ToStatusErr and ErrCallingWebhook. It does not match conversion
+// webhooks, which do not deny requests.
 var refusal = regexp.MustCompile(`ValidatingAdmissionPolicy '([^']+)'|(?:admission webhook|failed calling webhook) "([^"]+)"`)
 
-// Refusers returns the admission policies and webhooks that an error names, in its order. For the error of one
-// request the first has refused: any other stands in the text that it gave.
+// Refusers returns the admission policies and webhooks that an error names, in order. In the error of one request, the first
+// is the one that denied it, and any others are quoted in its message.
 func Refusers(message string) []api.Culprit {
 	var culprits []api.Culprit
 	for _, match := range refusal.FindAllStringSubmatch(message, -1) {

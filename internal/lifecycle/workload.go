@@ -10,8 +10,8 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
-// WorkloadOf returns the owner that a person knows, or zero for a bare pod. The Deployment controller names a
-// ReplicaSet after the Deployment and the template's hash, which the pod carries as a label, so no further read is needed.
+// WorkloadOf returns a pod's top-level owner, or zero for a bare pod. A ReplicaSet is named after its Deployment and the
+// template hash, which is a label on the pod, so no API request is needed.
 func WorkloadOf(pod *metav1.ObjectMeta) api.Workload {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil {
@@ -24,8 +24,8 @@ func WorkloadOf(pod *metav1.ObjectMeta) api.Workload {
 	return api.Workload{Kind: api.Kind(owner.Kind), Name: owner.Name}
 }
 
-// ClaimOf returns the claim behind one of a pod's volumes, or nothing. The ephemeral volume controller names its
-// claims after the pod and the volume.
+// ClaimOf returns the name of the PersistentVolumeClaim for one of a pod's volumes, or "". The ephemeral volume controller
+// names its claims after the pod and the volume.
 func ClaimOf(pod string, volume corev1.Volume) string {
 	switch {
 	case volume.PersistentVolumeClaim != nil:

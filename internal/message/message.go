@@ -1,4 +1,5 @@
-// Package message words a finding in the one line that a condition or an Event holds, and reads that line back.
+// Package message formats a finding as the one-line message of a condition or an Event, and parses that message. The agent
+// and the plugin share it, so that the format is defined once.
 package message
 
 import (
@@ -19,10 +20,10 @@ const (
 	nextStepLimit = 400
 )
 
-// disarm keeps quoted text from passing itself off as another part of the message.
-var disarm = strings.NewReplacer(strings.TrimSpace(becausePrefix), "because:", strings.TrimSpace(nextPrefix), "next:")
+// escape keeps quoted text from being parsed as another part of the message.
+var escape = strings.NewReplacer(strings.TrimSpace(becausePrefix), "because:", strings.TrimSpace(nextPrefix), "next:")
 
-// Format words a finding. The verdict leads, so that neither a cut nor quoted text can change it.
+// Format puts the verdict first, so that neither truncation nor quoted text can change it.
 func Format(f api.Finding) string {
 	head, tail := fmt.Sprintf("%s%s. ", verdictPrefix, f.ForceDelete), ""
 	if deciding, decided := f.Safety.Deciding(); decided {
@@ -31,18 +32,18 @@ func Format(f api.Finding) string {
 	if len(f.NextSteps) > 0 {
 		step := f.NextSteps[0]
 		if len(text.Clean(step.String())) > nextStepLimit {
-			step.Command = "" // half a command is worse than none
+			step.Command = "" // a truncated command is worse than none
 		}
 		tail += nextPrefix + text.Truncate(text.Clean(step.String()), nextStepLimit)
 	}
 	return head + sentence(f.Summary, api.MessageLimit-len(head)-len(tail)) + tail
 }
 
-func sentence(words string, limit int) string {
-	return text.Truncate(strings.TrimSuffix(disarm.Replace(text.Clean(words)), "."), limit-len(".")) + "."
+func sentence(s string, limit int) string {
+	return text.Truncate(strings.TrimSuffix(escape.Replace(text.Clean(s)), "."), limit-len(".")) + "."
 }
 
-// Parsed is what can be read back from a condition or an Event. None of it is to be trusted more than its writer.
+// Parsed is the content of a condition or an Event. It is only as trustworthy as its writer.
 type Parsed struct {
 	Verdict api.Verdict
 	Summary string
@@ -52,7 +53,7 @@ type Parsed struct {
 	Next api.Step
 }
 
-// Parse undoes Format. It reports false for text in any other form.
+// Parse is the inverse of Format. It reports false for text in any other form.
 func Parse(message string) (Parsed, bool) {
 	rest, hasPrefix := strings.CutPrefix(text.Clean(message), verdictPrefix)
 	verdict, rest, _ := strings.Cut(rest, ". ")

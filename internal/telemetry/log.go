@@ -11,7 +11,7 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
-// NewLogger goes no deeper than Debug: below that, client-go would log whole pods.
+// NewLogger never logs below Debug, where client-go would log entire pods.
 func NewLogger(w io.Writer, format string, verbosity uint8) (*slog.Logger, error) {
 	options := &slog.HandlerOptions{Level: slog.LevelInfo}
 	if verbosity > 0 {
@@ -30,7 +30,7 @@ func NewLogger(w io.Writer, format string, verbosity uint8) (*slog.Logger, error
 	return log, nil
 }
 
-// Outcome is how an object ceased to be stuck.
+// Outcome is how an object stopped being stuck.
 type Outcome string
 
 // The outcomes.
@@ -40,7 +40,7 @@ const (
 	Resumed Outcome = "resumed"
 	Stopped Outcome = "stopped"
 	Cleared Outcome = "cleared"
-	// HandedOver is the watcher's word for a pod that its node's agent now answers for.
+	// HandedOver is logged by the watcher for a pod that its node's agent now reports.
 	HandedOver Outcome = "handedOver"
 )
 
@@ -49,7 +49,7 @@ func LogFinding(log *slog.Logger, f api.Finding) {
 	log.Warn("finding", "schemaVersion", api.SchemaVersion, "finding", f)
 }
 
-// LogResolved writes the record that closes an object's findings.
+// LogResolved writes the record of an object that is no longer stuck.
 func LogResolved(log *slog.Logger, last api.Finding, how Outcome, stuckFor time.Duration) {
 	log.Info("resolved", "schemaVersion", api.SchemaVersion, "outcome", how,
 		"durationSeconds", stuckFor.Round(time.Second).Seconds(), "finding", last)

@@ -19,32 +19,32 @@ var (
 	stuckPods = prometheus.NewDesc("pastgrace_stuck_pods",
 		"Pods on this node whose deletion is blocked.", []string{"node", "blocker", "reason"}, nil)
 	podsOmitted = prometheus.NewDesc("pastgrace_pod_series_omitted",
-		"Stuck pods that have no series of their own, because of the cap.", []string{"node"}, nil)
+		"Stuck pods that have no per-pod series because the limit was reached.", []string{"node"}, nil)
 
 	podInfo   = podDesc("pastgrace_pod_stuck_info", "Exists while a pod is stuck, with its finding.", "blocker", "reason", "force_delete")
-	podSince  = podDesc("pastgrace_pod_stuck_since_timestamp_seconds", "When a stuck pod's clock started.")
+	podSince  = podDesc("pastgrace_pod_stuck_since_timestamp_seconds", "The time from which a pod counts as stuck.")
 	podDetail = podDesc("pastgrace_pod_stuck_detail_info", "Exists while a pod is stuck, with its workload and its root cause.",
 		"workload_kind", "workload", "reason", "force_delete", "culprit_kind", "culprit")
 	podWriters = podDesc("pastgrace_pod_volume_at_risk_info", "Exists while a stuck pod's persistent volume may have two writers.",
 		"workload_kind", "workload")
 )
 
-// DescribePods sends the descriptions of all that a Series can say of pods.
+// DescribePods sends the descriptions of all the pod metrics.
 func DescribePods(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{stuckPods, podsOmitted, podInfo, podSince, podDetail, podWriters} {
 		descs <- desc
 	}
 }
 
-// Series takes the series of one scrape.
+// Series collects the series of one scrape.
 type Series chan<- prometheus.Metric
 
-// Gauge adds one.
+// Gauge adds a gauge.
 func (s Series) Gauge(desc *prometheus.Desc, value float64, labels ...string) {
 	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 }
 
-// Flag adds one that is 1 or 0.
+// Flag adds a gauge that is 1 or 0.
 func (s Series) Flag(desc *prometheus.Desc, set bool) {
 	value := 0.0
 	if set {
@@ -81,8 +81,8 @@ func WorkloadOf(f api.Finding) api.Workload {
 	return cmp.Or(f.Workload, api.Workload{Kind: api.KindPod, Name: f.Name})
 }
 
-// volumeAtRisk is true where a process that is not entitled to can write to the volume, and where the object that
-// kept a replacement from it has gone while this node can still write.
+// volumeAtRisk is true if an unexpected process can write to the volume, or if the pod's object is gone, so that a
+// replacement can start, while this node can still write.
 func volumeAtRisk(f api.Finding) bool {
 	found := func(name api.CheckName) bool {
 		return slices.ContainsFunc(f.Safety, func(c api.Check) bool { return c.Name == name && c.Result == api.Found })
@@ -91,11 +91,11 @@ func volumeAtRisk(f api.Finding) bool {
 	return found(api.CheckWriters) || (catalogue.Lookup(f.Reason).ObjectGone && canWrite)
 }
 
-var notInAName = regexp.MustCompile(`[^\w.:/@~+-]+`)
+var invalidLabelChars = regexp.MustCompile(`[^\w.:/@~+-]+`)
 
-// Label keeps of foreign text only what a name can hold, since a label ends up in pages, queries and links.
+// Label replaces the characters that a name cannot have, because label values end up in alerts, queries and links.
 func Label(name string) string {
-	const longest = 253
-	name = notInAName.ReplaceAllString(name, "_")
-	return name[:min(len(name), longest)]
+	const maxLength = 253
+	name = invalidLabelChars.ReplaceAllString(name, "_")
+	return name[:min(len(name), maxLength)]
 }

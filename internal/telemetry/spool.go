@@ -9,15 +9,15 @@ import (
 const (
 	// spoolLimit holds a finding for every pod of a full node, twice over.
 	spoolLimit = 1 << 20
-	// spoolPatience is how long a record may take before the output counts as stalled.
-	spoolPatience = time.Second
+	// stallTimeout is how long a record may take before the output counts as stalled.
+	stallTimeout = time.Second
 )
 
-// spool keeps a stalled output from holding up the program. A container's log is a pipe, which nobody empties while the
-// runtime is down or its disk is frozen, and those are the times when the agent has most to say.
+// spool keeps a stalled output from blocking the program. A container's log is a pipe, which is not read while the runtime
+// is down or its disk is frozen. That is when the agent logs the most.
 type spool struct {
 	out io.Writer
-	// onDropped is told how many records did not fit, once the output has caught up.
+	// onDropped is called with the number of dropped records, once the output has caught up.
 	onDropped func(records int)
 
 	mu       sync.Mutex
@@ -41,7 +41,7 @@ func (s *spool) Write(record []byte) (int, error) {
 	}()
 	select {
 	case <-drained:
-	case <-time.After(spoolPatience):
+	case <-time.After(stallTimeout):
 	}
 	return len(record), nil
 }

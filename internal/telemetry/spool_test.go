@@ -21,7 +21,7 @@ func TestALogThatNobodyReadsHoldsNothingUp(t *testing.T) {
 		for i := range written {
 			log.Info("finding", "number", i, "text", strings.Repeat("x", 4000))
 		}
-		if waited := time.Since(began); waited > spoolPatience {
+		if waited := time.Since(began); waited > stallTimeout {
 			t.Errorf("logging waited for %s", waited)
 		}
 

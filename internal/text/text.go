@@ -1,4 +1,4 @@
-// Package text makes words from a cluster, a journal or a process fit to keep, show and quote.
+// Package text sanitizes untrusted text from a cluster, a journal or a process, so that it is safe to store, print and quote.
 package text
 
 import (
@@ -7,8 +7,7 @@ import (
 	"unicode"
 )
 
-// Clean makes text from a cluster or a journal fit to show: one line of valid
-// UTF-8 with no control or direction-changing characters.
+// Clean returns one line of valid UTF-8 with no control or bidirectional formatting characters.
 func Clean(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -21,7 +20,7 @@ func Clean(text string) string {
 	}, text)
 }
 
-// Ellipsis marks a cut.
+// Ellipsis marks truncated text.
 const Ellipsis = "…"
 
 // Truncate cuts text to at most limit bytes, on a rune boundary, and marks the cut.
@@ -40,7 +39,7 @@ const BareWord = `[\w@%+:,./-]+`
 
 var shellWord = regexp.MustCompile("^" + BareWord + "$")
 
-// ShellQuote makes text one inert word of a POSIX shell command.
+// ShellQuote quotes text as one literal word of a POSIX shell command.
 func ShellQuote(text string) string {
 	if shellWord.MatchString(text) {
 		return text
@@ -61,8 +60,8 @@ func redact(text string) string {
 	return credential.ReplaceAllString(text, "${1}${2}[redacted]${3}")
 }
 
-// Excerpt prepares foreign text for keeping as evidence: clean, short, and
-// with anything that is shaped like a credential blanked out.
+// Excerpt prepares untrusted text for use as evidence. It cleans and truncates it, and redacts anything that looks like a
+// credential.
 func Excerpt(text string) string {
 	// Clone, or a short excerpt would keep a huge line alive.
 	return strings.Clone(Truncate(redact(Truncate(text, 4*excerptLimit)), excerptLimit))
@@ -77,12 +76,12 @@ func ExcerptEnds(text string) string {
 	return Truncate(text, head) + strings.ToValidUTF8(text[len(text)-(excerptLimit-head):], "")
 }
 
-// List words the first few items.
-func List[T any](items []T, word func(T) string) string {
+// List formats the first few items.
+func List[T any](items []T, format func(T) string) string {
 	const shown = 5
 	var words []string
 	for _, item := range items[:min(len(items), shown)] {
-		words = append(words, word(item))
+		words = append(words, format(item))
 	}
 	if len(items) > shown {
 		words = append(words, Ellipsis)

@@ -25,7 +25,7 @@ func Find[T any](items []T, match func(T) bool) *T {
 	return nil
 }
 
-// OrZero is for questions to which "not seen" and "nothing there" give the same answer.
+// OrZero dereferences a pointer, or returns the zero value for nil. Use it only where "unknown" and "empty" mean the same.
 func OrZero[T any](seen *T) (value T) {
 	if seen != nil {
 		return *seen

@@ -1,4 +1,4 @@
-// Package version says which build of pastgrace is running.
+// Package version reports which build of pastgrace is running.
 package version
 
 import (

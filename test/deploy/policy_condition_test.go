@@ -100,7 +100,7 @@ func (c *cluster) testOwnCondition(t *testing.T) {
 }
 
 func (c *cluster) testOtherPodChanges(t *testing.T) {
-	const metadata, status, condition = "a pod's metadata", "nothing in a pod's status", "no condition but"
+	const metadata, status, condition = "a pod's metadata", "in a pod's status", "only the condition"
 	pod := c.terminating(t, ownedPod(), longGrace)
 	for name, change := range map[string]struct{ patch, rule string }{
 		"add a label":              {`{"metadata": {"labels": {"new": "x"}}}`, metadata},

@@ -118,6 +118,6 @@ func (c *cluster) testOtherEvents(t *testing.T) {
 	t.Run("label its own", func(t *testing.T) {
 		event := podEvent(ownNode)
 		must(t, createEvent(t, c.agent, event))
-		wantRefusal(t, patchEvent(t, c.agent, event, `{"metadata": {"labels": {"new": "x"}}}`), "but its series")
+		wantRefusal(t, patchEvent(t, c.agent, event, `{"metadata": {"labels": {"new": "x"}}}`), "only the series")
 	})
 }

@@ -104,7 +104,7 @@ func (c *cluster) testOwnReport(t *testing.T) {
 }
 
 func (c *cluster) testOtherReports(t *testing.T) {
-	const node, owner = "node-c", "no finalizer, and no owner but its Node"
+	const node, owner = "node-c", "an owner other than its Node"
 	agent := reportsAs(t, c.agentOn(t, node))
 	for name, test := range map[string]struct {
 		change func(*v1alpha1.NodeReport)
@@ -112,7 +112,7 @@ func (c *cluster) testOtherReports(t *testing.T) {
 	}{
 		"of another node":       {func(r *v1alpha1.NodeReport) { r.Name = otherNode }, ownReportOnly},
 		"with a generated name": {func(r *v1alpha1.NodeReport) { r.Name, r.GenerateName = "", node }, ownReportOnly},
-		"with a look request":   {func(r *v1alpha1.NodeReport) { r.Spec.LookRequest = "now" }, "ask itself"},
+		"with a look request":   {func(r *v1alpha1.NodeReport) { r.Spec.LookRequest = "now" }, "its own refresh"},
 		"with a finalizer":      {func(r *v1alpha1.NodeReport) { r.Finalizers = []string{"example.com/hold"} }, owner},
 		"owned by another Node": {func(r *v1alpha1.NodeReport) { r.OwnerReferences[0].Name = otherNode }, owner},
 		"owned by a Namespace":  {func(r *v1alpha1.NodeReport) { r.OwnerReferences[0].Kind = "Namespace" }, owner},

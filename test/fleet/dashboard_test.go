@@ -26,7 +26,7 @@ func whileStuck(pod stuckPod) panels {
 		"Containers without a pod/A":      number(0),
 		"Nodes without a working agent/A": nothing, // nothing lists the nodes yet
 		"Stuck namespaces/A":              nothing,
-		"Pods of silent nodes/A":          nothing,
+		"Pods on unreachable nodes/A":     nothing,
 		"Culprits/A":                      sampleOf(model.LabelSet{"culprit_kind": "finalizer", "culprit": "example.com/hold"}, 1, 1),
 		"Workloads/A":                     sampleOf(model.LabelSet{"workload_kind": "Pod", "workload": model.LabelValue(pod.Pod.Name)}, 1, 1),
 		"By blocker/A":                    sampleOf(pod.labels("blocker"), 1, 1),
@@ -34,7 +34,7 @@ func whileStuck(pod stuckPod) panels {
 		"Worst nodes/A":                   sampleOf(pod.labels("node"), 1, 1),
 		"Stuck pods and verdicts/A":       sampleOf(pod.labels("node", "namespace", "pod", "uid", "reason", "force_delete"), stuckAfter, testLength),
 		"Pods not listed/A":               number(0),
-		"Agents that cannot see/A":        nothing,
+		"Failing agent sources/A":         nothing,
 		"Failed writes/A":                 sampleOf(model.LabelSet{"output": "condition"}, 0, 0),
 	}
 }
@@ -44,8 +44,8 @@ func whilePaused(namespace model.LabelValue) panels {
 		"Nodes without a working agent/A": number(1),
 		"Stuck namespaces/A":              number(1),
 		"Other stuck objects/A":           number(0),
-		"Pods of silent nodes/A":          sampleOf(nil, 1, 9),
-		"Age of the view/A":               sampleOf(nil, 0, 60),
+		"Pods on unreachable nodes/A":     sampleOf(nil, 1, 9),
+		"Age of the watcher's data/A":     sampleOf(nil, 0, 60),
 		"Stuck objects/A":                 sampleOf(model.LabelSet{"namespace": namespace, "culprit": lab.NodeName}, stuckAfter, testLength),
 		"Why a node has no agent/A":       sampleOf(model.LabelSet{"node": lab.NodeName, "reason": "AgentOnSilentNode"}, 1, 1),
 	}

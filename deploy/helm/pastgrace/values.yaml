@@ -3,7 +3,7 @@ image:
   repository: pastgrace
   # Defaults to the chart's appVersion.
   tag: ""
-  # sha256:..., which wins over the tag.
+  # sha256:..., which takes precedence over the tag.
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -14,9 +14,9 @@ commonLabels: {}
 podLabels: {}
 podAnnotations: {}
 
-# Diagnose, log and export metrics only. The rights to write are not granted.
+# Diagnose, log and export metrics only. No write permissions are granted.
 dryRun: false
-# How long a deletion may stand still before it is reported. Empty means the agent's default, 30s.
+# How long a deletion may make no progress before it is reported. Empty means the agent's default, 30s.
 stuckAfter: ""
 log:
   # json or text.
@@ -27,7 +27,7 @@ extraArgs: []
 env: []
 
 # The agent reaches the API server through the `kubernetes` Service, which needs a working
-# kube-proxy. Give the address that the kubelets use and it shares only their faults.
+# kube-proxy. Set the address that the kubelets use to remove that dependency.
 apiServer:
   host: ""
   port: 443
@@ -51,7 +51,7 @@ rbac:
 # The CustomResourceDefinition of NodeReports. Only one release in a cluster can own it.
 crd:
   create: true
-# Holds each agent to its own condition, its own node's pods and report, and its own Events.
+# Restricts each agent to its own condition, its own node's pods and report, and its own Events.
 admissionPolicy:
   enabled: true
 
@@ -60,24 +60,24 @@ admissionPolicy:
 appArmorProfile:
   # Unconfined, RuntimeDefault, or Localhost together with localhostProfile.
   type: Unconfined
-# Empty leaves the choice to the runtime.
+# Empty uses the runtime's default.
 seLinuxType: spc_t
-# Replaces the agent's whole security context, the two settings above included.
+# Replaces the agent's whole security context, including the two settings above.
 # The default is in templates/daemonset.yaml, with the reason for each line.
 securityContext: {}
 openshift:
-  # Create SecurityContextConstraints that admit this pod, for its ServiceAccount alone.
+  # Create SecurityContextConstraints that allow this pod, for its ServiceAccount only.
   createSCC: false
 gke:
-  # Create the ResourceQuota without which GKE refuses a system priority class outside kube-system. Helm does so by
-  # itself when it talks to a GKE cluster; set this for `helm template`.
+  # Create the ResourceQuota that GKE requires for a system priority class outside kube-system. Helm creates it
+  # automatically on a GKE cluster; set this for `helm template`.
   createQuota: false
 
 resources:
   requests:
     cpu: 5m
     memory: 40Mi
-  # No CPU limit: a throttled agent would take its own delay for the runtime's.
+  # No CPU limit: a throttled agent would mistake its own delay for a slow runtime.
   limits:
     memory: 128Mi
 nodeSelector:
@@ -97,10 +97,10 @@ updateStrategy:
 extraContainers: []
 extraVolumes: []
 
-# A Deployment for what no agent can say: pods of silent nodes, nodes without an agent, stuck namespaces and other objects.
+# A Deployment that reports what agents cannot: pods on unreachable nodes, nodes without an agent, and other stuck objects.
 watcher:
   enabled: false
-  # One leads, and the others stand by.
+  # One replica is the leader, and the others are on standby.
   replicas: 2
   # More kinds to watch, such as {apiGroup: kafka.strimzi.io, resources: ["*"]}.
   extraResources: []
@@ -129,7 +129,7 @@ prometheusRule:
   enabled: false
   labels: {}
 alerts:
-  # The label that tells clusters apart in a shared Prometheus. It need not exist.
+  # The label that identifies the cluster in a shared Prometheus. It does not have to exist.
   clusterLabel: cluster
   # Where you serve docs/runbook.md. The alert on stuck pods then links to its reason.
   runbookURL: ""
@@ -137,15 +137,15 @@ alerts:
     enabled: true
     severity: warning
     for: 5m
-    # Rides out a restart of the agent.
+    # Keeps the alert firing while the agent restarts.
     keepFiringFor: 2m
-  # The next four count `for` from when the deletion became stuck, so no change of its cause starts the clock again.
+  # The next four count `for` from when the deletion became stuck, so a change of cause does not reset them.
   workloadStuck:
     enabled: true
     severity: warning
     for: 5m
     keepFiringFor: 2m
-  # One culprit holds pods on several nodes. It comes a minute early, so that it can inhibit the two above.
+  # One culprit blocks pods on several nodes. It fires a minute earlier, so that it can inhibit the two above.
   sharedCause:
     enabled: true
     severity: warning

@@ -53,8 +53,8 @@ views:
     want:
       Stuck namespaces/A: {}
       Other stuck objects/A: {}
-      Pods of silent nodes/A: {}
-      Age of the view/A: {}
+      Pods on unreachable nodes/A: {}
+      Age of the watcher's data/A: {}
       Stuck objects/A: {}
       Why a node has no agent/A: {}
       Culprits/A:
@@ -82,7 +82,7 @@ views:
       Teardown time/A: {"{}": 50}
       Teardown time/B: {"{}": 90}
       Teardown time/C: {"{}": 99}
-      Agents that cannot see/A:
+      Failing agent sources/A:
         '{cluster="east", node="a", source="cri"}': 0
         '{cluster="east", node="a", source="journal"}': 0
         '{cluster="west", node="b", source="no agent"}': 1
@@ -91,7 +91,7 @@ views:
     buildsOn: 0
     want:
       Nodes without a working agent/A: {"{}": 1}
-      Agents that cannot see/A:
+      Failing agent sources/A:
         '{cluster="east", node="a", source="cri"}': 0
         '{cluster="east", node="a", source="journal"}': 0
   - selection: {cluster: ".*", namespace: ".*"}
@@ -105,8 +105,8 @@ views:
       Worst nodes/A: {'{cluster="east", node="a"}': 5, '{cluster="west", node="a"}': 1, '{cluster="west", node="b"}': 2}
       Stuck namespaces/A: {"{}": 1}
       Other stuck objects/A: {"{}": 0}
-      Pods of silent nodes/A: {"{}": 2}
-      Age of the view/A: {"{}": 20}
+      Pods on unreachable nodes/A: {"{}": 2}
+      Age of the watcher's data/A: {"{}": 20}
       Stuck objects/A:
         '{cluster="west", namespace="old", kind="Namespace", name="old", reason="NamespaceWaitingForPods", culprit_kind="node", culprit="b"}': 500
       Why a node has no agent/A: {'{cluster="west", node="b", reason="AgentOnSilentNode"}': 1}

@@ -27,9 +27,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: 'NodeReport is what the pastgrace agent of one node sees: its
-          stuck pods in full, and its own health. It is named after its Node, and
-          owned by it.'
+        description: NodeReport holds the findings and the health of the pastgrace
+          agent on one node. It is named after its Node, and owned by it.
         properties:
           apiVersion:
             type: string
@@ -38,12 +37,13 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec is what people ask of the agent.
+            description: Spec holds requests to the agent.
             properties:
               lookRequest:
-                description: LookRequest is any token. A new one makes the agent look
-                  thoroughly at once, also at pods within their grace period, and
-                  echo the token in status.lookRequest. Looks are rate-limited.
+                description: LookRequest requests a refresh. Any new value makes the
+                  agent run a thorough scan at once, including pods within their grace
+                  period, and copy the value to status.lookRequest. Refreshes are
+                  rate-limited.
                 type: string
             type: object
           status:
@@ -58,22 +58,23 @@ spec:
                   separated by commas.
                 type: string
               findings:
-                description: Findings holds the whole finding of each stuck pod. After
-                  a look request it also has those that are terminating and not stuck.
+                description: Findings holds the finding of each stuck pod. After a
+                  refresh it also has the pods that are terminating but not stuck.
                 items:
                   description: Finding says why one object has not finished deleting.
                   properties:
                     allowance:
-                      description: Allowance names what keeps a deletion that is not
-                        blocked from counting as stuck.
+                      description: Allowance names the rule that gives a deletion
+                        more time before it counts as stuck.
                       type: string
                     apiVersion:
-                      description: APIVersion is that of the kind. The kubectl plugin
-                        sets it.
+                      description: APIVersion is the object's API version. The kubectl
+                        plugin sets it.
                       type: string
                     blocker:
-                      description: 'Blocker is the component in whose step the deletion
-                        waits. Known values: Kubelet, Runtime, APIServer, None, Unknown.'
+                      description: 'Blocker is the component that the deletion is
+                        waiting for. Known values: Kubelet, Runtime, APIServer, None,
+                        Unknown.'
                       type: string
                     claims:
                       description: Claims names the pod's PersistentVolumeClaims.
@@ -81,14 +82,14 @@ spec:
                         type: string
                       type: array
                     culprit:
-                      description: Culprit is what is really at fault, often a third
-                        party.
+                      description: Culprit is the root cause, which is often outside
+                        Kubernetes.
                       properties:
                         kind:
-                          description: 'CulpritKind says what sort of thing a culprit''s
-                            name names. Known values: unit, process, container, cgroup,
-                            hook, image, cniPlugin, volume, driver, policy, webhook,
-                            finalizer, component, node, pod, apiService, server, filesystem,
+                          description: 'CulpritKind is the type of a culprit. Known
+                            values: unit, process, container, cgroup, hook, image,
+                            cniPlugin, volume, driver, policy, webhook, finalizer,
+                            component, node, pod, apiService, server, filesystem,
                             device, file, object.'
                           type: string
                         name:
@@ -147,13 +148,14 @@ spec:
                     node:
                       type: string
                     observedAt:
-                      description: ObservedAt is when the node was last seen to be
-                        so, on the API server's clock.
+                      description: ObservedAt is when this was last observed on the
+                        node, on the API server's clock.
                       format: date-time
                       type: string
                     origin:
-                      description: 'Origin is set by the kubectl plugin, which mixes
-                        answers of both origins. Known values: agent, api.'
+                      description: 'Origin is set by the kubectl plugin, whose output
+                        has findings from both agents and the API. Known values: agent,
+                        api.'
                       type: string
                     phase:
                       type: string
@@ -174,8 +176,8 @@ spec:
                         ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
                       type: string
                     replacement:
-                      description: Replacement is set by the kubectl plugin, where
-                        another pod waits for this one or already runs beside it.
+                      description: Replacement is set by the kubectl plugin, if another
+                        pod waits for this one or is already running alongside it.
                       properties:
                         node:
                           type: string
@@ -185,8 +187,8 @@ spec:
                           type: string
                         state:
                           description: 'ReplacementState says whether a replacement
-                            waits for the stuck pod, or already runs beside it. Known
-                            values: waiting, running.'
+                            waits for the stuck pod, or is already running alongside
+                            it. Known values: waiting, running.'
                           type: string
                         summary:
                           type: string
@@ -195,12 +197,12 @@ spec:
                       description: Safety holds the checks from which a pod's ForceDelete
                         is derived.
                       items:
-                        description: Check is one thing that would make a force delete
-                          harmful, and whether it is there.
+                        description: Check is one condition that would make a force
+                          delete harmful, and whether it was found.
                         properties:
                           detail:
-                            description: Detail says what was found, what was seen
-                              to be absent, or what could not be read.
+                            description: Detail says what was found, what was confirmed
+                              absent, or what could not be read.
                             type: string
                           name:
                             description: 'CheckName says what a check looks for. Known
@@ -208,15 +210,16 @@ spec:
                               guestKernel, containers, network, volumes, devices.'
                             type: string
                           result:
-                            description: 'CheckResult is how a check came out. Any
-                              value but Clear and Found, the zero value included,
-                              counts as NotSeen. Known values: notSeen, clear, found.'
+                            description: 'CheckResult is the result of a check. Any
+                              value other than Clear and Found, including the empty
+                              one, counts as NotSeen. Known values: notSeen, clear,
+                              found.'
                             type: string
                         type: object
                       type: array
                     since:
-                      description: Since is when the clock that makes the object stuck
-                        started.
+                      description: Since is the time from which the object counts
+                        as stuck.
                       format: date-time
                       type: string
                     stage:
@@ -236,18 +239,17 @@ spec:
                           why.
                         properties:
                           source:
-                            description: 'Source is somewhere that evidence comes
-                              from. Known values: apiserver, cri, systemd, journal,
-                              processes, cgroups, mounts, kubelet-root, claims, kernel,
-                              open-files.'
+                            description: 'Source is a source of evidence. Known values:
+                              apiserver, cri, systemd, journal, processes, cgroups,
+                              mounts, kubelet-root, claims, kernel, open-files.'
                             type: string
                           why:
                             type: string
                         type: object
                       type: array
                     waitsOn:
-                      description: WaitsOn leads from the object down to its root
-                        cause, where that lies beneath the reason.
+                      description: WaitsOn is the chain from the object to its root
+                        cause, if that is deeper than the reason.
                       items:
                         description: Edge says that one thing waits on another. A
                           list of edges leads, depth first, from an object down to
@@ -258,8 +260,8 @@ spec:
                               seen, reported.'
                             type: string
                           facts:
-                            description: Facts are the grounds for the edge. The first
-                              words the edge itself.
+                            description: Facts are the evidence for the edge. The
+                              first describes the edge itself.
                             items:
                               type: string
                             type: array
@@ -300,8 +302,8 @@ spec:
                         type: object
                       type: array
                     workload:
-                      description: 'Workload is the pod''s owner as a person knows
-                        it: a Deployment, and not its ReplicaSet.'
+                      description: Workload is the pod's top-level owner, such as
+                        a Deployment rather than its ReplicaSet.
                       properties:
                         kind:
                           description: 'Kind is the kind of object that a finding
@@ -327,31 +329,30 @@ spec:
                   ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
                 type: string
               forecast:
-                description: Forecast comes with the answer to a look request, and
-                  goes with the first write after a minute.
+                description: Forecast is set by a refresh, and removed by the first
+                  write that is at least a minute later.
                 properties:
                   hazards:
-                    description: Hazards lists what would hold a pod if it were deleted
+                    description: Hazards lists what would block a pod if it were deleted
                       now.
                     items:
-                      description: Hazard is one thing that would hold up the teardown
+                      description: Hazard is one thing that would block the teardown
                         of some running pods.
                       properties:
                         certain:
-                          description: Certain is false for a sign that a slow disk
-                            or a passing process would give too.
+                          description: Certain is false if a slow disk or a short-lived
+                            process could cause the same symptom.
                           type: boolean
                         culprit:
-                          description: Culprit is what is really at fault, often a
-                            third party.
+                          description: Culprit is the root cause, which is often outside
+                            Kubernetes.
                           properties:
                             kind:
-                              description: 'CulpritKind says what sort of thing a
-                                culprit''s name names. Known values: unit, process,
-                                container, cgroup, hook, image, cniPlugin, volume,
-                                driver, policy, webhook, finalizer, component, node,
-                                pod, apiService, server, filesystem, device, file,
-                                object.'
+                              description: 'CulpritKind is the type of a culprit.
+                                Known values: unit, process, container, cgroup, hook,
+                                image, cniPlugin, volume, driver, policy, webhook,
+                                finalizer, component, node, pod, apiService, server,
+                                filesystem, device, file, object.'
                               type: string
                             name:
                               description: Name stays the same across retries; PID
@@ -363,7 +364,7 @@ spec:
                               type: integer
                           type: object
                         nextSteps:
-                          description: NextSteps take the first pod as their example.
+                          description: NextSteps use the first pod as an example.
                           items:
                             description: Step is something to do next. Its command
                               can be pasted into a shell.
@@ -396,7 +397,7 @@ spec:
                             type: string
                           type: array
                         reason:
-                          description: 'Reason is the one that the pods'' findings
+                          description: 'Reason is the reason that the pods'' findings
                             would have. Known values: KubeletDown, KubeletCrashLooping,
                             KubeletUnresponsive, KubeletDisconnected, KubeletNotActing,
                             KubeletBusyStarting, KubeletOriginalGraceRunning, KubeletDeviceReleaseBlocked,
@@ -412,12 +413,13 @@ spec:
                             Progressing, Undetermined.'
                           type: string
                         summary:
-                          description: Summary says what is wrong, for people.
+                          description: Summary is a human-readable description of
+                            the problem.
                           type: string
                       type: object
                     type: array
                   observedAt:
-                    description: ObservedAt is when the pods were looked at, on the
+                    description: ObservedAt is when the pods were scanned, on the
                       API server's clock.
                     format: date-time
                     type: string
@@ -429,9 +431,9 @@ spec:
                         why.
                       properties:
                         source:
-                          description: 'Source is somewhere that evidence comes from.
-                            Known values: apiserver, cri, systemd, journal, processes,
-                            cgroups, mounts, kubelet-root, claims, kernel, open-files.'
+                          description: 'Source is a source of evidence. Known values:
+                            apiserver, cri, systemd, journal, processes, cgroups,
+                            mounts, kubelet-root, claims, kernel, open-files.'
                           type: string
                         why:
                           type: string
@@ -443,19 +445,18 @@ spec:
                   has answered.
                 type: string
               missingRights:
-                description: MissingRights lists what the agent needs of the API server
-                  and is not allowed, such as "patch pods/status".
+                description: MissingRights lists the API permissions that the agent
+                  needs and lacks, such as "patch pods/status".
                 items:
                   type: string
                 type: array
               nodeProblem:
-                description: NodeProblem words a fault of the whole node, such as
-                  a runtime that is down.
+                description: NodeProblem describes a node-wide fault, such as a runtime
+                  that is down.
                 type: string
               observedAt:
-                description: ObservedAt is when the node was last seen to be so, on
-                  the API server's clock. It grows old on a node where nothing is
-                  stuck.
+                description: ObservedAt is when this status was observed, on the API
+                  server's clock. It is not renewed while nothing is stuck.
                 format: date-time
                 type: string
               omitted:
@@ -484,13 +485,14 @@ spec:
                     type: string
                 type: object
               sources:
-                description: Sources says how the last read of each source of evidence
-                  went.
+                description: Sources holds the result of the last read of each source
+                  of evidence.
                 items:
-                  description: SourceStatus is how the last read of one source went.
+                  description: SourceStatus is the result of the last read of one
+                    source.
                   properties:
                     error:
-                      description: Error says why it did not answer.
+                      description: Error says why the read failed.
                       type: string
                     name:
                       description: 'Name is the source, such as cri or journal. Known
@@ -498,15 +500,15 @@ spec:
                         mounts, kubelet-root, claims, kernel, open-files.'
                       type: string
                     state:
-                      description: 'State says whether it answered. An absent source
-                        is one that the host does not have, which is no fault. Known
-                        values: ok, failed, absent.'
+                      description: 'State says whether the read succeeded. An absent
+                        source does not exist on the host, which is not an error.
+                        Known values: ok, failed, absent.'
                       type: string
                   type: object
                 type: array
               stuck:
-                description: Stuck counts the node's stuck pods, those left out of
-                  findings included.
+                description: Stuck counts the node's stuck pods, including those omitted
+                  from findings.
                 type: integer
             type: object
         type: object

@@ -36,7 +36,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 {{- end }}
 
-{{/* The name under which the API server knows the agents. */}}
+{{/* The agents' username in the API server. */}}
 {{- define "pastgrace.username" -}}
 system:serviceaccount:{{ .Release.Namespace }}:{{ include "pastgrace.serviceAccountName" . }}
 {{- end }}
@@ -47,12 +47,12 @@ system:serviceaccount:{{ .Release.Namespace }}:{{ include "pastgrace.serviceAcco
 {{- end }}
 {{- end }}
 
-{{/* The brackets suit an address of either family. */}}
+{{/* The brackets work for both IPv4 and IPv6. */}}
 {{- define "pastgrace.listenAddress" -}}
 {{ get (dict "all" "" "node" "[$(NODE_IP)]" "loopback" "127.0.0.1") .Values.metrics.bind }}:{{ .Values.metrics.port }}
 {{- end }}
 
-{{/* Takes the root context and a path. Timeouts are long because sick nodes are slow. */}}
+{{/* Takes the root context and a path. Timeouts are long because unhealthy nodes are slow. */}}
 {{- define "pastgrace.probe" -}}
 httpGet:
   {{- if eq (index . 0).Values.metrics.bind "loopback" }}
@@ -67,7 +67,7 @@ timeoutSeconds: 10
 {{ include "pastgrace.fullname" . | trunc 55 | trimSuffix "-" }}-watcher
 {{- end }}
 
-{{/* Another name than the agents', or their DaemonSet would select these pods too. */}}
+{{/* The name must differ from the agents', or their DaemonSet would select these pods too. */}}
 {{- define "pastgrace.watcher.selectorLabels" -}}
 app.kubernetes.io/name: {{ printf "%s-watcher" (include "pastgrace.name" . | trunc 55) | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

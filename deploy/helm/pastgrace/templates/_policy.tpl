@@ -1,7 +1,7 @@
 {{/* What the admission policies share: whom they apply to, and which node is asking. */}}
 {{- define "pastgrace.policyCommon" -}}
 failurePolicy: Fail
-# Everybody else's requests end here.
+# The policy ignores requests from all other users.
 matchConditions:
   - name: is-agent
     expression: request.userInfo.username == '{{ include "pastgrace.username" . }}'
@@ -28,7 +28,7 @@ labels:
   {{- include "pastgrace.labels" (index . 0) | nindent 2 }}
 {{- end }}
 
-{{/* Takes the same. */}}
+{{/* Takes the root context and the suffix of a policy's name. */}}
 {{- define "pastgrace.policyBinding" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

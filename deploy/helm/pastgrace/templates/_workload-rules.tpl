@@ -1,11 +1,11 @@
-{{/* Takes a selector, and gives its series the labels that a scraper has moved to exported_*. */}}
+{{/* Takes a selector, and restores the labels that a scraper has renamed to exported_*. */}}
 {{- define "pastgrace.ownNamespace" -}}
 label_replace({{ . }}, "namespace", "$1", "exported_namespace", "(.+)")
 {{- end }}
 
 {{/*
-Takes the cluster's label, a recorded series, and the labels that an alert shares with it. Begins a template over that
-series' longest-stuck sample. What it adds to an annotation can change without making the alert a new one.
+Takes the cluster's label, a recorded series, and the labels that an alert shares with it. Opens a template over that
+series' longest-stuck sample. Its values go in annotations, so they can change without creating a new alert.
 */}}
 {{- define "pastgrace.withOldest" -}}
 {{- $matchers := list }}{{ $values := list }}
@@ -15,7 +15,7 @@ series' longest-stuck sample. What it adds to an annotation can change without m
 {{- printf "{{ range printf \"bottomk(1, %s{%s})\" %s | query }}" (index . 1) (join "," $matchers) (join " " $values) }}
 {{- end }}
 
-{{/* The rules that name a namespace, by which an alert can be routed to its owners. */}}
+{{/* The rules with a namespace label, which can route an alert to the namespace's owners. */}}
 {{- define "pastgrace.workloadRules" -}}
 {{- $cluster := .Values.alerts.clusterLabel }}
 {{- $pods := "pod:pastgrace_stuck_since_timestamp_seconds:min" }}
@@ -28,7 +28,7 @@ series' longest-stuck sample. What it adds to an annotation can change without m
           {{ include "pastgrace.ownNamespace" "pastgrace_pod_stuck_detail_info" }}
         )
         * on ({{ $cluster }}, uid) group_left () min by ({{ $cluster }}, uid) (pastgrace_pod_stuck_since_timestamp_seconds)
-    # An object of the whole cluster has no namespace, whatever the scraper has put there.
+    # A cluster-scoped object has no namespace, even if the scraper has added that label.
     - record: {{ $objects }}
       expr: |
         min by ({{ $cluster }}, kind, namespace, name, reason, culprit_kind, culprit) (
@@ -46,7 +46,7 @@ series' longest-stuck sample. What it adds to an annotation can change without m
         severity: {{ quote .severity }}
       annotations:
         summary: A pod of a workload is stuck terminating.
-        description: {{ `'A pod of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace -n {{ $labels.namespace }}" has the steps.'` }}
+        description: {{ `'A pod of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace -n {{ $labels.namespace }}" shows what to do.'` }}
         reason: '{{ $oldest }}{{ `{{ .Labels.reason }}{{ end }}` }}'
         culprit: '{{ $oldest }}{{ `{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}` }}'
         force_delete: '{{ $oldest }}{{ `{{ .Labels.force_delete }}{{ end }}` }}'
@@ -67,8 +67,8 @@ series' longest-stuck sample. What it adds to an annotation can change without m
       labels:
         severity: {{ quote .severity }}
       annotations:
-        summary: {{ `'The {{ $labels.culprit_kind }} {{ $labels.culprit }} holds pods on several nodes.'` }}
-        description: One repair frees them all. "kubectl pastgrace -A" has the steps.
+        summary: {{ `'The {{ $labels.culprit_kind }} {{ $labels.culprit }} blocks pods on several nodes.'` }}
+        description: One fix unblocks all of them. "kubectl pastgrace -A" shows what to do.
         runbook: docs/monitoring.md#pastgracesharedcause
     {{- end }}
     {{- end }}
@@ -80,8 +80,8 @@ series' longest-stuck sample. What it adds to an annotation can change without m
       labels:
         severity: {{ quote .severity }}
       annotations:
-        summary: Containers still run although their pod is gone.
-        description: {{ `'Containers of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} still run on {{ $labels.node }}, and a replacement may run beside them. "kubectl pastgrace -n {{ $labels.namespace }}" says how to stop them.'` }}
+        summary: Containers are still running after their pod was deleted.
+        description: {{ `'Containers of {{ $labels.workload_kind }} {{ $labels.namespace }}/{{ $labels.workload }} are still running on {{ $labels.node }}, and a replacement may be running at the same time. "kubectl pastgrace -n {{ $labels.namespace }}" says how to stop them.'` }}
         runbook: docs/monitoring.md#pastgracecontainersoutlivepod
     {{- end }}
     {{- end }}
@@ -111,7 +111,7 @@ series' longest-stuck sample. What it adds to an annotation can change without m
         severity: {{ quote .severity }}
       annotations:
         summary: A namespace is stuck terminating.
-        description: {{ `'Namespace {{ $labels.namespace }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace namespace/{{ $labels.namespace }}" follows it to its root cause.'` }}
+        description: {{ `'Namespace {{ $labels.namespace }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace namespace/{{ $labels.namespace }}" shows the root cause.'` }}
         reason: '{{ $oldest }}{{ `{{ .Labels.reason }}{{ end }}` }}'
         culprit: '{{ $oldest }}{{ `{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}` }}'
         runbook: docs/monitoring.md#pastgracenamespacestuck
@@ -120,7 +120,7 @@ series' longest-stuck sample. What it adds to an annotation can change without m
     {{- with .Values.alerts.objectsStuck }}
     {{- if .enabled }}
     {{- $oldest := include "pastgrace.withOldest" (list $cluster $objects "kind" "namespace") }}
-    # What a stuck namespace holds is left to that namespace's alert.
+    # Objects in a stuck namespace are covered by that namespace's alert.
     - alert: PastgraceObjectsStuck
       expr: |
         time() - min by ({{ $cluster }}, kind, namespace) ({{ $objects }}) >= {{ include "pastgrace.seconds" .for }}
@@ -130,7 +130,7 @@ series' longest-stuck sample. What it adds to an annotation can change without m
         severity: {{ quote .severity }}
       annotations:
         summary: Objects are stuck terminating.
-        description: {{ `'A {{ $labels.kind }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace all -A" follows it to its root cause.'` }}
+        description: {{ `'A {{ $labels.kind }} has been stuck for {{ $value | humanizeDuration }}. "kubectl pastgrace all -A" shows the root cause.'` }}
         object: '{{ $oldest }}{{ `{{ .Labels.name }}{{ end }}` }}'
         reason: '{{ $oldest }}{{ `{{ .Labels.reason }}{{ end }}` }}'
         culprit: '{{ $oldest }}{{ `{{ .Labels.culprit_kind }} {{ .Labels.culprit }}{{ end }}` }}'

@@ -85,9 +85,9 @@ spec:
           ports:
             - name: metrics
               containerPort: {{ .Values.metrics.port }}
-          # Both probes ask only whether the agent's loop turns, so a sick runtime
-          # or API server neither restarts the agent nor holds up a rollout.
-          # A readiness probe would ask the same for ever, at a third of an idle agent's CPU.
+          # Both probes check only that the agent's loop is running, so an unhealthy runtime or API server neither restarts
+          # the agent nor blocks a rollout. There is no readiness probe: it would repeat this check, and use a third of an
+          # idle agent's CPU.
           startupProbe:
             {{- include "pastgrace.probe" (list . "/readyz") | nindent 12 }}
             periodSeconds: 5
@@ -98,13 +98,13 @@ spec:
             failureThreshold: 4
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
-          # Shows why the agent exited, such as a taken port, in `kubectl describe`.
+          # Shows why the agent exited, such as a port in use, in `kubectl describe`.
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             {{- if .Values.securityContext }}
             {{- toYaml .Values.securityContext | nindent 12 }}
             {{- else }}
-            # The CRI socket and systemd's private socket admit only root.
+            # The CRI socket and systemd's private socket accept only root.
             runAsUser: 0
             runAsGroup: 0
             privileged: false
@@ -117,7 +117,7 @@ spec:
                 - SYS_PTRACE
                 # To run the node's own journalctl, which matches its journal's format.
                 - SYS_CHROOT
-                # To read folders that belong to other users.
+                # To read directories that belong to other users.
                 - DAC_READ_SEARCH
             seccompProfile:
               type: RuntimeDefault

@@ -29,11 +29,11 @@ spec:
       reason: Forbidden
       expression: |-
         {{- include "pastgrace.unchanged" (dict "new" "object.metadata" "old" "oldObject.metadata" "except" (list "managedFields")) | nindent 8 }}
-    - message: pastgrace may change nothing in a pod's status but its condition
+    - message: pastgrace may change only its own condition in a pod's status
       reason: Forbidden
       expression: |-
         {{- include "pastgrace.unchanged" (dict "new" "object.status" "old" "oldObject.status" "except" (list "conditions")) | nindent 8 }}
-    - message: pastgrace may change no condition but pastgrace/TerminationBlocked
+    - message: pastgrace may change only the condition pastgrace/TerminationBlocked
       reason: Forbidden
       expression: >-
         object.status.?conditions.orValue([]).filter(c, c.type != 'pastgrace/TerminationBlocked') ==

@@ -27,7 +27,7 @@ spec:
     - message: pastgrace may write only Warnings, and the Event that says that a deleted pod's containers have stopped
       reason: Forbidden
       expression: object.?type.orValue('') == 'Warning' || object.?reason.orValue('') == 'ContainersStopped'
-    # Without dyn, the type checker of Kubernetes 1.30 trips over a field called namespace.
+    # Without dyn, the type checker of Kubernetes 1.30 fails on a field called namespace.
     - message: pastgrace may write Events only about a pod, in its namespace, or about its own Node, in kube-system
       reason: Forbidden
       expression: >-
@@ -35,11 +35,11 @@ spec:
         dyn(object.regarding).?namespace.orValue('') == request.namespace :
         object.regarding.?kind.orValue('') == 'Node' &&
         object.regarding.?name.orValue('') == variables.node && request.namespace == 'kube-system'
-    # Either could hold up the deletion of something else.
+    # Either could block the deletion of something else.
     - message: pastgrace may not give an Event a finalizer or an owner
       reason: Forbidden
       expression: "!has(object.metadata.finalizers) && !has(object.metadata.ownerReferences)"
-    - message: pastgrace may change nothing in an Event but its series
+    - message: pastgrace may change only the series of an Event
       reason: Forbidden
       expression: |-
         request.operation == 'CREATE' ||

@@ -16,14 +16,14 @@ spec:
       reason: Forbidden
       expression: variables.node != '' && object.metadata.name == variables.node
     # A write to the status can change neither the spec nor the metadata.
-    - message: pastgrace may change nothing in a report but its status
+    - message: pastgrace may change only the status of a report
       reason: Forbidden
       expression: request.operation == 'CREATE' || request.?subResource.orValue('') == 'status'
-    - message: pastgrace may not ask itself for a look
+    - message: pastgrace may not request its own refresh
       reason: Forbidden
       expression: request.operation != 'CREATE' || object.?spec.?lookRequest.orValue('') == ''
-    # Either could hold up the deletion of something else.
-    - message: pastgrace may give its report no finalizer, and no owner but its Node, whose deletion it may not block
+    # Either could block the deletion of something else.
+    - message: pastgrace may not give its report a finalizer, an owner other than its Node, or blockOwnerDeletion
       reason: Forbidden
       expression: >-
         request.operation != 'CREATE' ||

@@ -46,8 +46,8 @@ spec:
           labels:
             severity: {{ quote .severity }}
           annotations:
-            summary: Pods are past their deletion deadline, and no agent explains why.
-            description: {{ `'{{ $value }} pod(s) on {{ $labels.node }} are past their deletion deadline, and its agent is not scraped or cannot watch them. Their processes may still run: check the node before any force delete.'` }}
+            summary: Pods are past their deletion deadline, and no agent report is available.
+            description: {{ `'{{ $value }} pod(s) on {{ $labels.node }} are past their deletion deadline, and its agent is not scraped or cannot watch them. Their processes may still be running: check the node before any force delete.'` }}
             runbook: docs/monitoring.md#pastgraceagentsilent
         {{- end }}
         {{- end }}
@@ -79,7 +79,7 @@ spec:
         {{- end }}
         {{- with .Values.alerts.agentMissing }}
         {{- if .enabled }}
-        # The watcher knows every node. Without it, a target that is down is known by the node that it last named.
+        # The watcher covers every node. Without it, a target that is down is identified by its last node label.
         - alert: PastgraceAgentMissing
           expr: |
             group by ({{ $cluster }}, node) (
@@ -92,7 +92,7 @@ spec:
             severity: {{ quote .severity }}
           annotations:
             summary: A node has no working agent.
-            description: {{ `'Nothing explains a stuck pod on {{ $labels.node }}. "kubectl pastgrace doctor" says why its agent is missing.'` }}
+            description: {{ `'Stuck pods cannot be diagnosed on {{ $labels.node }}. "kubectl pastgrace doctor" says why its agent is missing.'` }}
             runbook: docs/monitoring.md#pastgraceagentmissing
         - alert: PastgraceNoAgents
           expr: absent(pastgrace_build_info)
@@ -100,8 +100,8 @@ spec:
           labels:
             severity: {{ quote .severity }}
           annotations:
-            summary: No agent is scraped at all.
-            description: No other alert on a stuck pod can fire. "kubectl pastgrace doctor" says whether the agents run.
+            summary: No agent is being scraped.
+            description: Alerts for stuck pods cannot fire. "kubectl pastgrace doctor" shows whether the agents are running.
             runbook: docs/monitoring.md#pastgracenoagents
         {{- end }}
         {{- end }}
@@ -115,8 +115,8 @@ spec:
           labels:
             severity: {{ quote .severity }}
           annotations:
-            summary: No watcher has a current view.
-            description: Silent nodes and stuck namespaces go unreported, or stay as they last were. The watcher's log has the error.
+            summary: No watcher has up-to-date data.
+            description: Findings about unreachable nodes and stuck namespaces are missing or out of date. The watcher's log has the error.
             runbook: docs/monitoring.md#pastgracewatcherstale
         {{- end }}
         {{- end }}

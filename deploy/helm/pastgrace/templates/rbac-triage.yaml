@@ -1,5 +1,5 @@
 {{- if .Values.rbac.create }}
-# For people who run kubectl pastgrace. The chart binds it to nobody.
+# For people who run kubectl pastgrace. The chart does not bind it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -7,15 +7,15 @@ metadata:
   labels:
     {{- include "pastgrace.labels" . | nindent 4 }}
 rules:
-  # To read the agents' findings, and with --fresh to ask for a look. Patching a report cannot change its status.
+  # To read the agents' findings, and with --fresh to request a refresh. Patching a report cannot change its status.
   - apiGroups: [pastgrace.github.io]
     resources: [nodereports]
     verbs: [get, list, watch, patch]
-  # To find what is stuck, and what was said of it.
+  # To find stuck objects and their Events.
   - apiGroups: [""]
     resources: [events, namespaces, nodes, pods]
     verbs: [get, list]
-  # To tell whether a node is silent.
+  # To tell whether a node is unreachable.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list]
@@ -26,7 +26,7 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list]
-  # To tell what holds a drain.
+  # To tell what blocks a drain.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list]
@@ -34,7 +34,7 @@ rules:
     resources: [validatingadmissionpolicies]
     verbs: [get, list]
   # To follow a stuck namespace to a dead webhook or API service. Listing the namespace's
-  # own content is left to the person's other roles, since that would take in Secrets.
+  # own content is left to the user's other roles, since that would include Secrets.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [get, list]
@@ -50,7 +50,7 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [get, list]
-  # To follow a claim or a volume to its pods, its attachments and its driver.
+  # To follow a PersistentVolumeClaim or PersistentVolume to its pods, its attachments and its driver.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [get, list]

@@ -3,7 +3,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   {{- include "pastgrace.watcher.metadata" . | nindent 2 }}
-# No wildcard, since that would take in Secrets. A kind that is not here is not watched.
+# No wildcard, since that would include Secrets. A kind that is not here is not watched.
 rules:
   # To see what is being deleted, and which nodes have an agent.
   - apiGroups: [""]

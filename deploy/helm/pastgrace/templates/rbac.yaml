@@ -18,16 +18,16 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
-  # To learn where on the node a stuck pod's volume lies, once the kubelet has unmounted it.
+  # To locate a stuck pod's volume on the node, after the kubelet has unmounted it.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [get]
-  # To see a look request in its node's report.
+  # To see a refresh request in its node's report.
   - apiGroups: [pastgrace.github.io]
     resources: [nodereports]
     verbs: [get, list, watch]
   {{- if not .Values.dryRun }}
-  # To set its condition. This reaches far more, which the admission policy takes back.
+  # To set its condition. This grants much more, so the admission policy restricts it.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
@@ -35,7 +35,7 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
-  # To create and write its node's report. The admission policy keeps it from those of other nodes.
+  # To create and write its node's report. The admission policy denies writes to other nodes' reports.
   - apiGroups: [pastgrace.github.io]
     resources: [nodereports]
     verbs: [create]
@@ -55,8 +55,8 @@ roleRef:
   kind: ClusterRole
   name: {{ include "pastgrace.fullname" . }}
 subjects:
-  # The ServiceAccount, spelled as the admission policy spells it. A tool that moves or
-  # renames the account rewrites neither, so it cannot keep the rights and lose the policy.
+  # The ServiceAccount's username, as in the admission policy. A tool that moves or renames the account rewrites neither, so
+  # the account cannot keep these permissions and escape the policy.
   - apiGroup: rbac.authorization.k8s.io
     kind: User
     name: {{ include "pastgrace.username" . }}

@@ -1,5 +1,5 @@
 {{- if .Values.openshift.createSCC }}
-# Admits what daemonset.yaml asks for, and no more.
+# Allows only what daemonset.yaml requests.
 apiVersion: security.openshift.io/v1
 kind: SecurityContextConstraints
 metadata:

@@ -1,5 +1,5 @@
 {{- if (.Values.watcher).enabled }}
-{{- /* An upgrade with --reuse-values brings none of the defaults, so each that matters is repeated here. */}}
+{{- /* An upgrade with --reuse-values gets no new defaults, so the important ones are repeated here. */}}
 {{- $watcher := .Values.watcher }}
 apiVersion: v1
 kind: ServiceAccount
@@ -8,7 +8,7 @@ metadata:
   namespace: {{ .Release.Namespace }}
 automountServiceAccountToken: false
 ---
-# The replicas elect their leader by this. The chart makes it, so that they need no right to create one.
+# For leader election. The chart creates it, so that the replicas need no permission to create Leases.
 apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
@@ -37,7 +37,7 @@ spec:
       serviceAccountName: {{ include "pastgrace.watcher.fullname" . }}
       automountServiceAccountToken: true
       enableServiceLinks: false
-      # It reports silent nodes, so its replicas must not share one.
+      # It reports unreachable nodes, so its replicas must be on different nodes.
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
