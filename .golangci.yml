@@ -36,12 +36,46 @@ linters:
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/node
             - pkg: github.com/pastgrace/pastgrace/cri
-        # Printers read results, and not the reverse.
-        cluster-model:
+        # Commands act on the graph, and printers read results. Nothing beneath them knows which command runs.
+        below-commands:
           files: ["${base-path}/internal/cluster/**", "!$test"]
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/render
-        # The same holds from the node's side.
+            - pkg: github.com/pastgrace/pastgrace/internal/triage
+            - pkg: github.com/pastgrace/pastgrace/internal/watcher
+        questions:
+          files: ["${base-path}/internal/triage/**", "${base-path}/internal/release/**", "${base-path}/internal/watcher/**", "!$test"]
+          deny:
+            - pkg: github.com/pastgrace/pastgrace/internal/render
+        # A rule reaches no more than a Reader: no source, no client, and nothing above it.
+        rules:
+          files: ["${base-path}/internal/cluster/graph/**", "${base-path}/internal/cluster/rules/**", "${base-path}/internal/cluster/drain/**", "${base-path}/internal/cluster/owner/**", "${base-path}/internal/cluster/admission/**", "${base-path}/internal/cluster/reports/**", "${base-path}/internal/cluster/cause/**", "!$test"]
+          deny:
+            - pkg: github.com/pastgrace/pastgrace/internal/cluster/live
+            - pkg: github.com/pastgrace/pastgrace/internal/cluster/dump
+            - pkg: github.com/pastgrace/pastgrace/internal/cluster/fleet
+            - pkg: k8s.io/client-go
+            - pkg: net/http
+            - pkg: os
+        below-graph:
+          files: ["${base-path}/internal/cluster/rules/**", "${base-path}/internal/cluster/drain/**", "${base-path}/internal/cluster/owner/**", "${base-path}/internal/cluster/admission/**", "${base-path}/internal/cluster/reports/**", "${base-path}/internal/cluster/cause/**", "!$test"]
+          deny:
+            - pkg: github.com/pastgrace/pastgrace/internal/cluster/graph
+        below-rules:
+          files: ["${base-path}/internal/cluster/drain/**", "${base-path}/internal/cluster/owner/**", "${base-path}/internal/cluster/admission/**", "${base-path}/internal/cluster/reports/**", "${base-path}/internal/cluster/cause/**", "!$test"]
+          deny:
+            - pkg: github.com/pastgrace/pastgrace/internal/cluster/rules
+        below-drain:
+          files: ["${base-path}/internal/cluster/owner/**", "${base-path}/internal/cluster/admission/**", "${base-path}/internal/cluster/reports/**", "${base-path}/internal/cluster/cause/**", "!$test"]
+          deny:
+            - pkg: github.com/pastgrace/pastgrace/internal/cluster/drain
+        # The sources and the Reader know no rule.
+        sources:
+          files: ["${base-path}/internal/cluster/*.go", "${base-path}/internal/cluster/live/**", "${base-path}/internal/cluster/dump/**", "!$test"]
+          deny:
+            - pkg: github.com/pastgrace/pastgrace/internal/cluster/
+            - pkg: github.com/pastgrace/pastgrace/internal/catalogue
+        # The node's side knows nothing of the cluster's.
         node:
           files: ["${base-path}/internal/node/**", "!$test"]
           deny:
@@ -49,7 +83,7 @@ linters:
             - pkg: github.com/pastgrace/pastgrace/internal/render
         # Only a command that a person runs may write to a user's object.
         release:
-          files: ["${base-path}/cmd/pastgrace/**", "${base-path}/agent/**", "${base-path}/reporter/**", "${base-path}/internal/cluster/**", "${base-path}/internal/node/**", "${base-path}/internal/watcher/**", "${base-path}/cmd/pastgrace-watcher/**"]
+          files: ["${base-path}/cmd/pastgrace/**", "${base-path}/agent/**", "${base-path}/reporter/**", "${base-path}/internal/cluster/**", "${base-path}/internal/node/**", "${base-path}/internal/watcher/**", "${base-path}/cmd/pastgrace-watcher/**", "!$test"]
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/release
         # These decide without I/O, and none imports another.
@@ -98,8 +132,14 @@ linters:
     errcheck:
       # A failed print to the terminal has nowhere to be reported.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (*os.File).Close, (io.Closer).Close]
+    staticcheck:
+      dot-import-whitelist: [github.com/pastgrace/pastgrace/test/scene]
     misspell:
       mode: restricted
+  exclusions:
+    rules:
+      # A scene is written as a list of its parts, in tables of a hundred rows.
+      - {linters: [revive], text: dot-imports, source: test/scene}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

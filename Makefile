@@ -4,7 +4,7 @@ export CGO_ENABLED = 0
 MODULES = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './dist/*'))
 TAGS = integration,e2e,bench
 
-.PHONY: build test lint generate verify fuzz
+.PHONY: build test test-unit lint generate verify fuzz
 
 # gRPC's tracing pulls in a template engine, which keeps the linker from dropping unused methods.
 build: ## Build the programs into bin/
@@ -12,6 +12,9 @@ build: ## Build the programs into bin/
 
 test: test-release ## Unit and integration tests, with the race detector
 	CGO_ENABLED=1 go test -race -tags integration -timeout 20m ./...
+
+test-unit: ## Only the tests that need no server
+	go test ./...
 
 lint: ## gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }

@@ -22,18 +22,20 @@ func newCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root := &cobra.Command{
 		Use:         "kubectl-pastgrace [TYPE/NAME]",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl pastgrace"},
-		Short:       "Explain why a pod, or anything else, is stuck Terminating",
-		Long: `Explain why a pod, or anything else, is stuck Terminating, and whether a force delete is safe.
+		Short:       "Explain why a pod, or any other object, is stuck Terminating",
+		Long: `Explain why a pod, or any other object, is stuck Terminating, and whether a
+force delete is safe. It works with or without the pastgrace agents, on a live
+cluster or on a dump. Only release --apply changes an object.
 
-Only release --apply changes an object. It works with or without the pastgrace agents, live or on a dump.
-It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`,
-		Example: `  kubectl pastgrace -A                  # the stuck pods and namespaces, grouped by root cause
-  kubectl pastgrace all -A              # the same for every kind
-  kubectl pastgrace pvc/data -w         # one object as a tree, until it goes
-  kubectl pastgrace pod db-0 -n shop    # one pod in full
-  kubectl pastgrace namespace shop      # what holds a namespace, as a tree
-  kubectl pastgrace drain worker-1      # why a drain hangs, or whether it would
-  kubectl pastgrace -f must-gather/     # the same from a dump`,
+Exit code: 1 if anything is stuck, otherwise 2 if not everything could be read,
+otherwise 0.`,
+		Example: `  kubectl pastgrace -A                # stuck pods and namespaces, by root cause
+  kubectl pastgrace all -A            # the same for every kind
+  kubectl pastgrace pod/db-0 -n shop  # one pod
+  kubectl pastgrace ns/shop           # what blocks a namespace
+  kubectl pastgrace pvc/data -w       # one object, until it is deleted
+  kubectl pastgrace drain worker-1    # what blocks a drain, or would
+  kubectl pastgrace -f must-gather/   # any of these, from a dump`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: o.completeObject,
 		Version:           version.String(),
@@ -49,41 +51,39 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 
-	root.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Look in every namespace, and at the namespaces themselves")
-	root.Flags().StringVarP(&o.selector, "selector", "l", "", "Look only at pods that match this label selector")
+	root.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Check every namespace, and the namespaces themselves")
+	root.Flags().StringVarP(&o.selector, "selector", "l", "", "Check only the pods that match this label selector")
 	root.Flags().StringVar(&o.node, "node", "",
-		"Look only at this node, in every namespace unless -n is given, and show what holds up its drain")
-	root.Flags().BoolVar(&o.moving, "all", false, "Also list the deletions that are not stuck")
+		"Check only this node, in every namespace unless -n is given, and show what blocks its drain")
+	root.Flags().BoolVar(&o.progressing, "all", false, "Also list the deletions that are not stuck")
 
 	shared := root.PersistentFlags()
 	shared.StringArrayVarP(&o.dumps, "filename", "f", nil,
 		"Read a dump instead of the cluster: a file, a folder, or - for standard input; may be repeated")
 	shared.StringVar(&o.takenAt, "at", "",
-		"When the dump was taken, such as 2025-03-01T10:05:00Z (default: as the dump tells, or else now)")
+		"When the dump was taken, such as 2025-03-01T10:05:00Z (default: taken from the dump, or else now)")
 	shared.DurationVar(&o.stuckAfter, "stuck-after", cluster.DefaultStuckAfter,
-		"How long past its deadline a deletion counts as stuck, where no agent speaks")
-	shared.BoolVar(&o.fresh, "fresh", false, "Ask the agents concerned for a new look, also at pods within their grace, and wait for it")
-	shared.DurationVar(&o.freshTimeout, "fresh-timeout", 30*time.Second, "How long to wait for a fresh look")
+		"How long past its deadline a deletion counts as stuck, if no agent reports on it")
+	shared.BoolVar(&o.fresh, "fresh", false, "Ask the agents for a new scan, also of pods within their grace period, and wait for it")
+	shared.DurationVar(&o.freshTimeout, "fresh-timeout", 30*time.Second, "How long to wait for --fresh")
 	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(render.FormatNames(), ", "))
 	shared.BoolVarP(&o.watching, "watch", "w", false, "Print each change until the deletions in scope have finished; implies --all")
 	// kubectl's own flag takes any default but 0 for an override, which would turn off the in-cluster configuration.
 	o.kube.Timeout = nil
-	shared.StringVar(&o.requestTimeout, "request-timeout", "30s", "How long to wait for one request, such as 1s or 2m; 0 waits for ever")
-	o.kube.AddFlags(shared)
+	shared.StringVar(&o.requestTimeout, "request-timeout", "30s", "How long to wait for one request, such as 1s or 2m; 0 waits forever")
+	separateKubectlFlags(root, o.kube)
 
 	root.AddCommand(&cobra.Command{
-		Use: "pod NAME", Aliases: []string{"pods", "po"}, Short: "Explain one pod in full",
+		Use: "pod NAME", Aliases: []string{"pods", "po"}, Short: "Explain one pod; the same as pod/NAME",
 		Args: cobra.ExactArgs(1), ValidArgsFunction: firstArgument(o.complete(live.TerminatingPods)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.run(cmd.Context(), cluster.PodView, strings.TrimPrefix(args[0], "pod/"))
+			return o.runObject(cmd.Context(), "pod", strings.TrimPrefix(args[0], "pod/"))
 		},
 	}, &cobra.Command{
 		Use: "namespace [NAME]", Aliases: []string{"namespaces", "ns"},
-		Short: "Follow what holds a namespace, or every terminating one, to its root",
+		Short: "Explain one namespace, or every terminating one",
 		Args:  cobra.MaximumNArgs(1), ValidArgsFunction: firstArgument(o.complete(live.TerminatingNamespaces)),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.run(cmd.Context(), cluster.NamespaceView, strings.TrimPrefix(strings.Join(args, ""), "namespace/"))
-		},
+		RunE: o.runNamespace,
 	}, &cobra.Command{
 		Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -100,7 +100,7 @@ It exits 1 if anything is stuck, otherwise 2 if it could not look, otherwise 0.`
 // refuseWatch is for the commands that answer once.
 func (o *options) refuseWatch(cmd *cobra.Command, _ []string) error {
 	if o.watching {
-		return fmt.Errorf("%s answers once, so it cannot go with --watch", cmd.Name())
+		return fmt.Errorf("%s answers once, so it cannot be used with --watch", cmd.Name())
 	}
 	return nil
 }

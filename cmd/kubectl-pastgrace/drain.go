@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,73 +11,67 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/cluster/drain"
 	"github.com/pastgrace/pastgrace/internal/cluster/live"
 	"github.com/pastgrace/pastgrace/internal/render/view"
+	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
 func newDrainCommand(o *options) *cobra.Command {
-	var drain explain.Drain
+	var drains triage.Drains
 	command := &cobra.Command{
-		Use: "drain NODE... | -l SELECTOR", Short: "Say what holds a drain or, before one, what would",
-		Long: `Say what holds the drain of these nodes or, before one, what would. It cordons and evicts nothing.
+		Use: "drain NODE... | -l SELECTOR", Short: "Show what blocks a drain, or would block one",
+		Long: `Show what blocks the drain of these nodes, or would block it. Nothing is
+cordoned or evicted. Each node's agent is asked for a new scan, unless you pass
+--fresh=false.
 
-It asks each node's agent for a fresh look, unless given --fresh=false.
-It exits 1 if anything holds a drain or would, otherwise 2 if it could not look, otherwise 0.`,
-		Example: `  kubectl pastgrace drain worker-1                            # why it hangs, or whether it would
-  kubectl pastgrace drain -l pool=web --delete-emptydir-data   # a gate before an upgrade
-  kubectl pastgrace drain worker-1 --by cluster-autoscaler     # why it is not scaled down`,
+Exit code: 1 if a drain is or would be blocked, otherwise 2 if not everything
+could be read, otherwise 0.`,
+		Example: `  # Why the drain hangs, or whether it would
+  kubectl pastgrace drain worker-1
+  # A gate before an upgrade
+  kubectl pastgrace drain -l pool=web --delete-emptydir-data
+  # Why the node is not scaled down
+  kubectl pastgrace drain worker-1 --by cluster-autoscaler`,
 		ValidArgsFunction: o.complete(live.Nodes),
 		PreRunE:           o.refuseWatch,
-		RunE:              func(cmd *cobra.Command, args []string) error { return o.drain(cmd, drain, args) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.drain(cmd, drains, args) },
 	}
 	flags := command.Flags()
-	flags.StringVarP(&o.selector, "selector", "l", "", "Take the nodes that match this label selector")
-	flags.StringVar((*string)(&drain.By), "by", "",
-		"Who drains: kubectl, karpenter, cluster-autoscaler or cluster-api (default: whoever is at it, or else kubectl)")
-	flags.BoolVar(&drain.Force, "force", false, "Assume kubectl drain --force")
-	flags.BoolVar(&drain.DeleteEmptyDirData, "delete-emptydir-data", false, "Assume kubectl drain --delete-emptydir-data")
-	flags.BoolVar(&drain.IgnoreDaemonSets, "ignore-daemonsets", true, "Assume kubectl drain --ignore-daemonsets")
-	flags.DurationVar(&drain.Timeout, "timeout", 10*time.Minute,
+	flags.StringVarP(&o.selector, "selector", "l", "", "Select the nodes that match this label selector")
+	flags.StringVar((*string)(&drains.By), "by", "",
+		"Who drains: kubectl, karpenter, cluster-autoscaler or cluster-api (default: whichever is draining the node, or else kubectl)")
+	flags.BoolVar(&drains.Force, "force", false, "Assume kubectl drain --force")
+	flags.BoolVar(&drains.DeleteEmptyDirData, "delete-emptydir-data", false, "Assume kubectl drain --delete-emptydir-data")
+	flags.BoolVar(&drains.IgnoreDaemonSets, "ignore-daemonsets", true, "Assume kubectl drain --ignore-daemonsets")
+	flags.DurationVar(&drains.Timeout, "timeout", 10*time.Minute,
 		"How long the drain may take, which a grace period can outlast; 0 is no limit")
 	return command
 }
 
-func (o *options) drain(cmd *cobra.Command, drain explain.Drain, nodes []string) (err error) {
+func (o *options) drain(cmd *cobra.Command, drains triage.Drains, nodes []string) (err error) {
 	switch {
 	case (len(nodes) == 0) == (o.selector == ""):
 		return errors.New("name the nodes, or select them with -l, but not both")
-	case drain.By != "" && !slices.Contains(explain.Drainers(), drain.By):
-		return fmt.Errorf("invalid --by %q: want one of %v", drain.By, explain.Drainers())
-	case drain.Timeout < 0:
+	case drains.By != "" && !slices.Contains(drain.Drainers(), drains.By):
+		return fmt.Errorf("invalid --by %q: want one of %v", drains.By, drain.Drainers())
+	case drains.Timeout < 0:
 		return errors.New("--timeout cannot be negative")
 	case o.selector != "":
-		if drain.Selector, err = labels.Parse(o.selector); err != nil {
+		if drains.Selector, err = labels.Parse(o.selector); err != nil {
 			return fmt.Errorf("invalid --selector: %w", err)
 		}
 	}
 	for _, node := range nodes {
-		drain.Names = append(drain.Names, strings.TrimPrefix(node, "node/"))
+		drains.Names = append(drains.Names, strings.TrimPrefix(node, "node/"))
 	}
 	if !cmd.Flags().Changed("fresh") {
 		o.fresh = len(o.dumps) == 0
 	}
-	snapshot, err := o.read(cmd.Context(), question{cluster.Scope{StuckAfter: o.stuckAfter}, drain.Needs, drain.Concerned})
+	forecast, err := ask(cmd.Context(), o, drains)
 	if err != nil {
 		return err
 	}
-	forecast, err := drain.Forecast(snapshot)
-	if err != nil {
-		return err
-	}
-	switch err := view.WriteForecast(o.streams.Out, forecast, o.style()); {
-	case err != nil:
-		return err
-	case forecast.Held():
-		return errBlocked
-	case forecast.Partial:
-		return errors.New("no obstacle is in what was read, but not everything could be read")
-	}
-	return nil
+	blocked := slices.ContainsFunc(forecast.Nodes, triage.NodeForecast.Blocked)
+	return cmp.Or(view.WriteForecast(o.streams.Out, forecast, o.style()), outcome(blocked, forecast.Partial))
 }

@@ -14,7 +14,7 @@ import (
 // harmful matches the commands that destroy data or lift a protection, whatever the catalogue says of them.
 var harmful = regexp.MustCompile(`\b(edit|taint) |"op":"(remove|replace)"|annotate .*(-$|safe-to-evict)|patch pdb| delete `)
 
-// checkSteps holds a list of steps to the principle that a harmful one is never first, and states what it would lose.
+// checkSteps checks that a harmful one is never first, and states what it would lose.
 func checkSteps(t *testing.T, steps []api.Step) {
 	t.Helper()
 	for i, step := range steps {
@@ -48,7 +48,7 @@ func TestAMessageIsAttributedToItsWriter(t *testing.T) {
 		"a policy engine": {[]string{orders, operator, from("kyverno-scan", failed)}, "read-owner-log", []string{"from kyverno-scan", "!reports “"}},
 	})
 	unscheduled := object("v1", "Pod", "shop/p", held("acme.io/drain"), "spec: {containers: [{name: app}]}, status: {phase: Pending}")
-	runObjectTests(t, "pod/p", map[string]objectTest{
+	runObjectTests(t, "pod/p -o wide", map[string]objectTest{
 		"the scheduler": {[]string{unscheduled, operator, from("default-scheduler", warning("Pod", "p", "FailedScheduling", since, "no room"))},
 			"read-owner-log", []string{"from default-scheduler", "!reports “"}},
 	})
@@ -75,7 +75,7 @@ func obstacles(t *testing.T, objects ...string) (found []obstacle, exit int) {
 }
 
 func servingPod(apiVersion, kind string) string {
-	return pod("shop/web", "labels: {app: web}, ownerReferences: [{apiVersion: "+apiVersion+", kind: "+kind+", name: web, controller: true}]", "",
+	return pod("shop/web", "labels: {app: web}, ownerReferences: [{apiVersion: "+apiVersion+", kind: "+kind+", name: web, uid: web, controller: true}]", "",
 		`phase: Running, conditions: [{type: Ready, status: "True"}]`)
 }
 

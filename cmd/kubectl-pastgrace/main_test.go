@@ -65,14 +65,14 @@ func TestGoldenOutput(t *testing.T) {
 
 func TestNothingStuck(t *testing.T) {
 	for line, want := range map[string]string{
-		"-l app=cache":                           "No pod is stuck (1 pod looked at)",
-		"-n web -l app=cache":                    "kubectl pastgrace all looks further",
+		"-l app=cache":                           "No pod is stuck (1 pod checked)",
+		"-n web -l app=cache":                    "kubectl pastgrace all also checks",
 		"-l app=cache -o json":                   `"findings": []`,
 		"pod cache-0":                            "is not being deleted",
 		"pod render":                             "is not stuck: WithinGracePeriod",
 		"namespace web":                          "is not being deleted",
 		"-n web --at 2024-07-09T15:56:10Z":       "5 deletions, which --all lists",
-		"-n web --at 2024-07-09T15:56:10Z --all": "web/front-5",
+		"-n web --at 2024-07-09T15:56:10Z --all": "pod/front-5 -n web",
 		"-n web --stuck-after 1h --node rack-2":  "Terminating and not stuck: 5 pods",
 		"__complete -o y":                        "yaml",
 		"--help":                                 "kubectl pastgrace [command]",
@@ -106,12 +106,12 @@ func TestFailures(t *testing.T) {
 		sample + "drain rack-9":                          `node "rack-9" not found`,
 		sample + "drain -l pool=none":                    "no node matches",
 		sample + "drain rack-1 --by hand":                "invalid --by",
-		sample + "release pod/export":                    "cannot go with -f",
+		sample + "release pod/export":                    "cannot be used with -f",
 		"drain rack-1 -w":                                "answers once",
 		"release export":                                 "is not one object",
-		sample + "--fresh":                               "cannot go with -f",
+		sample + "--fresh":                               "cannot be used with -f",
 		sample + "doctor -l a=(b":                        "invalid --selector",
-		sample + "doctor":                                "holds no NodeReport",
+		sample + "doctor":                                "has no NodeReport",
 		"doctor --server " + stopped.URL:                 "cannot list nodes",
 		"--fresh --fresh-timeout 0s":                     "must be above zero",
 		sample + "--at noon":                             "invalid --at",
@@ -120,10 +120,10 @@ func TestFailures(t *testing.T) {
 		sample + "--stuck-after -1s":                     "cannot be negative",
 		sample + "relay-0":                               `unknown command "relay-0"`,
 		sample + "pod":                                   "accepts 1 arg",
-		sample + "pod relay-9":                           `pod "relay-9" not found`,
-		sample + "-n mial":                               "holds no pods in namespace mial",
-		sample + "namespace mial":                        "holds no Namespace mial",
-		sample + "--node rack-9":                         "neither node rack-9 nor a pod on it",
+		sample + "pod relay-9":                           `pods "relay-9" not found`,
+		sample + "-n mial":                               "has no pods in namespace mial",
+		sample + "namespace mial":                        `namespaces "mial" not found`,
+		sample + "--node rack-9":                         `node "rack-9" not found`,
 	} {
 		stdout, stderr, exit := execute(t, line)
 		if exit != exitFailed || stdout != "" || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {

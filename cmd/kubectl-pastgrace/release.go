@@ -16,8 +16,6 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
 	"github.com/pastgrace/pastgrace/internal/release"
 	"github.com/pastgrace/pastgrace/internal/render/view"
 	"github.com/pastgrace/pastgrace/internal/text"
@@ -28,7 +26,7 @@ const releaseAttempts = 3
 
 type releaseOptions struct {
 	*options
-	question     explain.Release
+	question     release.Question
 	consent      release.Consent
 	apply, yes   bool
 	uid          string
@@ -38,51 +36,55 @@ type releaseOptions struct {
 func newReleaseCommand(shared *options) *cobra.Command {
 	o := &releaseOptions{options: shared}
 	command := &cobra.Command{
-		Use: "release TYPE/NAME", Short: "Plan the way out for one stuck object and, with --apply, take it",
-		Long: `Plan to force-delete one pod, or to remove one finalizer from an object of any kind. It acts only with --apply.
+		Use: "release TYPE/NAME", Short: "Force-delete a pod or remove a finalizer, if that is safe",
+		Long: `Plan to force-delete one pod, or to remove one finalizer from an object of any
+kind. Nothing is changed without --apply. A pod is released only if its node's
+agent has just seen that nothing of it runs or writes. No flag overrides that.
 
-A pod is released only if its own node's agent has just seen that nothing of it runs or writes. No flag overrides that.
-It exits 1 if a guard refuses, 2 on an error, and otherwise 0.`,
-		Example: `  kubectl pastgrace release pod/db-0 -n shop           # the plan
-  kubectl pastgrace release pod/db-0 -n shop --apply   # carry it out, after a confirmation
-  kubectl pastgrace release topic/orders --finalizer example.com/drain --owner-is-gone --apply`,
+Exit code: 1 if a guard refuses, 2 on an error, otherwise 0.`,
+		Example: `  # Show the plan
+  kubectl pastgrace release pod/db-0 -n shop
+  # Carry it out, after a confirmation
+  kubectl pastgrace release pod/db-0 -n shop --apply
+  # Remove the finalizer of an operator that was uninstalled
+  kubectl pastgrace release topic/orders --finalizer example.com/drain \
+    --owner-is-gone --apply`,
 		Args: cobra.RangeArgs(1, 2), PreRunE: o.refuseWatch,
 		RunE: func(cmd *cobra.Command, args []string) error { return o.release(cmd.Context(), args) },
 	}
 	flags := command.Flags()
-	flags.BoolVar(&o.apply, "apply", false, "Carry the plan out")
+	flags.BoolVar(&o.apply, "apply", false, "Carry out the plan")
 	flags.BoolVar(&o.yes, "yes", false, "Do not ask for a confirmation")
 	flags.StringVar(&o.uid, "uid", "", "Refuse any object but the one with this UID, as a plan prints it")
 	flags.StringVar(&o.question.Finalizer, "finalizer", "", "Remove this finalizer, instead of force-deleting a pod")
 	flags.BoolVar(&o.consent.AllowLeaks, "allow-leaks", false,
-		"Admit a pod that would leave an IP, a mount, a folder or a device on its node")
+		"Allow a pod that would leave an IP, a mount, a folder or a device on its node")
 	flags.BoolVar(&o.consent.OwnerIsGone, "owner-is-gone", false,
 		"Confirm that the finalizer's owner, which was not found, is gone for good; refused on any sign of life since the delete")
-	flags.BoolVar(&o.consent.OwnerMayBeAlive, "owner-may-be-alive", false, "Admit a finalizer whose owner is or may be alive")
+	flags.BoolVar(&o.consent.OwnerMayBeAlive, "owner-may-be-alive", false, "Allow a finalizer whose owner is or may be alive")
 	flags.BoolVar(&o.consent.AllowDataLoss, "allow-data-loss", false,
-		"Admit a release after which Kubernetes would delete a PersistentVolumeClaim or a volume's data")
+		"Allow a release after which Kubernetes would delete a PersistentVolumeClaim or a volume's data")
 	flags.StringVar(&o.backupFolder, "backup-dir", "", "Where to save the object first (default: ~/.kube/pastgrace)")
 	return command
 }
 
-func (o *releaseOptions) release(ctx context.Context, args []string) (err error) {
+func (o *releaseOptions) release(ctx context.Context, args []string) error {
 	switch {
 	case len(o.dumps) > 0:
-		return errors.New("release acts on a fresh look at a live cluster, so it cannot go with -f")
+		return errors.New("release needs a live cluster, so it cannot be used with -f")
 	case o.yes && !o.apply:
 		return errors.New("--yes confirms --apply, so it needs that")
 	}
-	var name string
-	if o.typeName, name, err = splitObject(args); err != nil {
-		return err
-	}
-	// Whether the object counts as stuck is no guard, and the look is not optional.
-	o.fresh, o.stuckAfter = true, 0
-	scope, err := o.scope(cluster.ObjectView, name)
+	scope, err := objectScope(args)
 	if err != nil {
 		return err
 	}
-	plan, err := o.plan(ctx, scope)
+	// Whether the object counts as stuck is no guard, and the refresh is not optional.
+	o.fresh, o.stuckAfter = true, 0
+	if o.question.Scope, err = o.completeScope(scope); err != nil {
+		return err
+	}
+	plan, err := o.plan(ctx)
 	if err != nil {
 		return err
 	}
@@ -96,26 +98,22 @@ func (o *releaseOptions) release(ctx context.Context, args []string) (err error)
 		o.say("Nothing was changed. To carry this out, add: --apply --uid " + text.ShellQuote(string(plan.Object.UID)))
 		return nil
 	}
-	return o.carryOut(ctx, scope, plan)
+	return o.carryOut(ctx, plan)
 }
 
-func (o *releaseOptions) plan(ctx context.Context, scope cluster.Scope) (*release.Plan, error) {
-	snapshot, err := o.read(ctx, question{scope, o.question.Needs, o.question.Concerned})
+func (o *releaseOptions) plan(ctx context.Context) (*release.Plan, error) {
+	facts, err := ask(ctx, o.options, o.question)
 	if err != nil {
 		return nil, err
 	}
-	holding, err := o.question.Holding(snapshot)
-	if err != nil {
-		return nil, err
+	if o.uid != "" && o.uid != string(facts.UID) {
+		return nil, fmt.Errorf("%s has the UID %s, so it is not the object of --uid", facts.Object.Located(), facts.UID)
 	}
-	if o.uid != "" && o.uid != string(holding.UID) {
-		return nil, fmt.Errorf("%s has the UID %s, so it is not the object of --uid", holding.Object.Located(), holding.UID)
-	}
-	return release.NewPlan(holding, o.consent)
+	return release.NewPlan(facts, o.consent)
 }
 
-// carryOut never writes on a look that is older than the confirmation: a person may take minutes to give that.
-func (o *releaseOptions) carryOut(ctx context.Context, scope cluster.Scope, confirmed *release.Plan) error {
+// carryOut never writes on a scan that is older than the confirmation: a person may take minutes to give that.
+func (o *releaseOptions) carryOut(ctx context.Context, confirmed *release.Plan) error {
 	writer, err := o.writer()
 	if err != nil {
 		return err
@@ -128,7 +126,7 @@ func (o *releaseOptions) carryOut(ctx context.Context, scope cluster.Scope, conf
 	plan := confirmed
 	for attempt := range releaseAttempts {
 		if attempt > 0 || !o.yes {
-			if plan, err = o.planAgain(ctx, scope, confirmed); err != nil {
+			if plan, err = o.planAgain(ctx, confirmed); err != nil {
 				return err
 			}
 		}
@@ -136,16 +134,16 @@ func (o *releaseOptions) carryOut(ctx context.Context, scope cluster.Scope, conf
 			return err
 		}
 	}
-	return fmt.Errorf("%w, %d times over; nothing was changed", err, releaseAttempts)
+	return fmt.Errorf("%w, %d times in a row; nothing was changed", err, releaseAttempts)
 }
 
-func (o *releaseOptions) planAgain(ctx context.Context, scope cluster.Scope, confirmed *release.Plan) (*release.Plan, error) {
-	plan, err := o.plan(ctx, scope)
+func (o *releaseOptions) planAgain(ctx context.Context, confirmed *release.Plan) (*release.Plan, error) {
+	plan, err := o.plan(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !plan.Allowed && plan.Object.UID == confirmed.Object.UID {
-		o.say("A second look has come out otherwise.")
+		o.say("The plan has changed since it was confirmed.")
 		return nil, errors.Join(view.WritePlan(o.streams.Out, plan, o.style()), errBlocked)
 	}
 	return plan, plan.Follows(confirmed)
@@ -165,7 +163,7 @@ func (o *releaseOptions) writer() (release.Writer, error) {
 }
 
 func (o *releaseOptions) confirm(plan *release.Plan) error {
-	fmt.Fprintf(o.streams.ErrOut, "\n%s? Type yes to confirm: ", plan.Action)
+	fmt.Fprintf(o.streams.ErrOut, "\n%s? Type yes to confirm: ", text.Clean(plan.Action))
 	answer, err := bufio.NewReader(o.streams.In).ReadString('\n')
 	if strings.TrimSpace(answer) == "yes" {
 		return nil

@@ -10,28 +10,29 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/cluster/graph"
 	"github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/render/view"
 	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
 const (
 	watchPause = 2 * time.Second
 	// watchRest times a scan's duration is the least pause after it, which bounds the load on a large cluster.
 	watchRest = 3
-	// maxAttempts is how many scans in a row may meet a failure that could be permanent, such as a missing right or an
-	// unrelated API that is down.
+	// maxAttempts is how many scans in a row may meet a failure that could be permanent, such as a missing permission or
+	// an unrelated API that is down.
 	maxAttempts = 5
 )
 
 // watch scans repeatedly, since a chain spans kinds that change as it unwinds. It prints the first answer in full and
 // then what changes, and ends once nothing in scope is being deleted.
-func (o *options) watch(ctx context.Context, scope cluster.Scope) error {
+func (o *options) watch(ctx context.Context, scope triage.Scope) error {
 	if len(o.dumps) > 0 {
-		return errors.New("--watch follows a live cluster, so it cannot go with -f")
+		return errors.New("--watch follows a live cluster, so it cannot be used with -f")
 	}
-	scope.Moving = true
+	scope.Progressing = true
 	w := &watchState{options: o, scope: scope}
 	for {
 		start := time.Now()
@@ -49,10 +50,10 @@ func (o *options) watch(ctx context.Context, scope cluster.Scope) error {
 // watchState is what one scan of a watch leaves for the next.
 type watchState struct {
 	*options
-	scope cluster.Scope
+	scope triage.Scope
 	// started is set once an answer has been printed, and pending holds the deletions that have yet to finish.
 	started bool
-	pending []explain.Result
+	pending []*graph.Node
 	// attempts counts towards maxAttempts, and lastWarning keeps a lasting failure from being printed at every scan.
 	attempts    int
 	lastWarning string
@@ -60,17 +61,21 @@ type watchState struct {
 
 // step makes one scan. If that ends the watch, the error is the command's.
 func (w *watchState) step(ctx context.Context) (done bool, _ error) {
-	answer, snapshot, err := w.scan(ctx)
-	if err != nil {
+	answer, err := ask(ctx, w.options, w.scope)
+	if w.started && errors.Is(err, triage.ErrNotFound) {
+		answer = &triage.Answer{Scope: w.scope, Clock: cluster.Clock{Now: time.Now(), Basis: "this machine's clock"}}
+	} else if err != nil {
 		return w.givesUp(err), err
 	}
-	changes, pending, hidden := compare(w.pending, answer, snapshot)
+	// A short name could come to mean another group's kind.
+	w.scope.Kind = answer.Kind
+	changes, pending, hidden := answer.ChangesSince(w.pending)
 	w.pending = pending
-	switch failure := firstFailure(snapshot); {
+	switch failure := answer.Failure(); {
 	case hidden != nil:
 		w.warn(hidden)
 	case len(pending) == 0 && failure != nil:
-		// What could not be read may hold a deletion.
+		// What could not be read may hide a deletion.
 		w.attempts++
 		if done = w.attempts >= maxAttempts; !done {
 			w.warn(failure)
@@ -81,28 +86,11 @@ func (w *watchState) step(ctx context.Context) (done bool, _ error) {
 	if err := w.print(answer, changes, done); err != nil {
 		return true, err
 	}
-	return done, outcome(answer)
-}
-
-func (w *watchState) scan(ctx context.Context) (*explain.Answer, *cluster.Snapshot, error) {
-	var answer *explain.Answer
-	snapshot, err := w.read(ctx, question{w.scope, explain.Needs, explain.Concerned})
-	if err == nil {
-		answer, err = explain.Explain(snapshot)
-	}
-	switch {
-	case err == nil && w.scope.View == cluster.ObjectView:
-		// A short name could come to mean another group's kind.
-		w.scope.Kind, w.scope.Type = snapshot.Scope.Kind, snapshot.Scope.Kind.GroupResource().String()
-	case err != nil && w.started && (errors.Is(err, cluster.ErrNotFound) || scopeIsGone(snapshot) || w.kindIsGone(ctx)):
-		clock := cluster.Clock{Now: time.Now(), Basis: "this machine's clock"}
-		return &explain.Answer{Scope: w.scope, Gone: true, Clock: clock}, cluster.NewSnapshot(w.scope), nil
-	}
-	return answer, snapshot, err
+	return done, outcome(answer.Blocked(), answer.Partial)
 }
 
 // givesUp decides whether an error ends the watch. Before the first answer, most come from a wrong argument or
-// kubeconfig. After it, a repair may well take the API server away for a while, and one that starts refuses everything.
+// kubeconfig. After it, a fix may take the API server away for a while, and one that is starting refuses everything.
 func (w *watchState) givesUp(err error) bool {
 	if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 		w.attempts++
@@ -127,7 +115,7 @@ func (w *watchState) warn(err error) {
 }
 
 // print gives programs a whole document for each change. People get the first and the last answer, and the changes between.
-func (w *watchState) print(answer *explain.Answer, changes []view.Change, last bool) (err error) {
+func (w *watchState) print(answer *triage.Answer, changes []triage.Change, last bool) (err error) {
 	first, out := !w.started, w.streams.Out
 	w.started = true
 	switch {
@@ -135,7 +123,7 @@ func (w *watchState) print(answer *explain.Answer, changes []view.Change, last b
 	case !last && len(changes) == 0:
 		return nil
 	case !w.format.Structured():
-		if err = view.WriteChanges(out, answer.Clock.Now, changes, w.style()); !last {
+		if err = view.WriteChanges(out, answer.Clock, changes, w.style()); !last {
 			return err
 		}
 	case w.format != render.JSON:

@@ -10,7 +10,7 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
-	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // The plugin builds a report's steps anew and cuts text that reads as a command. Neither may cost a real finding anything.
@@ -32,8 +32,8 @@ func TestRecordedFindingsPassThePluginUnchanged(t *testing.T) {
 					t.Errorf("%s (-written +rebuilt):\n%s", file, cmp.Diff(step, rebuilt))
 				}
 			}
-			if prose := f.Summary + strings.Join(f.Evidence, " "); words.DefuseReport(prose) != prose {
-				t.Errorf("%s: cut to %s", file, words.DefuseReport(prose))
+			if prose := f.Summary + strings.Join(f.Evidence, " "); text.DefuseReport(prose) != prose {
+				t.Errorf("%s: cut to %s", file, text.DefuseReport(prose))
 			}
 		}
 	}

@@ -190,7 +190,7 @@ var entries = []Entry{
 		Reason: api.WaitingForDrain, Blocker: api.BlockerAPIServer, PluginOnly: true,
 		Meaning: "A Node or a Machine stays until its pods have left and its hooks are done, and one of them has not.",
 		Confirm: []Template{ExplainObject},
-		Remedy:  []Template{SatisfyBudget, FinishHook, AllowDisruption},
+		Remedy:  []Template{FixBudgetPods, FinishHook, UnprotectPod},
 	},
 	{
 		Reason: api.VolumeInUse, Blocker: api.BlockerAPIServer, PluginOnly: true,
@@ -202,7 +202,7 @@ var entries = []Entry{
 		Reason: api.VolumeDetachFailed, Blocker: api.BlockerAPIServer, PluginOnly: true,
 		Meaning: "The CSI driver fails to detach a volume from a node, so the VolumeAttachment stays, and the volume behind it.",
 		Confirm: []Template{ExplainObject},
-		Remedy:  []Template{MendDetach, ForgetAttachment},
+		Remedy:  []Template{FixDetach, ForgetAttachment},
 	},
 	{
 		Reason: api.DeletionCycle, Blocker: api.BlockerAPIServer, PluginOnly: true,

@@ -30,15 +30,15 @@ var (
 		"Find out why <subject> does not allow the eviction, and resolve it there. Such a budget can protect the only replica of a "+
 			"volume, or a database's primary. Do not edit or bypass it",
 		showObject)
-	RelaxBudget = withKubectl("relax-budget", "If the workload's owner agrees, let the budget allow one disruption", editBudget).
+	RelaxBudget = withKubectl("relax-budget", "If the workload's owner agrees, let the PodDisruptionBudget allow one disruption", editBudget).
 			risking("the workload drops below the availability that the budget guarantees")
 	AddReplica = withKubectl("add-replica",
 		"Add a replica on another node: scale the workload or, if it has an autoscaler, raise its minimum", listBudgetPods)
-	MendBudgetPods = withKubectl("mend-budget-pods",
-		"Fix the budget's pods that are not ready, or wait if they are starting", listBudgetPods)
+	FixBudgetPods = withKubectl("mend-budget-pods",
+		"Fix the pods under the PodDisruptionBudget that are not ready, or wait if they are starting", listBudgetPods)
 	EvictUnhealthy = withKubectl("evict-unhealthy", "Or let the budget allow the eviction of pods that are not ready", evictUnhealthy).
 			risking("a pod that is still recovering is interrupted")
-	ShowBudget        = withKubectl("show-budget", "Mend what the budget's condition names", "kubectl -n <namespace> describe pdb <budget>")
+	ShowBudget        = withKubectl("show-budget", "Read the condition of the PodDisruptionBudget, and correct its selector or the pods' controller", "kubectl -n <namespace> describe pdb <budget>")
 	CheckBudgetStatus = withKubectl("check-budget-status",
 		"The disruption controller runs in kube-controller-manager: check that it has a leader",
 		showManager)
@@ -75,10 +75,7 @@ var (
 	DrainDriverLast = withKubectl("drain-driver-last",
 		"Run the driver's node plugin as a DaemonSet, or leave it out of a first drain with --pod-selector",
 		"")
-	RestorePodFinalizerOwner = withKubectl("restore-pod-finalizer-owner",
-		"Restore the finalizer's owner before the drain",
-		restoreFinalizerOwner.Command)
-	ExplainPod = withKubectl("explain-pod", "See the whole finding", "kubectl pastgrace -n <namespace> pod <pod>")
+	ExplainPod = withKubectl("explain-pod", "See the full finding", "kubectl pastgrace -n <namespace> pod <pod>")
 )
 
 const evictUnhealthy = `kubectl -n <namespace> patch pdb <budget> --type=merge -p '{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}'`

@@ -15,11 +15,11 @@ const (
 	showReport        = "kubectl get nodereport <node> -o yaml"
 )
 
-// The steps that mend a node's agent.
+// The steps that fix a node's agent.
 var (
 	InstallChart = withKubectl("install-chart", "Install the pastgrace Helm chart, or the release's install.yaml", "")
 	InstallCRD   = withKubectl("install-crd",
-		"Upgrade the chart, or apply the release's install.yaml: both hold the definition and the agents' rights to it",
+		"Upgrade the chart, or apply the release's install.yaml: both contain the CRD and the agents' permissions for it",
 		"kubectl get crd "+api.NodeReportResource+"."+api.Group)
 	WidenPlacement = withKubectl("widen-placement",
 		"To cover these nodes, change the chart's nodeSelector, affinity or tolerations",
@@ -30,14 +30,14 @@ var (
 	RaiseQuota = withKubectl("raise-quota",
 		"Raise the quota or, where it is about the priority class, add one for that class or clear the chart's priorityClassName",
 		"kubectl -n <agent-namespace> describe resourcequota")
-	ShowDaemonSet = withKubectl("show-daemonset", "Mend what the DaemonSet's Events name", describeDaemonSet)
+	ShowDaemonSet = withKubectl("show-daemonset", "Read the DaemonSet's Events, which say why it creates no pod", describeDaemonSet)
 	MakeRoom      = withKubectl("make-room",
 		"Make room on the node, or change the chart's resources or metrics.port to suit it",
 		describeAgent)
-	MendImage = withKubectl("mend-image",
+	FixImage = withKubectl("mend-image",
 		"Set the chart's image.repository, image.tag or imagePullSecrets to an image that the nodes can pull",
 		describeAgent)
-	ShowAgent      = withKubectl("show-agent", "Mend what the pod's last state and Events name", describeAgent)
+	ShowAgent      = withKubectl("show-agent", "Read the pod's last state and Events, which say why it does not run", describeAgent)
 	ReachFromAgent = withKubectl("reach-from-agent",
 		"Read the agent's log. If it cannot reach the API server, set the chart's apiServer.host and apiServer.port to an address "+
 			"that the node itself reaches, such as the one in the kubelet's kubeconfig",
@@ -47,13 +47,13 @@ var (
 	DescribeNode = describeNode
 	ShowReport   = withKubectl("show-report", "Upgrade the plugin if it is older than the agent, or else see the report itself", showReport)
 	AlignVersion = withKubectl("align-version",
-		"Finish the rollout, and use the plugin of the same release: it leaves out steps that it does not know",
+		"Finish the rollout, and use the plugin of the same release: it omits steps that it does not know",
 		"kubectl get nodereports")
 	GrantRights = withKubectl("grant-rights",
-		"Upgrade the chart with rbac.create on, or add these rights to the agents' own role",
+		"Upgrade the chart with rbac.create on, or add these permissions to the agents' own role",
 		"")
-	MendSource = withKubectl("mend-source",
-		"Mend what the error names. If the agent looks in the wrong place, which status.platform shows, give it the right one in the "+
+	FixSource = withKubectl("mend-source",
+		"Check on the node that the source is available. If the agent uses the wrong path, which status.platform shows, give it the right one in the "+
 			"chart's extraArgs: --cri-endpoint, --kubelet-root, --kubelet-unit or --runtime-unit",
 		showReport)
 )

@@ -43,29 +43,29 @@ var (
 			"install it again; it then finishes its cleanup",
 		listControllers)
 	FindOwner = withKubectl("find-owner",
-		"Find the controller for <subject>: bring it back if it is gone, or read its log", listControllers)
+		"Find the controller for <subject>: restore it if it is gone, or read its log", listControllers)
 	ScaleOwnerUp = withKubectl("scale-owner-up",
 		"Scale <controller> up again; it then finishes its cleanup",
 		"kubectl -n <controller-namespace> scale <controller> --replicas=1")
-	ReadCrashLog  = withKubectl("read-crash-log", "See why <controller> crashes, and mend that", readControllerLog+" --previous")
-	MendOwnerPods = withKubectl("mend-owner-pods",
-		"See why <controller> has no ready pod, and mend that",
+	ReadCrashLog = withKubectl("read-crash-log", "See why <controller> crashes, and fix that", readControllerLog+" --previous")
+	FixOwnerPods = withKubectl("mend-owner-pods",
+		"See why <controller> has no ready pod, and fix that",
 		"kubectl -n <controller-namespace> describe pods -l <selector>")
-	DescribeOwner      = withKubectl("describe-owner", MendOwnerPods.Action, "kubectl -n <controller-namespace> describe <controller>")
-	MendLeaderElection = withKubectl("mend-leader-election",
+	DescribeOwner     = withKubectl("describe-owner", FixOwnerPods.Action, "kubectl -n <controller-namespace> describe <controller>")
+	FixLeaderElection = withKubectl("mend-leader-election",
 		"See in its log why <controller> does not take its Lease <lease>; restart it if it hangs", readControllerLog)
-	ReadOwnerLog   = withKubectl("read-owner-log", "See in its log what keeps <controller> from finishing, and mend that", readControllerLog)
-	MendOwnerError = withKubectl("mend-owner-error", "Mend what the quoted error names; the controller retries by itself", showObject)
-	DecideOnWait   = withKubectl("decide-on-wait",
-		"Decide whether this delete was meant. If so, remove or finish what the controller names, minding the data in it. If not, "+
-			"delete nothing more: a delete cannot be taken back, so follow the controller's own recovery guide. Leave the finalizer",
+	ReadOwnerLog  = withKubectl("read-owner-log", "See in its log what keeps <controller> from finishing, and fix that", readControllerLog)
+	FixOwnerError = withKubectl("mend-owner-error", "Read the object's conditions and Events, and remove the cause of the quoted error; the controller then retries by itself", showObject)
+	DecideOnWait  = withKubectl("decide-on-wait",
+		"Decide whether this delete was intended. If so, remove or finish what the controller names, taking care of any data in it. If not, "+
+			"delete nothing more: a delete cannot be undone, so follow the controller's own recovery guide. Leave the finalizer",
 		showObject)
 	Retry = withKubectl("retry",
-		"Wait for the controller's next try, or bring it on with a harmless change, and watch with -w",
+		"Wait for the controller to retry, or annotate the object to trigger a reconcile, and watch with -w",
 		`kubectl -n <namespace> annotate <object> --overwrite pastgrace.github.io/retry="$(date +%s)"`)
 	CheckBackend = withKubectl("check-backend",
-		"Check that <backend> exists and has ready pods: if not, webhook <webhook> keeps every finalizer on", RestoreBackend.Command)
-	RestoreControllerManager = withKubectl("restore-controller-manager", "Bring back kube-controller-manager", showManager)
+		"Check that <backend> exists and has ready pods: if not, webhook <webhook> keeps every finalizer from being removed", RestoreBackend.Command)
+	RestoreControllerManager = withKubectl("restore-controller-manager", "Restore kube-controller-manager", showManager)
 	ReadManagerLog           = withKubectl("read-manager-log", "If it stays, search kube-controller-manager's log for its name", "")
 	RemoveAfterCleanup       = withKubectl("remove-after-cleanup",
 		"Only once you have done its cleanup by hand, or seen that none is left to do, remove the finalizer", patchFinalizer).
@@ -75,7 +75,7 @@ var (
 // The steps for what an object waits for.
 var (
 	ExplainObject = withKubectl("explain-object", "Follow it to its root cause", "kubectl pastgrace -n <namespace> <object>")
-	LookLive      = withKubectl("look-live", "Ask the live cluster, as someone who may list <subject>", ExplainObject.Command)
+	AskWithRights = withKubectl("look-live", "Ask the live cluster, as someone who may list <subject>", ExplainObject.Command)
 	TryDelete     = withKubectl("try-delete",
 		"Ask the API server whether it would delete <object>; this is a dry run", "kubectl -n <namespace> delete <object> --dry-run=server")
 	DeleteDependent = withKubectl("delete-dependent", "If it is meant to be deleted, delete <object> yourself", deleteObject).
@@ -85,7 +85,7 @@ var (
 	ShowCycle    = withKubectl("show-cycle", "Check the owner references of <object>, which close the cycle", ShowOwners.Command)
 	DeleteAgain  = withKubectl("delete-object-again", "Delete it again", deleteObject)
 	UnblockOwner = withKubectl("unblock-owner",
-		"Break the cycle: let the owner go without waiting for <object>",
+		"Break the cycle: let the owner be deleted without waiting for <object>",
 		"kubectl -n <namespace> patch <object> --type=json -p <patch>").risking("the owner is deleted before its dependent")
 	BreakCycle = withKubectl("break-cycle", "Break the cycle: change one of the objects so that it no longer refers to the next", showObject)
 
@@ -97,12 +97,12 @@ var (
 	DeleteFinishedPod = withKubectl("delete-finished-pod", "Delete the finished pod", deleteObject).
 				risking("its logs are deleted, and then " + claimDeleted)
 	StopUsingClaim = withKubectl("stop-using-claim",
-		"If the claim is to go, stop <subject> or take the volume out of it. A new pod cannot start with a claim that is being deleted",
+		"If the claim should be deleted, stop <subject> or remove the volume from it. A new pod cannot start with a claim that is being deleted",
 		showObject).risking(claimDeleted)
 	DeleteClaim = withKubectl("delete-claim",
-		"Only if the volume is meant to go, delete its claim. Until then it goes on working", deleteObject).risking(claimDeleted)
-	MendDetach = withKubectl("mend-detach",
-		"See in the storage system whether volume <subject> exists and is attached to <node>, and mend what the error names", showObject)
+		"Only if the volume should be deleted, delete its claim. Until then it keeps working", deleteObject).risking(claimDeleted)
+	FixDetach = withKubectl("mend-detach",
+		"See in the storage system whether volume <subject> exists and is attached to <node>. If it is, detach it there once the node no longer uses it", showObject)
 	ForgetAttachment = withKubectl("forget-attachment",
 		"Only if the storage system shows it detached or gone, remove the attachment's finalizer", patchFinalizer).
 		risking("a volume that is still attached can be attached to a second node, and be corrupted")
@@ -110,9 +110,7 @@ var (
 		"Find the pod that has the volume mounted on <node>; it is detached only once the kubelet has unmounted it",
 		"kubectl pastgrace --node <node>")
 
-	AllowDisruption = withKubectl("allow-disruption",
-		"If its owner agrees, remove the annotation",
-		"kubectl -n <namespace> annotate <object> <subject>").risking(podInterrupted)
-	SatisfyBudget = withKubectl("satisfy-budget", "Get more of the budget's pods ready on other nodes", showObject)
-	FinishHook    = withKubectl("finish-hook", "See what <subject> waits for; it takes its hook off when it is done", showObject)
+	WaitForDeviceUser = withKubectl("wait-for-device-user",
+		"Let <object> finish, or ask its owner to stop it. Leave the finalizer: the pod still uses the device", showObject)
+	FinishHook = withKubectl("finish-hook", "See what <subject> waits for; it removes its hook when it is done", showObject)
 )

@@ -28,7 +28,7 @@ func RemovesObject(id api.StepID) bool { return id == deleteAgain.ID || RemovesF
 // RestoresFinalizerOwner reports whether a step is the general advice, for which knowing the owner gives better.
 func RestoresFinalizerOwner(id api.StepID) bool { return id == restoreFinalizerOwner.ID }
 
-// RemovesFinalizer reports whether a step takes a finalizer off a pod.
+// RemovesFinalizer reports whether a step removes a finalizer from a pod.
 func RemovesFinalizer(id api.StepID) bool { return id == removeFinalizer.ID }
 
 const (
@@ -49,7 +49,7 @@ var (
 		"systemctl status kubelet")
 
 	RestoreNode = onNode("restore-node",
-		"If the machine is up, bring back its network and its kubelet; the pods then go by themselves",
+		"If the machine is up, restore its network and its kubelet; the pods are then deleted by themselves",
 		"systemctl status kubelet")
 	TaintOutOfService = withKubectl("taint-out-of-service",
 		"Otherwise fence it, and only then set the out-of-service taint: pod garbage collection removes its pods and their "+
@@ -64,24 +64,24 @@ var (
 			"its log for refused deletes",
 		showManager)
 	KeepFinalizersUntilFenced = withKubectl("keep-finalizers-until-fenced",
-		"Leave the finalizers until the machine is back or fenced: grace 0 does not prove that the pod has stopped",
+		"Leave the finalizers until the machine is back or fenced: a grace period of 0 does not prove that the pod has stopped",
 		"")
 	KeepFinalizersUntilClean = onNode("keep-finalizers-until-clean",
-		"Leave the finalizers until the node is seen clean: a force delete also sets grace to 0",
+		"Leave the finalizers until the node is seen clean: a force delete also sets the grace period to 0",
 		listProcesses)
 	CheckNothingRuns = onNode("check-nothing-runs", "Check that nothing of the pod still runs", listProcesses)
 	SeeWhatRuns      = onNode("see-what-runs", "See which of its processes still run", listProcesses)
 	FindStart        = onNode("find-start", "Look for a container that is still starting", listProcesses)
 	CheckRuntime     = onNode("check-runtime",
-		"Look at the container runtime first, since the kubelet stops working when it is away",
+		"Look at the container runtime first, since the kubelet stops working when that is down",
 		"systemctl list-units --all --no-pager 'containerd*' 'crio*' 'k3s*' 'rke2*'")
 	CheckNodeReady    = withKubectl("check-node-ready", "See whether the node is Ready, or ask someone who may", "kubectl get node <node>")
 	DeleteUnscheduled = withKubectl("delete-unscheduled", "Delete it again", "kubectl -n <namespace> delete pod <pod>")
 	InstallAgent      = withKubectl("install-agent",
-		"Only the node can name the cause: install the pastgrace agent, or see why it says nothing",
+		"Only the node can name the cause: install the pastgrace agent, or see why it does not report",
 		"kubectl pastgrace doctor")
 	AskAgent = withKubectl("ask-agent",
-		"Only the node can name the cause: ask its agent to look now",
+		"Only the node can name the cause: ask its agent for a new scan",
 		"kubectl pastgrace -n <namespace> pod <pod> --fresh")
 	SeeWholeFinding = withKubectl("see-whole-finding",
 		"Find the node's agent, whose log has all of the evidence and the further steps",
@@ -95,8 +95,7 @@ var (
 
 // The steps for a namespace and its content.
 var (
-	ExplainOtherPods = withKubectl("explain-other-pods", "See the steps for the other pods", explainPods.Command)
-	AskLiveCluster   = withKubectl("ask-live-cluster",
+	AskLiveCluster = withKubectl("ask-live-cluster",
 		"Ask the live cluster, as someone who may list everything in the namespace",
 		"kubectl pastgrace namespace <namespace>")
 	CheckNamespaceController = withKubectl("check-namespace-controller",
@@ -109,26 +108,26 @@ var (
 	AskDiscovery     = askDiscovery
 	ShowAPIService   = withKubectl("show-api-service", "See what serves the group", "kubectl get apiservice <api-service> -o yaml")
 	DeleteAPIService = withKubectl("delete-api-service",
-		"If the API was uninstalled for good, delete its APIService; the namespace then goes on without it",
+		"If the API was uninstalled for good, delete its APIService; the namespace is then deleted without it",
 		"kubectl delete apiservice <api-service>").risking("the API is gone for the whole cluster, and its objects are not cleaned up")
-	MendListing    = withKubectl("mend-listing", "Mend what the error names", "kubectl -n <namespace> get <resource>")
+	FixListing     = withKubectl("mend-listing", "List the resource yourself, to see the whole error", "kubectl -n <namespace> get <resource>")
 	FindConversion = withKubectl("find-conversion",
-		"Find the webhook's backend, and bring it back",
+		"Find the webhook's backend, and restore it",
 		"kubectl get crd -o custom-columns=NAME:.metadata.name,BACKEND:.spec.conversion.webhook.clientConfig.service")
 	DropConversion = withKubectl("drop-conversion",
 		"If it was uninstalled for good, set spec.conversion to {strategy: None}",
 		"kubectl edit crd <resource>").risking("objects in every namespace are served unconverted, and can lose fields on their next write")
 
 	FindWebhook = withKubectl("find-webhook",
-		"Find the webhook's configuration, and restore its backend or meet its demand",
+		"Find the webhook's configuration, and restore its backend or meet its requirement",
 		"kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations "+
 			"-o custom-columns='NAME:.metadata.name,WEBHOOKS:.webhooks[*].name' | grep -F -e <webhook>")
-	SatisfyWebhook    = withKubectl("satisfy-webhook", "Meet the webhook's demand or, if calls to it fail, mend <backend>", "")
+	SatisfyWebhook    = withKubectl("satisfy-webhook", "Meet the webhook's requirement or, if calls to it fail, fix <backend>", "")
 	ExemptFromWebhook = withKubectl("exempt-from-webhook",
 		"Or exempt this namespace in the webhook's namespaceSelector; remove the webhook only if it was uninstalled for good",
 		"kubectl edit <configuration>").risking("the webhook no longer checks these requests")
 	SatisfyPolicy = withKubectl("satisfy-policy",
-		"Read the policy, and meet its demand",
+		"Read the policy, and meet its requirement",
 		"kubectl get validatingadmissionpolicy/<policy> -o yaml")
 
 	ReachBackend = withKubectl("reach-backend", "Check that the API server can reach <backend> and trusts its certificate", "")
@@ -136,6 +135,6 @@ var (
 		"Its backend, <backend>, is being deleted with its namespace and cannot come back there: serve it from another one",
 		"")
 	RestoreBackend = withKubectl("restore-backend",
-		"Bring back the pods behind <backend>",
+		"Restore the pods behind <backend>",
 		"kubectl -n <backend-namespace> get services,endpointslices,pods -o wide")
 )

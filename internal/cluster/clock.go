@@ -8,14 +8,24 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// Clock is the moment at which a snapshot is judged.
+// DefaultStuckAfter is how long past its deadline a deletion may take.
+const DefaultStuckAfter = 30 * time.Second
+
+// Clock is the moment at which a snapshot is evaluated.
 type Clock struct {
 	Now time.Time `json:"time"`
-	// Basis words where the time comes from.
+	// Basis says where the time comes from.
 	Basis string `json:"basis"`
 	// ReadUntil is when the reading ended, if that was later than Now.
 	ReadUntil time.Time `json:"-"`
+	// LeasesRead is when a dump's Leases were saved, if that is known.
+	LeasesRead time.Time `json:"-"`
+	// StuckAfter is how long past its deadline a deletion may take.
+	StuckAfter time.Duration `json:"-"`
 }
+
+// Overdue reports whether a deletion with this deadline counts as stuck.
+func (c Clock) Overdue(deadline time.Time) bool { return c.Now.Sub(deadline) >= c.StuckAfter }
 
 // InFuture reports whether a time is later than anything in the snapshot can be.
 func (c Clock) InFuture(t time.Time) bool {
@@ -24,10 +34,10 @@ func (c Clock) InFuture(t time.Time) bool {
 	return t.After(values.Latest(c.Now, c.ReadUntil).Add(slack))
 }
 
-// Age words how long before the clock's time something was.
+// Age formats how long before the clock's time something was.
 func (c Clock) Age(t time.Time) string { return duration.HumanDuration(c.Now.Sub(t).Abs()) }
 
-// Relative words a time as "5m ago" or "in 5m".
+// Relative formats a time as "5m ago" or "in 5m".
 func (c Clock) Relative(t time.Time) string {
 	if t.After(c.Now) {
 		return "in " + c.Age(t)

@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"reflect"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -19,14 +21,14 @@ type Kind struct {
 	goType reflect.Type
 }
 
-// KindOf declares a kind that is read whole, into a T. T embeds metav1.ObjectMeta.
+// KindOf declares a kind that is read in full, into a T. T embeds metav1.ObjectMeta.
 func KindOf[T any](apiVersion, kind, resource string) Kind {
 	return Kind{schema.FromAPIVersionAndKind(apiVersion, kind), resource, reflect.TypeFor[T]()}
 }
 
 const admissionAPI = "admissionregistration.k8s.io/v1"
 
-// The kinds that the readers or several rules know. An explainer declares any other in its own file.
+// The kinds that the readers or several rules use. A rule declares any other in its own file.
 var (
 	Pods               = KindOf[corev1.Pod]("v1", "Pod", "pods")
 	Nodes              = KindOf[corev1.Node]("v1", "Node", "nodes")
@@ -40,11 +42,12 @@ var (
 		admissionAPI, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations")
 	MutatingWebhooks = KindOf[admissionv1.MutatingWebhookConfiguration](
 		admissionAPI, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
+	AdmissionPolicies = KindOf[admissionv1.ValidatingAdmissionPolicy](admissionAPI, "ValidatingAdmissionPolicy", "validatingadmissionpolicies")
 	// Endpoints stand in for EndpointSlices in a dump that has none.
 	Endpoints   = KindOf[corev1.Endpoints]("v1", "Endpoints", "endpoints") //nolint:staticcheck // older bundles have no others
 	APIServices = KindOf[APIService]("apiregistration.k8s.io/v1", "APIService", "apiservices")
 	Definitions = KindOf[Definition]("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
-	// Discovery is no resource. Listing it asks discovery, and gives an APIGroup for each group version.
+	// Discovery is not a resource. Listing it asks discovery, and gives an APIGroup for each group version.
 	Discovery = KindOf[APIGroup]("meta.k8s.io/v1", "APIResourceList", "discovery")
 )
 
@@ -68,4 +71,30 @@ func (k Kind) Is(other Kind) bool { return k.GroupKind() == other.GroupKind() }
 // GroupResource names the resource as kubectl takes it.
 func (k Kind) GroupResource() schema.GroupResource {
 	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
+}
+
+// Compare orders kinds by group and name.
+func (k Kind) Compare(other Kind) int {
+	return cmp.Or(cmp.Compare(k.Group, other.Group), cmp.Compare(k.Kind, other.Kind))
+}
+
+// TypedKinds lists the kinds that this package declares.
+func TypedKinds() []Kind {
+	return []Kind{
+		Pods, Nodes, Events, Namespaces, Services, Leases, Budgets, EndpointSlices, Endpoints, ValidatingWebhooks, MutatingWebhooks,
+		AdmissionPolicies, APIServices, Definitions, Reports, Deployments, StatefulSets, DaemonSets, Jobs, Claims, Volumes, Attachments, CSINodes,
+	}
+}
+
+// TypedAs returns the kind with another's Go type. A type of client-go fits only its own version.
+func (k Kind) TypedAs(typed Kind) Kind {
+	if typed.HasClientType() {
+		return typed
+	}
+	return Kind{k.GroupVersionKind, k.Resource, typed.goType}
+}
+
+// HasClientType reports whether the kind is read into a type of client-go, and so can come in protobuf.
+func (k Kind) HasClientType() bool {
+	return k.goType != nil && strings.HasPrefix(k.goType.PkgPath(), "k8s.io/api/")
 }

@@ -26,7 +26,7 @@ type Report struct {
 // reportSizeLimit leaves room for the metadata, and for the indentation of a dump.
 const reportSizeLimit = 4 * api.NodeReportSizeLimit
 
-// UnmarshalJSON fails only if the metadata is unsound.
+// UnmarshalJSON fails only if the metadata is invalid.
 func (r *Report) UnmarshalJSON(data []byte) error {
 	var head metav1.PartialObjectMetadata
 	if err := json.Unmarshal(data, &head); err != nil {
@@ -34,33 +34,35 @@ func (r *Report) UnmarshalJSON(data []byte) error {
 	}
 	head.ManagedFields = nil
 	*r = Report{ObjectMeta: head.ObjectMeta}
-	var whole api.NodeReport
+	var full api.NodeReport
 	if head.APIVersion != "" && head.APIVersion != api.APIVersion {
 		r.Flaw = fmt.Errorf("it is of version %s, and this plugin reads %s", head.APIVersion, api.APIVersion)
 	} else if len(data) > reportSizeLimit {
-		r.Flaw = fmt.Errorf("it holds %d KiB, and agents write at most %d", len(data)>>10, api.NodeReportSizeLimit>>10)
-	} else if err := json.Unmarshal(data, &whole); err != nil {
+		r.Flaw = fmt.Errorf("it has %d KiB, and agents write at most %d", len(data)>>10, api.NodeReportSizeLimit>>10)
+	} else if err := json.Unmarshal(data, &full); err != nil {
 		r.Flaw = fmt.Errorf("it is malformed: %w", err)
 	} else {
-		r.Status = whole.Status
+		r.Status = full.Status
 	}
 	return nil
 }
 
-// Why a request for a fresh look came to nothing, besides an error of the API server's.
+// Why a refresh failed, apart from an error of the API server.
 var (
 	ErrNoReport = errors.New("it has no NodeReport through which to ask")
 	ErrNoAnswer = errors.New("its agent did not answer")
 )
 
-// Looks holds how each node's request for a fresh look went. A nil error means that the node's Report is the answer.
-type Looks map[string]error
-
-// Asked reports whether a fresh look was wanted of a node.
-func (l Looks) Asked(node string) bool {
-	_, asked := l[node]
-	return asked
+// Refresh is how the request for a new scan of one node went.
+type Refresh struct {
+	Requested bool
+	Err       error
 }
 
-// Answered reports whether a node's Report comes from a look that began after the request.
-func (l Looks) Answered(node string) bool { return l.Asked(node) && l[node] == nil }
+// Answered reports whether the node's Report comes from a scan that began after the request.
+func (r Refresh) Answered() bool { return r.Requested && r.Err == nil }
+
+// AgentFailed reports whether the agent is why there is no answer.
+func (r Refresh) AgentFailed() bool {
+	return errors.Is(r.Err, ErrNoAnswer) || errors.Is(r.Err, ErrNoReport)
+}

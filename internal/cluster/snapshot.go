@@ -1,163 +1,143 @@
-// Package cluster holds what was read of a cluster: one store of objects, and for each query whether it was seen whole.
-// The packages live and dump fill a Snapshot, and the package explain says what to ask and what it means.
 package cluster
 
 import (
 	"cmp"
-	"maps"
+	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// Snapshot is what was read of a cluster, live or from a dump. It is not safe for concurrent use.
+// Snapshot is what has been read of a cluster, live or from a dump. It is not safe for concurrent use.
 type Snapshot struct {
-	Scope Scope
-	Clock Clock
-	// PodsByNode counts the pods in scope, of which most are not kept.
-	PodsByNode map[string]int
-	// Looks is empty unless agents were asked for a fresh look.
-	Looks Looks
-	// Gap says why some of the scope could not be listed. A snapshot with a gap can show that something is stuck, never
-	// that nothing is.
-	Gap error
-	// Dump is set for what was saved earlier, which holds only some kinds and never proves a list whole.
-	Dump bool
-	// Unread names the files of a dump that were passed over. Unlike a gap, they leave an answer to give about the rest.
-	Unread []api.Unseen
+	Clock        Clock
+	Refreshes    map[string]Refresh
+	SkippedFiles []api.Unseen
 
-	objects  map[schema.GroupKind]map[string]namesakes
-	deleting map[types.UID]bool
+	source   Source
+	tables   map[schema.GroupKind]*table
 	coverage map[Query]Coverage
-	asked    []Query
+	// refused holds the batched lists that failed where narrower requests may succeed.
+	refused sets.Set[Query]
 }
 
-// namesakes holds one namespace's objects of a kind by name. A dump that was saved twice can give a name two UIDs.
-type namesakes map[string][]Object
+// Source answers requests: it puts their objects into the snapshot, and covers each.
+type Source func(context.Context, []Request) error
 
-// NewSnapshot returns an empty snapshot, ready to be filled.
-func NewSnapshot(scope Scope) *Snapshot {
-	return &Snapshot{
-		Scope: scope, PodsByNode: map[string]int{},
-		objects: map[schema.GroupKind]map[string]namesakes{}, deleting: map[types.UID]bool{}, coverage: map[Query]Coverage{},
-	}
+// table holds the objects of one kind. Its views are built on demand, and dropped when an object is added.
+type table struct {
+	objects []Object
+	places  map[Ref]int
+	views   map[view]map[viewKey][]Object
 }
 
-// Put stores an object. Of two copies it keeps the one that tells more, or else the later.
+type view struct {
+	index             *Index
+	namespaced, keyed bool
+}
+
+type viewKey struct{ namespace, key string }
+
+// NewSnapshot returns an empty snapshot.
+func NewSnapshot(source Source) *Snapshot {
+	return &Snapshot{source: source, tables: map[schema.GroupKind]*table{}, coverage: map[Query]Coverage{}, refused: sets.New[Query]()}
+}
+
+// Put stores an object. Of two copies it keeps the more complete one, or else the later.
 func (s *Snapshot) Put(object Object) {
-	if object.Deleting() {
-		s.deleting[object.UID] = true
+	t := s.tables[object.Kind.GroupKind()]
+	if t == nil {
+		t = &table{places: map[Ref]int{}}
+		s.tables[object.Kind.GroupKind()] = t
 	}
-	kind := object.Kind.GroupKind()
-	if s.objects[kind] == nil {
-		s.objects[kind] = map[string]namesakes{}
-	}
-	if s.objects[kind][object.Namespace] == nil {
-		s.objects[kind][object.Namespace] = namesakes{}
-	}
-	byName := s.objects[kind][object.Namespace]
-	copies := byName[object.Name]
-	if i := slices.IndexFunc(copies, func(o Object) bool { return o.UID == object.UID }); i < 0 {
-		byName[object.Name] = append(copies, object)
-	} else if !copies[i].tellsMoreThan(object) {
-		copies[i] = object
+	t.views = nil
+	if place, known := t.places[object.Ref()]; !known {
+		t.places[object.Ref()], t.objects = len(t.objects), append(t.objects, object)
+	} else if !t.objects[place].supersedes(object) {
+		t.objects[place] = object
 	}
 }
 
-// Object returns the object of that name that was stored last.
-func (s *Snapshot) Object(kind Kind, namespace, name string) (Object, bool) {
-	copies := s.objects[kind.GroupKind()][namespace][name]
-	if len(copies) == 0 {
-		return Object{}, false
+// Select returns the stored objects that match a query, in order of namespace and name.
+func (s *Snapshot) Select(query Query) []Object {
+	t := s.tables[query.Kind.GroupKind()]
+	if t == nil {
+		return nil
 	}
-	return copies[len(copies)-1], true
+	index, key := query.By, query.Key
+	if query.Name != "" {
+		index, key = ByName, query.Name
+	}
+	objects := t.view(view{index, query.Namespace != "", key != ""})[viewKey{query.Namespace, key}]
+	if query.Labels == "" && query.Fields == "" {
+		return slices.Clip(objects)
+	}
+	return values.Filter(objects, query.Matcher())
 }
 
-// Objects lists a kind in order of name, in one namespace or, for "", in all. Only Coverage says whether that is all of them.
-func (s *Snapshot) Objects(kind Kind, namespace string) []Object {
-	byNamespace := s.objects[kind.GroupKind()]
-	if namespace != "" {
-		return byNamespace[namespace].sorted()
+func (t *table) view(v view) map[viewKey][]Object {
+	if built, known := t.views[v]; known {
+		return built
 	}
-	var objects []Object
-	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		objects = append(objects, byNamespace[namespace].sorted()...)
+	built := map[viewKey][]Object{}
+	for _, object := range t.objects {
+		keys, namespace := []string{""}, ""
+		if v.index != nil {
+			keys = v.index.Keys(object)
+		}
+		if !v.keyed && len(keys) > 0 {
+			keys = []string{""}
+		}
+		if v.namespaced {
+			namespace = object.Namespace
+		}
+		for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+			built[viewKey{namespace, key}] = append(built[viewKey{namespace, key}], object)
+		}
 	}
-	return objects
+	for _, objects := range built {
+		slices.SortStableFunc(objects, func(a, b Object) int {
+			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		})
+	}
+	if t.views == nil {
+		t.views = map[view]map[viewKey][]Object{}
+	}
+	t.views[v] = built
+	return built
 }
 
-// Kinds lists those of which an object is stored, in order of group and name, without their Go types.
+// Kinds lists the kinds of which an object is stored, in order of group and name, without their Go types.
 func (s *Snapshot) Kinds() []Kind {
 	var kinds []Kind
-	for _, byNamespace := range s.objects {
-		kinds = append(kinds, anyOf(anyOf(byNamespace))[0].Kind.Metadata())
+	for _, t := range s.tables {
+		kinds = append(kinds, t.objects[0].Kind.Metadata())
 	}
-	slices.SortFunc(kinds, func(a, b Kind) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind)) })
+	slices.SortFunc(kinds, Kind.Compare)
 	return kinds
 }
 
-func anyOf[V any](values map[string]V) (value V) {
-	for _, value = range values {
-		break
+// Cover records how a query went.
+func (s *Snapshot) Cover(query Query, coverage Coverage) {
+	s.coverage[query] = coverage
+	if query.Kind = query.Kind.Metadata(); coverage.Outcome == Seen {
+		s.coverage[query] = coverage
 	}
-	return value
 }
 
-// Holds reports whether any object of a kind is stored, in one namespace or, for "", in any.
-func (s *Snapshot) Holds(kind Kind, namespace string) bool {
-	byNamespace := s.objects[kind.GroupKind()]
-	return len(byNamespace[namespace]) > 0 || (namespace == "" && len(byNamespace) > 0)
-}
-
-// Content lists a namespace's objects of every kind.
-func (s *Snapshot) Content(namespace string) []Object {
-	var objects []Object
-	for _, byNamespace := range s.objects {
-		objects = append(objects, byNamespace[namespace].sorted()...)
+// coverageOf lets a complete answer stand for every narrower query.
+func (s *Snapshot) coverageOf(query Query) Coverage {
+	if coverage, asked := s.coverage[query]; asked {
+		return coverage
 	}
-	slices.SortStableFunc(objects, func(a, b Object) int {
-		return cmp.Or(cmp.Compare(a.Kind.Group, b.Kind.Group), cmp.Compare(a.Kind.Kind, b.Kind.Kind))
-	})
-	return objects
-}
-
-func (n namesakes) sorted() []Object {
-	var objects []Object
-	for _, name := range slices.Sorted(maps.Keys(n)) {
-		objects = append(objects, n[name]...)
-	}
-	return objects
-}
-
-// Get returns an object that was read whole, or nil. T is the kind's Go type.
-func Get[T any](s *Snapshot, kind Kind, namespace, name string) *T {
-	object, _ := s.Object(kind, namespace, name)
-	return As[T](object)
-}
-
-// List is Objects for those that were read whole. T is the kind's Go type.
-func List[T any](s *Snapshot, kind Kind, namespace string) []*T {
-	var list []*T
-	for _, object := range s.Objects(kind, namespace) {
-		if whole := As[T](object); whole != nil {
-			list = append(list, whole)
+	for _, superset := range query.supersets() {
+		if coverage := s.coverage[superset]; coverage.Complete() {
+			return coverage
 		}
 	}
-	return list
-}
-
-// CountPod counts a pod that is in scope.
-func (s *Snapshot) CountPod(pod *corev1.Pod) { s.PodsByNode[pod.Spec.NodeName]++ }
-
-// PodsSeen is the number of pods in scope.
-func (s *Snapshot) PodsSeen() int {
-	seen := 0
-	for _, count := range s.PodsByNode {
-		seen += count
-	}
-	return seen
+	return Coverage{}
 }

@@ -6,28 +6,28 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Trim drops the bulk that no rule reads, and with it the environments of containers.
+// Trim drops the large fields that no rule reads, including the environments of containers.
 func (o Object) Trim() {
-	if o.Whole == nil {
+	if o.Typed == nil {
 		return
 	}
-	delete(o.Whole.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
-	switch whole := o.Whole.(type) {
+	delete(o.Typed.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	switch typed := o.Typed.(type) {
 	case *corev1.Node:
-		if whole.Status.Images = nil; whole.Spec.Unschedulable {
+		if typed.Status.Images = nil; typed.Spec.Unschedulable {
 			return // managed fields date the cordon
 		}
 	case *corev1.Pod:
-		trimContainers(&whole.Spec)
+		trimContainers(&typed.Spec)
 	case *appsv1.Deployment:
-		trimContainers(&whole.Spec.Template.Spec)
+		trimContainers(&typed.Spec.Template.Spec)
 	case *appsv1.StatefulSet:
-		trimContainers(&whole.Spec.Template.Spec)
+		trimContainers(&typed.Spec.Template.Spec)
 	case *batchv1.Job:
-		trimContainers(&whole.Spec.Template.Spec)
+		trimContainers(&typed.Spec.Template.Spec)
 	case *appsv1.DaemonSet:
 		// An agent's command and arguments say how it runs.
-		for _, containers := range [][]corev1.Container{whole.Spec.Template.Spec.Containers, whole.Spec.Template.Spec.InitContainers} {
+		for _, containers := range [][]corev1.Container{typed.Spec.Template.Spec.Containers, typed.Spec.Template.Spec.InitContainers} {
 			for i := range containers {
 				containers[i].Env, containers[i].EnvFrom = nil, nil
 			}
@@ -37,7 +37,7 @@ func (o Object) Trim() {
 		// Managed fields date a Lease's renewal, and a controller's last write.
 		return
 	}
-	o.Whole.SetManagedFields(nil)
+	o.Typed.SetManagedFields(nil)
 }
 
 func trimContainers(spec *corev1.PodSpec) {

@@ -4,7 +4,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // APIService holds what the rules read of one. client-go does not carry the type.
@@ -54,7 +53,7 @@ type Generic struct {
 		ProviderID string `json:"providerID"`
 		// CIDRs are the ranges of a ServiceCIDR.
 		CIDRs []string `json:"cidrs"`
-		// DeletionPolicy says whether what the object stands for goes with it.
+		// DeletionPolicy says whether the external resource is deleted with the object.
 		DeletionPolicy string `json:"deletionPolicy"`
 		// LifecycleHooks pause the deletion of an OpenShift Machine. They are listed by when they run.
 		LifecycleHooks map[string][]struct {
@@ -64,8 +63,6 @@ type Generic struct {
 	} `json:"spec"`
 	Status struct {
 		ObservedGeneration int64 `json:"observedGeneration"`
-		// ReservedFor lists the users of a ResourceClaim.
-		ReservedFor []Consumer `json:"reservedFor"`
 
 		Conditions     []Condition `json:"conditions"`
 		Message        string      `json:"message"`
@@ -84,28 +81,10 @@ type Generic struct {
 	} `json:"status"`
 }
 
-// Consumer is an object for which a ResourceClaim is reserved.
-type Consumer struct {
-	Resource string    `json:"resource"`
-	Name     string    `json:"name"`
-	UID      types.UID `json:"uid"`
-}
-
 // Condition is a condition of any API.
 type Condition struct {
 	metav1.Condition
 
 	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime"`
 	LastUpdateTime    metav1.Time `json:"lastUpdateTime"`
-}
-
-// APIGroup is what discovery says of the group version after which it is named.
-type APIGroup struct {
-	metav1.ObjectMeta
-
-	// Resources lists those that can be listed and deleted, if this is their preferred version.
-	Resources []Resource
-	// Err says why discovery of the group failed. Forbidden marks a failure that is the reader's, and not the group's.
-	Err       error
-	Forbidden bool
 }

@@ -1,4 +1,4 @@
-// Package release forces one object out, at a person's word. It is the only code that deletes or patches a user's
+// Package release forces one object out, on a person's instruction. It is the only code that deletes or patches a user's
 // object: NewPlan decides without I/O, and a Writer does what a plan allows.
 package release
 
@@ -11,8 +11,6 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
-	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -28,13 +26,13 @@ type Consent struct {
 type Plan struct {
 	SchemaVersion int     `json:"schemaVersion"`
 	Object        api.End `json:"object"`
-	// Action words the one write.
+	// Action describes the one write.
 	Action  string  `json:"action"`
 	Allowed bool    `json:"allowed"`
 	Guards  []Guard `json:"guards"`
 	// LeftBehind says what the write would leave undone.
 	LeftBehind []string `json:"leftBehind,omitempty"`
-	// Deletes lists what Kubernetes deletes as a result, and DataLoss words the claims and volumes among that.
+	// Deletes lists what Kubernetes deletes as a result, and DataLoss describes the claims and volumes among that.
 	Deletes  []api.End `json:"deletes,omitempty"`
 	DataLoss []string  `json:"dataLoss,omitempty"`
 	// Unlisted names the kinds that could not be listed, of which more may be deleted.
@@ -44,7 +42,7 @@ type Plan struct {
 	Instead []api.Step  `json:"instead,omitempty"`
 
 	target    cluster.Object
-	finalizer *explain.FinalizerProof
+	finalizer *FinalizerChecks
 }
 
 // Located names the object as kubectl takes it, with its namespace.
@@ -65,7 +63,7 @@ type GuardName string
 // The guards.
 const (
 	NodeAlive     GuardName = "node"
-	FreshLook     GuardName = "freshLook"
+	Refreshed     GuardName = "freshLook"
 	Verdict       GuardName = "verdict"
 	Finalizers    GuardName = "finalizers"
 	Protection    GuardName = "protection"
@@ -85,13 +83,6 @@ const (
 	Refused    GuardResult = "refused"
 )
 
-func require(name GuardName, objection, otherwise string) Guard {
-	if objection != "" {
-		return Guard{Name: name, Result: Refused, Detail: objection}
-	}
-	return Guard{Name: name, Result: Passed, Detail: otherwise}
-}
-
 // requireClear passes only on a check that was made, and found nothing.
 func requireClear(name GuardName, check api.Check) Guard {
 	if check.Result != api.Clear {
@@ -110,44 +101,36 @@ func (g Guard) unless(flag string, given bool) Guard {
 }
 
 // NewPlan plans to remove the finalizer that was asked about or else, for a pod, to force its delete.
-func NewPlan(h *explain.Holding, consent Consent) (*Plan, error) {
-	p := &Plan{SchemaVersion: api.SchemaVersion, Object: h.Object.End(), Finding: h.Finding, target: h.Object, finalizer: h.Finalizer}
-	isPod, finalizers := h.Object.Kind.Is(cluster.Pods), explain.FinalizerNames(h.Object)
-	if h.Finalizer == nil && !isPod {
-		return nil, fmt.Errorf("only a finalizer can be removed from %s: name one of %q with --finalizer", h.Object.Located(), finalizers)
+func NewPlan(facts *Facts, consent Consent) (*Plan, error) {
+	p := &Plan{SchemaVersion: api.SchemaVersion, Object: facts.Object.End(), Finding: facts.Finding, target: facts.Object, finalizer: facts.Finalizer}
+	isPod, finalizers := facts.Object.Kind.Is(cluster.Pods), finalizerNames(facts.Object)
+	if facts.Finalizer == nil && !isPod {
+		return nil, fmt.Errorf("only a finalizer can be removed from %s: name one of %q with --finalizer", facts.Object.Located(), finalizers)
 	}
-	if h.OnNode != nil {
-		p.guardNode(h, consent)
+	if facts.OnNode != nil {
+		p.guardNode(facts, consent)
 	}
-	if h.Finalizer == nil {
+	if facts.Finalizer == nil {
 		p.planForceDelete(finalizers)
 	} else {
-		p.planRemoval(h, finalizers, consent)
+		p.planRemoval(facts, finalizers, consent)
 	}
-	p.guardEffects(h.Effects, consent)
-	p.Action = text.Clean(p.Action)
+	p.guardEffects(facts.Effects, consent)
 	p.Allowed = !slices.ContainsFunc(p.Guards, func(g Guard) bool { return g.Result == Refused })
 	if !p.Allowed {
-		p.Instead = instead(h)
+		p.Instead = instead(facts)
 	}
 	return p, nil
 }
 
 // guardNode holds for a finalizer too: once a pod's grace is 0, its last finalizer is all that keeps its name taken.
-func (p *Plan) guardNode(h *explain.Holding, consent Consent) {
-	silence := h.OnNode.Silence
-	if silence != "" {
-		silence += ". The machine may be cut off and still run the pod. Until it is fenced (powered off, or cut off from its storage " +
-			"and network), a replacement could run beside the original"
+func (p *Plan) guardNode(facts *Facts, consent Consent) {
+	p.Guards = append(p.Guards, requireClear(NodeAlive, facts.OnNode.Reachable), requireClear(Refreshed, facts.OnNode.Refreshed))
+	if facts.OnNode.Refreshed.Result != api.Clear {
+		return // any checks are older, or come from someone else
 	}
-	p.Guards = append(p.Guards,
-		require(NodeAlive, silence, "Node "+h.Node+" is reachable"),
-		require(FreshLook, h.OnNode.NotFresh, "The agent of "+h.Node+" has just looked at this very pod"))
-	if h.OnNode.NotFresh != "" {
-		return // any checks are older, or another's word
-	}
-	nothingRuns := h.ForceDelete.Reassures() && h.Safety.Verdict(false).Reassures()
-	for _, check := range h.Safety {
+	nothingRuns := facts.ForceDelete.Reassures() && facts.Safety.Verdict(false).Reassures()
+	for _, check := range facts.Safety {
 		guard := Guard{Name: GuardName(check.Name), Result: Refused, Detail: check.Detail}
 		switch {
 		case check.Result == api.Clear:
@@ -159,9 +142,9 @@ func (p *Plan) guardNode(h *explain.Holding, consent Consent) {
 		}
 		p.Guards = append(p.Guards, guard)
 	}
-	// The verdict also knows of a check that is missing from the list, and of a word that is graver than its checks.
-	verdict := Guard{Name: Verdict, Result: Passed, Detail: fmt.Sprintf("%s: %s", h.ForceDelete, h.ForceDelete.Meaning())}
-	if !nothingRuns || h.ForceDelete == api.Leaky {
+	// The verdict also knows of a check that is missing from the list, and of a stated verdict that is more severe than its checks.
+	verdict := Guard{Name: Verdict, Result: Passed, Detail: fmt.Sprintf("%s: %s", facts.ForceDelete, facts.ForceDelete.Meaning())}
+	if !nothingRuns || facts.ForceDelete == api.Leaky {
 		verdict.Result = Refused
 	}
 	if nothingRuns {
@@ -172,31 +155,30 @@ func (p *Plan) guardNode(h *explain.Holding, consent Consent) {
 
 func (p *Plan) planForceDelete(finalizers []string) {
 	p.Action = "Force-delete " + p.target.Located()
-	var objection string
+	check := api.Check{Result: api.Clear, Detail: "None would keep the object"}
 	if len(finalizers) > 0 {
-		objection = text.Clean("The object would stay, held by " + strings.Join(finalizers, ", ") + "; --finalizer removes one")
+		check = api.Check{Result: api.Found, Detail: "The object would stay, kept by " + strings.Join(finalizers, ", ") + "; --finalizer removes one"}
 	}
-	p.Guards = append(p.Guards, require(Finalizers, objection, "None would keep the object"))
+	p.Guards = append(p.Guards, requireClear(Finalizers, check))
 }
 
-func (p *Plan) planRemoval(h *explain.Holding, finalizers []string, consent Consent) {
-	f := h.Finalizer
+func (p *Plan) planRemoval(facts *Facts, finalizers []string, consent Consent) {
+	f := facts.Finalizer
 	p.Action = "Remove finalizer " + f.Name + " from " + p.target.Located()
 	if f.Protection != nil {
 		p.Guards = append(p.Guards, requireClear(Protection, *f.Protection))
 	} else {
-		p.LeftBehind = append(p.LeftBehind, text.Clean("Whatever cleanup "+f.Name+" guards is skipped"))
+		p.LeftBehind = append(p.LeftBehind, "Whatever cleanup "+f.Name+" guards is skipped")
 	}
-	if f.PodsMayRun {
-		p.Guards = append(p.Guards, require(NamespacePods,
-			"The namespace is or may be going, and was not seen to be without pods. The finalizer may guard what one still uses", ""))
+	if f.NamespacePods.Result != api.Clear {
+		p.Guards = append(p.Guards, requireClear(NamespacePods, f.NamespacePods))
 	}
 	p.Guards = append(p.Guards, guardOwner(f.Owner, consent))
-	if h.Warning != "" && !f.InSpec {
-		p.LeftBehind = append(p.LeftBehind, text.Clean(h.Warning))
+	if facts.AtStake != "" && !f.InSpec {
+		p.LeftBehind = append(p.LeftBehind, facts.AtStake)
 	}
 	if others := values.Filter(finalizers, func(name string) bool { return name != f.Name }); len(others) > 0 {
-		p.LeftBehind = append(p.LeftBehind, text.Clean("The object itself, held by "+strings.Join(others, ", ")))
+		p.LeftBehind = append(p.LeftBehind, "The object itself, kept by "+strings.Join(others, ", "))
 	}
 }
 
@@ -209,7 +191,7 @@ func guardOwner(search api.Check, consent Consent) Guard {
 	return guard.unless("--owner-may-be-alive", consent.OwnerMayBeAlive)
 }
 
-func (p *Plan) guardEffects(effects explain.Effects, consent Consent) {
+func (p *Plan) guardEffects(effects Effects, consent Consent) {
 	for _, object := range effects.Deleted {
 		p.Deletes = append(p.Deletes, object.End())
 	}
@@ -219,23 +201,23 @@ func (p *Plan) guardEffects(effects explain.Effects, consent Consent) {
 }
 
 // instead points at the root cause. It offers no other way to force what a guard has just refused.
-func instead(h *explain.Holding) []api.Step {
-	if values.OrZero(h.OnNode).Silence != "" {
-		node := api.StepParams{catalogue.Node: h.Node}
+func instead(facts *Facts) []api.Step {
+	if facts.OnNode != nil && facts.OnNode.Reachable.Result != api.Clear {
+		node := api.StepParams{catalogue.Node: facts.Finding.Node}
 		return []api.Step{catalogue.RestoreNode.Step(node), catalogue.TaintOutOfService.Step(node)}
 	}
-	if len(h.Effects.PodSteps) > 0 {
-		return h.Effects.PodSteps
+	if len(facts.Effects.PodSteps) > 0 {
+		return facts.Effects.PodSteps
 	}
-	return values.Filter(h.NextSteps, func(step api.Step) bool {
+	return values.Filter(facts.NextSteps, func(step api.Step) bool {
 		return !catalogue.RemovesObject(step.ID) && step.ID != catalogue.DeleteFencedPod.ID && step.Params[catalogue.FinalizerPatch] == ""
 	})
 }
 
-// Follows says why a plan that was made anew is not covered by the consent to an earlier one, and is nil if it is.
+// Follows says why a plan that was made again is not covered by the consent to an earlier one, and is nil if it is.
 func (p *Plan) Follows(confirmed *Plan) error {
 	if p.Object.UID != confirmed.Object.UID {
-		return fmt.Errorf("%s has been created anew since the plan; nothing was changed", p.target.Located())
+		return fmt.Errorf("%s has been recreated since the plan; nothing was changed", p.target.Located())
 	}
 	if added := values.Find(p.DataLoss, func(loss string) bool { return !slices.Contains(confirmed.DataLoss, loss) }); added != nil {
 		return fmt.Errorf("it would now also delete %s; nothing was changed", *added)

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -9,31 +10,31 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/cluster/graph"
 )
 
 var (
 	nothing, something = api.Check{Result: api.Clear}, api.Check{Result: api.Found}
-	noEffects          = explain.Effects{Pods: nothing, Data: nothing}
+	noEffects          = Effects{Pods: nothing, Data: nothing}
 )
 
-func podWith(results map[api.CheckName]api.CheckResult) *explain.Holding {
-	h := &explain.Holding{OnNode: &explain.NodeProof{}, Effects: noEffects}
-	h.Object = cluster.Object{Kind: cluster.Pods, Namespace: "shop", Name: "db-0", UID: "first"}
+func podWith(results map[api.CheckName]api.CheckResult) *Facts {
+	facts := &Facts{Node: &graph.Node{}, OnNode: &NodeChecks{Reachable: nothing, Refreshed: nothing}, Effects: noEffects}
+	facts.Object = cluster.Object{Kind: cluster.Pods, Namespace: "shop", Name: "db-0", UID: "first"}
 	for _, name := range api.CheckNames() {
 		result, given := results[name]
 		if !given {
 			result = api.Clear
 		}
-		h.Safety = append(h.Safety, api.Check{Name: name, Result: result, Detail: "about " + string(name)})
+		facts.Safety = append(facts.Safety, api.Check{Name: name, Result: result, Detail: "about " + string(name)})
 	}
-	h.ForceDelete = h.Safety.Verdict(false)
-	return h
+	facts.ForceDelete = facts.Safety.Verdict(false)
+	return facts
 }
 
-func mustPlan(t *testing.T, h *explain.Holding, consent Consent) *Plan {
+func mustPlan(t *testing.T, facts *Facts, consent Consent) *Plan {
 	t.Helper()
-	plan, err := NewPlan(h, consent)
+	plan, err := NewPlan(facts, consent)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,26 +50,26 @@ func TestOnlyAFreshAndCleanPodIsReleased(t *testing.T) {
 		for rarely() || random.IntN(3) == 0 {
 			results[api.CheckNames()[random.IntN(len(api.CheckNames()))]] = []api.CheckResult{api.Found, api.NotSeen, ""}[random.IntN(3)]
 		}
-		h, consent := podWith(results), Consent{AllowLeaks: random.IntN(2) == 0, OwnerMayBeAlive: true}
+		facts, consent := podWith(results), Consent{AllowLeaks: random.IntN(2) == 0, OwnerMayBeAlive: true}
 		if rarely() {
-			h.Safety = h.Safety[1:]
+			facts.Safety = facts.Safety[1:]
 		}
-		verdict, proven := h.Safety.Verdict(false), true
+		verdict, proven := facts.Safety.Verdict(false), true
 		if rarely() {
-			h.OnNode.NotFresh, proven = "no answer", false
-		}
-		if rarely() {
-			h.OnNode.Silence, proven = "silent", false
+			facts.OnNode.Refreshed, proven = api.Check{}, false
 		}
 		if rarely() {
-			h.Object.Finalizers, h.Finalizer = []evidence.Finalizer{{Name: "f"}}, &explain.FinalizerProof{Name: "f"}
-			if h.ForceDelete.Reassures() {
-				h.ForceDelete = api.Ineffective
+			facts.OnNode.Reachable, proven = something, false
+		}
+		if rarely() {
+			facts.Object.Finalizers, facts.Finalizer = []evidence.Finalizer{{Name: "f"}}, &FinalizerChecks{Name: "f", NamespacePods: nothing}
+			if facts.ForceDelete.Reassures() {
+				facts.ForceDelete = api.Ineffective
 			}
 		}
 		want := proven && (verdict == api.Safe || (verdict == api.Leaky && consent.AllowLeaks))
-		if plan := mustPlan(t, h, consent); plan.Allowed != want {
-			t.Fatalf("%s, with %+v and %+v: want allowed=%t, got %+v", verdict, h.OnNode, consent, want, plan.Guards)
+		if plan := mustPlan(t, facts, consent); plan.Allowed != want {
+			t.Fatalf("%s, with %+v and %+v: want allowed=%t, got %+v", verdict, facts.OnNode, consent, want, plan.Guards)
 		} else if want {
 			allowed++
 		}
@@ -81,24 +82,25 @@ func TestOnlyAFreshAndCleanPodIsReleased(t *testing.T) {
 func TestFinalizerGuards(t *testing.T) {
 	gone, alive := Consent{OwnerIsGone: true}, Consent{OwnerMayBeAlive: true}
 	for name, test := range map[string]struct {
-		proof   explain.FinalizerProof
+		checks  FinalizerChecks
 		consent Consent
 		refused GuardName
 	}{
-		"owner not found":           {explain.FinalizerProof{Owner: nothing}, Consent{}, Owner},
-		"owner not found, and gone": {explain.FinalizerProof{Owner: nothing}, gone, ""},
-		"owner not found, and yet":  {explain.FinalizerProof{Owner: nothing}, alive, ""},
-		"owner alive, called gone":  {explain.FinalizerProof{Owner: something}, gone, Owner},
-		"owner not sought":          {explain.FinalizerProof{}, gone, Owner},
-		"owner alive, and yet":      {explain.FinalizerProof{Owner: something}, alive, ""},
-		"still protects":            {explain.FinalizerProof{Protection: &something}, alive, Protection},
-		"may still protect":         {explain.FinalizerProof{Protection: &api.Check{}}, alive, Protection},
-		"protects nothing":          {explain.FinalizerProof{Protection: &nothing}, alive, ""},
-		"pods may run":              {explain.FinalizerProof{PodsMayRun: true}, alive, NamespacePods},
+		"owner not found":           {FinalizerChecks{Owner: nothing}, Consent{}, Owner},
+		"owner not found, and gone": {FinalizerChecks{Owner: nothing}, gone, ""},
+		"owner not found, and yet":  {FinalizerChecks{Owner: nothing}, alive, ""},
+		"owner alive, called gone":  {FinalizerChecks{Owner: something}, gone, Owner},
+		"owner not sought":          {FinalizerChecks{}, gone, Owner},
+		"owner alive, and yet":      {FinalizerChecks{Owner: something}, alive, ""},
+		"still protects":            {FinalizerChecks{Protection: &something}, alive, Protection},
+		"may still protect":         {FinalizerChecks{Protection: &api.Check{}}, alive, Protection},
+		"protects nothing":          {FinalizerChecks{Protection: &nothing}, alive, ""},
+		"pods may run":              {FinalizerChecks{NamespacePods: something}, alive, NamespacePods},
 	} {
-		h := &explain.Holding{Finalizer: &test.proof, Effects: noEffects}
-		h.Object.Kind = cluster.Claims
-		plan := mustPlan(t, h, test.consent)
+		test.checks.NamespacePods = cmp.Or(test.checks.NamespacePods, nothing)
+		facts := &Facts{Node: &graph.Node{}, Finalizer: &test.checks, Effects: noEffects}
+		facts.Object.Kind = cluster.Claims
+		plan := mustPlan(t, facts, test.consent)
 		var refused GuardName
 		if i := slices.IndexFunc(plan.Guards, func(g Guard) bool { return g.Result == Refused }); i >= 0 {
 			refused = plan.Guards[i].Name
@@ -109,12 +111,12 @@ func TestFinalizerGuards(t *testing.T) {
 	}
 }
 
-func TestASilentNodeGetsFencingAndNoForce(t *testing.T) {
-	h := podWith(nil)
-	h.Node, h.OnNode.Silence = "rack-2", "Node rack-2 is silent"
-	plan := mustPlan(t, h, Consent{AllowLeaks: true, OwnerMayBeAlive: true})
+func TestAnUnreachableNodeGetsFencingAndNoForce(t *testing.T) {
+	facts := podWith(nil)
+	facts.Finding.Node, facts.OnNode.Reachable = "rack-2", something
+	plan := mustPlan(t, facts, Consent{AllowLeaks: true, OwnerMayBeAlive: true})
 	last := plan.Instead[len(plan.Instead)-1].Command
-	if plan.Allowed || !strings.Contains(plan.Guards[0].Detail, "fenced") || !strings.Contains(last, "out-of-service") {
+	if plan.Allowed || plan.Guards[0].Result != Refused || !strings.Contains(last, "out-of-service") {
 		t.Errorf("got %+v", plan)
 	}
 }
@@ -126,7 +128,7 @@ func TestConsentCoversOnlyWhatWasShown(t *testing.T) {
 		t.Error(err)
 	}
 	again.Object.UID = "second"
-	if err := mustPlan(t, again, consent).Follows(confirmed); err == nil || !strings.Contains(err.Error(), "created anew") {
+	if err := mustPlan(t, again, consent).Follows(confirmed); err == nil || !strings.Contains(err.Error(), "recreated") {
 		t.Errorf("another pod: got %v", err)
 	}
 	leaky := mustPlan(t, podWith(map[api.CheckName]api.CheckResult{api.CheckNetwork: api.Found}), consent)
@@ -134,9 +136,9 @@ func TestConsentCoversOnlyWhatWasShown(t *testing.T) {
 		t.Errorf("a leak that was not shown: allowed=%t, %v", leaky.Allowed, err)
 	}
 	losing := func(claims ...string) *Plan {
-		h := podWith(nil)
-		h.Effects.Data, h.Effects.DataLost = something, claims
-		return mustPlan(t, h, Consent{AllowDataLoss: true})
+		facts := podWith(nil)
+		facts.Effects.Data, facts.Effects.DataLost = something, claims
+		return mustPlan(t, facts, Consent{AllowDataLoss: true})
 	}
 	if err := losing("a", "b").Follows(losing("a")); err == nil {
 		t.Error("a claim that was not shown may be deleted")

@@ -87,7 +87,7 @@ func (p *Prepared) Write(ctx context.Context) (lostReply, err error) {
 	defer cancel()
 	switch done, err := p.tookEffect(ctx); {
 	case err != nil:
-		return nil, fmt.Errorf("%w: the write returned %q, and the object could not be read afterwards: %w", ErrUncertain, failure, err)
+		return nil, fmt.Errorf("%w: the write returned %q, and the object could not be read afterwards: %w", ErrUncertain, failure.Error(), err)
 	case done:
 		return failure, nil
 	case errors.Is(failure, ErrChanged):
@@ -95,7 +95,7 @@ func (p *Prepared) Write(ctx context.Context) (lostReply, err error) {
 	case rejected(failure):
 		return nil, fmt.Errorf("%w; nothing was changed", failure)
 	}
-	return nil, fmt.Errorf("%w: the write returned %q. The object is unchanged so far, but the request may still arrive", ErrUncertain, failure)
+	return nil, fmt.Errorf("%w: the write returned %q. The object is unchanged so far, but the request may still arrive", ErrUncertain, failure.Error())
 }
 
 // rejected reports whether the API server itself has answered that it did not carry a request out.

@@ -1,4 +1,4 @@
-// Package render holds the printers that both programs share: the -o flag, and a finding as text, JSON or YAML.
+// Package render holds the printers that both programs share. All text is cleaned and wrapped here.
 package render
 
 import (
@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // Format is a value of the -o flag. It implements pflag.Value.
@@ -43,12 +45,14 @@ func (f *Format) Structured() bool { return *f == JSON || *f == YAML }
 
 // Encode writes a document as YAML if format says so, and as JSON otherwise.
 func Encode[D any](w io.Writer, format Format, document D) error {
+	// JSON escapes control characters, but a program that prints a field would restore them.
+	document = text.Rewrite(document, text.Clean)
 	if format == YAML {
-		text, err := yaml.Marshal(document)
+		encoded, err := yaml.Marshal(document)
 		if err != nil {
 			return err
 		}
-		_, err = w.Write(text)
+		_, err = w.Write(encoded)
 		return err
 	}
 	encoder := json.NewEncoder(w)

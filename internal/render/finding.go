@@ -4,128 +4,140 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// ValueColumn is where the text of a labelled line begins.
-const ValueColumn = 16
-
-// WriteFinding writes a finding for a person to read. wide adds its identifiers and every next step.
+// WriteFinding writes the node's own account of a finding. wide adds the checklist, the identifiers and every step.
 func WriteFinding(w io.Writer, f api.Finding, wide bool) error {
 	const stepsShown = 2
-	var page strings.Builder
-	field := func(label string, lines ...string) {
-		for _, line := range lines {
-			fmt.Fprintf(&page, "%-*s%s\n", ValueColumn, "  "+label, line)
-			label = ""
-		}
-	}
-	fmt.Fprintf(&page, "%s/%s: %s\n  %s.\n\n", f.Namespace, f.Name, f.Reason, strings.TrimSuffix(f.Summary, "."))
+	p := &Page{}
+	p.Paragraph(Indent(0), Bold, fmt.Sprintf("%s/%s: %s", f.Namespace, f.Name, f.Reason))
+	deciding, _ := f.Safety.Deciding()
+	p.Field("Cause", Plain, Sentence(f.Summary))
 	if f.Blocked() {
-		field("Blocker", string(f.Blocker))
+		p.Field("Blocker", Plain, string(f.Blocker))
 	}
-	if f.Culprit.Name != "" {
-		field("Culprit", culpritText(f.Culprit))
+	p.Consequences(f, deciding.Detail)
+	if !wide {
+		f.NextSteps = values.First(f.NextSteps, stepsShown)
 	}
-	if f.Workload.Name != "" {
-		field("Workload", f.Workload.String())
-	}
-	if len(f.Claims) > 0 {
-		field("Claims", strings.Join(f.Claims, ", "))
-	}
-	field("Force delete", fmt.Sprintf("%s: %s", f.ForceDelete, f.ForceDelete.Meaning()))
-	if deciding, decided := f.Safety.Deciding(); decided && !wide {
-		field("Because", deciding.Detail)
-	}
-	if f.Replacement.Summary != "" {
-		field("Replacement", f.Replacement.Summary)
-	}
-	if f.Allowance != "" {
-		field("Allowance", string(f.Allowance))
-	}
-	if !f.Since.IsZero() {
-		field("Stuck since", f.Since.Format(time.RFC3339))
-	}
-	steps := f.NextSteps
-	if wide {
-		field("UID", text.Clean(string(f.UID)))
-		field("Phase", f.Phase)
-		if !f.ObservedAt.IsZero() {
-			field("Observed at", f.ObservedAt.Format(time.RFC3339))
+	p.Steps(Indent(1), "Next:", f.NextSteps)
+	p.Details(f, wide)
+	p.Field("Not seen", Plain, values.Map(f.Unseen, func(u api.Unseen) string { return string(u.Source) + ": " + u.Why })...)
+	return p.Print(w)
+}
+
+func fieldMargin(label string) Margin { return Indent(1).With(fmt.Sprintf("%-14s", label+":")) }
+
+// Field prints values beside a label. It skips those that are empty.
+func (p *Page) Field(label string, tone Tone, contents ...string) {
+	m := fieldMargin(label)
+	for _, content := range contents {
+		if content != "" {
+			p.Paragraph(m, tone, content)
+			m = m.Continued()
 		}
-		field("Safety", checklist(f.Safety)...)
-	} else {
-		steps = steps[:min(len(steps), stepsShown)]
 	}
+}
+
+// Consequences prints a finding's culprit, its verdict with the deciding check, and its replacement.
+func (p *Page) Consequences(f api.Finding, because string) {
+	p.Field("Culprit", Plain, Culprit(f.Culprit))
+	switch gone := catalogue.Lookup(f.Reason).ObjectGone; {
+	case gone && !f.ForceDelete.Reassures():
+		// There is no object left to force-delete.
+		p.Field("At risk", Yellow, Sentence(because))
+	case !gone && f.ForceDelete != "":
+		p.Verdict(fieldMargin("Force delete"), f.ForceDelete, because)
+	}
+	p.Field("Replacement", Plain, Sentence(f.Replacement.Summary))
+}
+
+// Verdict prints a verdict with the check that decides it or, if none does, with its meaning.
+func (p *Page) Verdict(m Margin, verdict api.Verdict, because string) {
+	tone, content := Yellow, string(verdict)+", because "+because
 	switch {
-	case f.Stage == "":
-	case f.Origin == api.OriginAPI:
-		// The API does not show that the earlier stages are done.
-		field("Teardown", waitingText(f.Stage))
-	default:
-		field("Teardown", stagesText(f.Stage)...)
+	case because == "":
+		content = fmt.Sprintf("%s: %s", verdict, verdict.Meaning())
+	case verdict == api.Ineffective:
+		content = fmt.Sprintf("%s: %s. Also, %s", verdict, verdict.Meaning(), because)
 	}
-	field("Evidence", f.Evidence...)
-	var unseen, next []string
-	for _, u := range f.Unseen {
-		unseen = append(unseen, fmt.Sprintf("%s: %s", u.Source, u.Why))
+	switch verdict {
+	case api.Unsafe:
+		tone = Red
+	case api.Safe:
+		tone = Green
 	}
-	for i, step := range steps {
-		next = append(next, fmt.Sprintf("%d. %s", i+1, api.Step{Where: step.Where, Action: step.Action}))
-		if step.Command != "" {
-			next = append(next, "     "+step.Command)
+	p.Paragraph(m, tone, Sentence(content))
+}
+
+// Details prints the teardown's progress and the evidence and, if asked, the identifiers and every safety check.
+func (p *Page) Details(f api.Finding, checklist bool) {
+	p.Blank()
+	p.Field("Workload", Plain, f.Workload.String())
+	p.Field("Claims", Plain, strings.Join(f.Claims, ", "))
+	p.Field("Allowance", Plain, string(f.Allowance))
+	p.Field("Stuck since", Plain, timestamp(f.Since))
+	if checklist {
+		p.Field("UID", Plain, string(f.UID))
+		p.Field("Phase", Plain, f.Phase)
+		p.Field("Observed at", Plain, timestamp(f.ObservedAt))
+		m := fieldMargin("Safety")
+		for _, check := range f.Safety {
+			p.Paragraph(m.With(fmt.Sprintf("%-8s %-17s", cmp.Or(check.Result, api.NotSeen), check.Name)), Plain, check.Detail)
+			m = m.Continued()
 		}
 	}
-	field("Not seen", unseen...)
-	field("Next", next...)
-	_, err := io.WriteString(w, page.String())
-	return err
-}
-
-// checklist aligns each check's result, name and detail.
-func checklist(safety api.Safety) []string {
-	var table strings.Builder
-	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-	for _, check := range safety {
-		fmt.Fprintf(columns, "%s\t%s\t%s\n", cmp.Or(check.Result, api.NotSeen), check.Name, check.Detail)
+	p.teardown(f)
+	m := fieldMargin("Evidence")
+	for _, fact := range f.Evidence {
+		p.Paragraph(m.With("- "), Plain, fact)
+		m = m.Continued()
 	}
-	_ = columns.Flush() // a strings.Builder never fails
-	return strings.FieldsFunc(table.String(), func(r rune) bool { return r == '\n' })
 }
 
-func culpritText(c api.Culprit) string {
-	words := fmt.Sprintf("%s %s", c.Kind, c.Name)
-	if c.PID != 0 {
-		words += fmt.Sprintf(" (PID %d)", c.PID)
+func timestamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
 	}
-	return words
+	return text.Timestamp(t)
 }
 
-// stagesText groups the stages into those that are done, the one that waits, and the rest.
-func stagesText(waiting api.Stage) []string {
-	var lines, run []string
-	flush := func(label string) {
-		if len(run) > 0 {
-			lines, run = append(lines, label+strings.Join(run, ", ")), nil
+// teardown lists the stages that are done, the one that waits, and the rest.
+func (p *Page) teardown(f api.Finding) {
+	stages := values.Map(api.Stages(), func(stage api.Stage) string { return string(stage) })
+	at, m := slices.Index(stages, string(f.Stage)), fieldMargin("Teardown")
+	add := func(label string, content ...string) {
+		if len(content) > 0 {
+			p.Paragraph(m.With(fmt.Sprintf("%-9s", label)), Plain, strings.Join(content, ", "))
+			m = m.Continued()
 		}
 	}
-	for _, stage := range api.Stages() {
-		if stage != waiting {
-			run = append(run, string(stage))
-			continue
-		}
-		flush("done     ")
-		lines = append(lines, waitingText(stage))
+	if at < 0 {
+		return
 	}
-	flush("to come  ")
-	return lines
+	// The API does not show the state of the other stages.
+	if f.Origin != api.OriginAPI {
+		add("done", stages[:at]...)
+		defer add("pending", stages[at+1:]...)
+	}
+	add("WAITING", fmt.Sprintf("%s: for %s", f.Stage, f.Stage.Awaits()))
 }
 
-func waitingText(stage api.Stage) string {
-	return fmt.Sprintf("WAITING  %s: for %s", stage, stage.Awaits())
+// Culprit names a culprit, and is empty if there is none.
+func Culprit(c api.Culprit) string {
+	switch {
+	case c.Name == "", c.Kind == api.CulpritObject:
+		return c.Name
+	case c.PID != 0:
+		return fmt.Sprintf("%s %s (PID %d)", c.Kind, c.Name, c.PID)
+	}
+	return fmt.Sprintf("%s %s", c.Kind, c.Name)
 }

@@ -35,3 +35,29 @@ func OrZero[T any](seen *T) (value T) {
 
 // Latest returns the latest of one or more times.
 func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+// Map converts each item.
+func Map[T, U any](items []T, convert func(T) U) []U {
+	var converted []U
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
+
+// GroupBy splits items by key. The groups, and the items in each, keep their order.
+func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	places := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, known := places[k]; !known {
+			places[k], groups = len(groups), append(groups, nil)
+		}
+		groups[places[k]] = append(groups[places[k]], item)
+	}
+	return groups
+}
+
+// First returns at most n items.
+func First[T any](items []T, n int) []T { return slices.Clip(items[:min(len(items), n)]) }

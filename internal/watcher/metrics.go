@@ -30,8 +30,8 @@ var (
 	unreadableDesc     = describe("watcher_unreadable_resources", "Resources and API groups that the watcher fails to read.")
 	unreadableInfoDesc = describe("watcher_unreadable_info", "Exists while the watcher fails to read a resource or an API group.", "resource")
 
-	unattendedDesc = describe("nodes_without_agent", "Nodes that have no working agent.")
-	nodeInfoDesc   = describe("node_without_agent_info", "Exists while a node has no working agent.", "node", "reason")
+	withoutAgentDesc = describe("nodes_without_agent", "Nodes that have no working agent.")
+	nodeInfoDesc     = describe("node_without_agent_info", "Exists while a node has no working agent.", "node", "reason")
 
 	objectsDesc = describe("stuck_objects", "Objects other than pods whose deletion is blocked.", "kind")
 	objectDesc  = describe("object_stuck_since_timestamp_seconds", "When a stuck object other than a pod was deleted, with its root cause.",
@@ -55,7 +55,7 @@ func newRegistry(v *view) *prometheus.Registry {
 func (v *view) Describe(descs chan<- *prometheus.Desc) {
 	telemetry.DescribePods(descs)
 	for _, desc := range []*prometheus.Desc{
-		leaderDesc, staleDesc, viewDesc, nodesDesc, unattendedDesc, nodeInfoDesc, objectsDesc, objectDesc, objectsOmittedDesc,
+		leaderDesc, staleDesc, viewDesc, nodesDesc, withoutAgentDesc, nodeInfoDesc, objectsDesc, objectDesc, objectsOmittedDesc,
 		unreadableDesc, unreadableInfoDesc,
 	} {
 		descs <- desc
@@ -73,8 +73,8 @@ func (v *view) Collect(out chan<- prometheus.Metric) {
 	}
 	series.Gauge(viewDesc, float64(last.Clock.Now.Unix()))
 	series.Gauge(nodesDesc, float64(last.Nodes))
-	series.Gauge(unattendedDesc, float64(len(last.Unattended)))
-	for _, node := range last.Unattended[:min(len(last.Unattended), SeriesLimit)] {
+	series.Gauge(withoutAgentDesc, float64(len(last.WithoutAgent)))
+	for _, node := range last.WithoutAgent[:min(len(last.WithoutAgent), SeriesLimit)] {
 		series.Gauge(nodeInfoDesc, 1, node.Name, string(node.Reason))
 	}
 	series.Gauge(unreadableDesc, float64(len(last.Unreadable)))

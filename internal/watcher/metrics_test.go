@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
 )
 
 func scrape(t *testing.T, v *view) string {
@@ -27,8 +26,8 @@ func scrape(t *testing.T, v *view) string {
 }
 
 // crowdOf has that many pods of one workload, each on a node without an agent, and as many claims. Then comes a young pod of its own.
-func crowdOf(size int) *explain.Oversight {
-	crowd := &explain.Oversight{}
+func crowdOf(size int) *status {
+	crowd := &status{}
 	for i := range size {
 		name := fmt.Sprint("n", i)
 		pod := api.Finding{
@@ -36,7 +35,7 @@ func crowdOf(size int) *explain.Oversight {
 			Workload: api.Workload{Kind: "DaemonSet", Name: "logs"},
 		}
 		claim := api.Finding{Kind: "PersistentVolumeClaim", Namespace: "shop", Name: name, UID: pod.UID + "-claim", Reason: api.VolumeInUse}
-		crowd.Stuck, crowd.Unattended = append(crowd.Stuck, pod, claim), append(crowd.Unattended, explain.UnattendedNode{Name: name})
+		crowd.Stuck, crowd.WithoutAgent = append(crowd.Stuck, pod, claim), append(crowd.WithoutAgent, nodeWithoutAgent{Name: name})
 	}
 	late := crowd.Stuck[0]
 	late.UID, late.Since, late.Workload.Name = "late", time.Unix(1, 0), "late"

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/cluster/fleet"
 	"github.com/pastgrace/pastgrace/internal/telemetry"
 	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
@@ -23,7 +23,7 @@ type view struct {
 
 	mu sync.Mutex
 	// last is nil on a replica that stands by. It is replaced whole, and never changed.
-	last   *explain.Oversight
+	last   *status
 	leader bool
 	// failure is why last is out of date.
 	failure error
@@ -32,7 +32,7 @@ type view struct {
 func newView(log *slog.Logger) *view { return &view{log: log} }
 
 // state returns the last answer, and whether it is out of date.
-func (v *view) state() (last *explain.Oversight, leader, stale bool) {
+func (v *view) state() (last *status, leader, stale bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.last, v.leader, v.failure != nil
@@ -68,7 +68,7 @@ func (v *view) fail(err error) {
 	v.failure = err
 }
 
-func (v *view) replace(next *explain.Oversight) {
+func (v *view) replace(next *status) {
 	slices.SortFunc(next.Stuck, func(a, b api.Finding) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID)) })
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -97,7 +97,7 @@ func newGaps(gaps, known []api.Unseen) []api.Unseen {
 	})
 }
 
-// fingerprint is the part of a finding whose change is worth a record. Its words hold ages, which change all the time.
+// fingerprint is the part of a finding whose change is worth a record. Its text has ages, which change all the time.
 type fingerprint struct {
 	reason  api.Reason
 	verdict api.Verdict
@@ -108,17 +108,12 @@ func fingerprintOf(f api.Finding) fingerprint {
 	return fingerprint{f.Reason, f.ForceDelete, f.Culprit.Name}
 }
 
-var outcomes = map[explain.Fate]telemetry.Outcome{
-	explain.Gone: telemetry.Deleted, explain.GoneFromSilentNode: telemetry.Forced,
-	explain.Moving: telemetry.Resumed, explain.WithItsAgent: telemetry.HandedOver,
-}
-
-func (v *view) logFindings(last explain.Oversight, next *explain.Oversight) {
+func (v *view) logFindings(last status, next *status) {
 	logged := map[types.UID]fingerprint{}
 	for _, f := range last.Stuck {
 		logged[f.UID] = fingerprintOf(f)
-		if fate, left := next.Fates[f.UID]; left {
-			telemetry.LogResolved(v.log.With("node", f.Node), f, outcomes[fate], next.Clock.Now.Sub(f.Since))
+		if outcome, left := next.Resolutions[f.UID]; left {
+			telemetry.LogResolved(v.log.With("node", f.Node), f, outcome, next.Clock.Now.Sub(f.Since))
 		}
 	}
 	for _, f := range next.Stuck {
@@ -128,12 +123,12 @@ func (v *view) logFindings(last explain.Oversight, next *explain.Oversight) {
 	}
 }
 
-func (v *view) logNodes(last explain.Oversight, next *explain.Oversight) {
-	reasons := map[string]explain.AgentReason{}
-	for _, node := range last.Unattended {
+func (v *view) logNodes(last status, next *status) {
+	reasons := map[string]fleet.Reason{}
+	for _, node := range last.WithoutAgent {
 		reasons[node.Name] = node.Reason
 	}
-	for _, node := range next.Unattended {
+	for _, node := range next.WithoutAgent {
 		if reasons[node.Name] != node.Reason {
 			v.log.Warn("agent missing", "node", node.Name, "reason", node.Reason, "summary", node.Summary)
 		}

@@ -1,4 +1,4 @@
-// Package watcher exports what no agent can say: the pods of silent nodes, nodes without a working agent, and stuck
+// Package watcher exports what no agent can report: the pods of unreachable nodes, nodes without a working agent, and stuck
 // objects of any other kind. It writes nothing to the cluster but its own Lease.
 package watcher
 
@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
 	"github.com/pastgrace/pastgrace/internal/cluster/live"
 	"github.com/pastgrace/pastgrace/internal/telemetry"
+	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/version"
 )
 
@@ -114,15 +114,16 @@ func (w *watcher) refresh(ctx context.Context, source live.Cluster) error {
 	// A request that hangs must not keep the view from being marked as stale.
 	overdue := time.AfterFunc(max(w.Interval, time.Minute), func() { w.view.fail(errors.New("the API server is slow to answer")) })
 	defer overdue.Stop()
-	overseer := explain.Overseer{Last: w.view.findings()}
-	snapshot, err := source.Read(ctx, cluster.Scope{View: cluster.AllView, StuckAfter: w.StuckAfter}, overseer.Needs)
+	session, err := source.Open(ctx, w.StuckAfter)
 	if err != nil {
 		return err
 	}
-	oversight, err := overseer.Oversee(snapshot)
+	defer session.Close()
+	next, err := cluster.Ask(ctx, session.Snapshot, func(r cluster.Reader) (*status, error) { return statusSince(r, w.view.findings()) })
 	if err == nil {
 		overdue.Stop()
-		w.view.replace(oversight)
+		source.Mirror.Prune()
+		w.view.replace(text.Rewrite(next, text.Clean))
 	}
 	return err
 }

@@ -40,7 +40,8 @@ func TestExitCodes(t *testing.T) {
 }
 
 func TestDocuments(t *testing.T) {
-	lines := []string{plugin + "-A --all", plugin + "--node rack-1", plugin + "namespace", plugin + "pod export", plugin + "all -A", withReport + "-A"}
+	lines := []string{plugin + "-A --all", plugin + "--node rack-1", plugin + "namespace", plugin + "pod export", plugin + "all -A", withReport + "-A",
+		"kubectl-pastgrace -f testdata/pod.yaml"}
 	for _, path := range slices.Concat(recordings(t, firstFormat), recordings(t, secondFormat)) {
 		lines = append(lines, replay+path+" --all")
 	}

@@ -10,6 +10,7 @@ var (
 	flagLine = regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)(?: (\w+))?(?:\[=.*?\])?  +(.*)$`)
 	// pflag quotes the default of a string, which tells it from prose such as "(default $NODE_NAME)".
 	defaultValue = regexp.MustCompile(`\(default (".*"|[^$ ]+)\)$`)
+	continuation = regexp.MustCompile(`\n {12,}`)
 	aliasesLine  = regexp.MustCompile(`(?m)^Aliases:\n +(.*)$`)
 )
 
@@ -23,6 +24,10 @@ func TestCommandsAndFlags(t *testing.T) {
 
 func (s surface) addCommand(t *testing.T, command string) {
 	help := run(t, command+" --help").stdout
+	if strings.HasPrefix(command, "kubectl-pastgrace") {
+		help += run(t, "kubectl-pastgrace options").stdout
+	}
+	help = continuation.ReplaceAllString(help, " ")
 	s.add(command)
 	if aliases := aliasesLine.FindStringSubmatch(help); aliases != nil {
 		for alias := range strings.SplitSeq(aliases[1], ", ") {

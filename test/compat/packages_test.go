@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	kinds "github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
@@ -154,6 +155,10 @@ func TestFindingFieldsAndValues(t *testing.T) {
 		t.Fatal("reporter.WriteText, which leads to the type of a finding, is gone")
 	}
 	facts.addValues("finding", writeText.Type().(*types.Signature).Params().At(1).Type(), packages)
+	// The plugin names a source after the kind that it could not read.
+	for _, kind := range append(kinds.TypedKinds(), kinds.Discovery) {
+		facts.add("finding.unseen.source", "may be", strconv.Quote(string(kind.Source())))
+	}
 	facts.mustKeep(t, "finding")
 }
 

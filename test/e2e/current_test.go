@@ -45,7 +45,9 @@ func TestKubeletOrMachine(t *testing.T) {
 	paused := time.Now()
 	for _, trial := range trials {
 		finding := s.awaitAnswer(t, trial, 2*time.Minute-time.Since(paused), api.KubeletUnreachable, api.Unsafe, api.Unknown)
-		lastKnown := func(fact string) bool { return strings.HasPrefix(fact, "Last known") && strings.Contains(fact, "KubeletDown") }
+		lastKnown := func(fact string) bool {
+			return strings.HasPrefix(fact, "Last known") && strings.Contains(fact, "KubeletDown")
+		}
 		if !strings.Contains(finding.Summary, "last report is") || !slices.ContainsFunc(finding.Evidence, lastKnown) {
 			t.Errorf("want the report's age and its last known finding, got %+v", finding)
 		}

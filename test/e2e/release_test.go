@@ -81,9 +81,9 @@ func TestRelease(t *testing.T) {
 		}))
 		must(t, trial.StopWriter(ctx))
 	})
-	t.Run("the pod is created anew between them", func(t *testing.T) {
+	t.Run("the pod is has been recreated between them", func(t *testing.T) {
 		cmd, output := s.confirmAfter(t, trial, trial.Recreate)
-		expect(t, requireRefusal(cmd, output, exitError, "created anew"))
+		expect(t, requireRefusal(cmd, output, exitError, "has been recreated"))
 		mustBeHeld(ctx, t, trial)
 	})
 	t.Run("the agent does not answer", func(t *testing.T) {

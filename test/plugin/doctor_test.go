@@ -44,7 +44,7 @@ func TestDoctorFollowsAnInstallation(t *testing.T) {
 	onCall.expect("-A", 0, "No pod or namespace is stuck", "No working agent: 1 node ("+node.Name+")")
 
 	agent := startAgent(t, c, node)
-	onCall.expect("doctor --fresh", 0, "No agent has a fault (1 node looked at)")
+	onCall.expect("doctor --fresh", 0, "No agent has a fault (1 node checked)")
 	onCall.expect("-A", 0, "!working agent")
 
 	node.Proxy.Inject(simnode.Refuse(http.StatusBadGateway))

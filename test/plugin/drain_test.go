@@ -17,16 +17,16 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/triage"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
-func TestDrainTakesTheAgentsWord(t *testing.T) {
+func TestDrainUsesTheAgentsScan(t *testing.T) {
 	node, _, _ := newNode(t, impatient)
 	u, line := withRole(t, cluster, "upgrader", "pastgrace-triage"), "drain --force "+node.Name
 	node.Run("web")
-	u.expect(line, 0, "nothing was seen that would hold", "Freshly seen by 1 agent", "!Could not be read")
+	u.expect(line, 0, "nothing was found that would block", "Refreshed by 1 agent", "!Could not be read")
 	node.Run("db").Stick()
 	u.await(line, "RuntimeProcessUnkillable: "+node.Namespace+"/db")
 	node.Runtime.Stop()
@@ -65,7 +65,7 @@ func BenchmarkDrainForecast(b *testing.B) {
 	u := withRole(b, c, "upgrader", "pastgrace-triage")
 	for b.Loop() {
 		got := u.try("drain -l pool=web --force -o json --fresh-timeout " + timeout.String())
-		var forecast explain.Forecast
+		var forecast triage.Forecast
 		if err := json.Unmarshal([]byte(got.stdout), &forecast); err != nil || got.exit != 0 {
 			b.Fatalf("%v: %s", err, got)
 		}

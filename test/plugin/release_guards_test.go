@@ -5,6 +5,8 @@ package plugin
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +57,12 @@ func (w workspace) run(line string) string {
 func (w workspace) held(kind, name string) string {
 	w.create(`{apiVersion: guards.example.com/v1, kind: %s, metadata: {name: %s, finalizers: [finalizers.s3.example.com/bucket]}}`, kind, name)
 	return w.ownerReference("guards.example.com/v1", kind, name)
+}
+
+func (w workspace) file(content string) string {
+	path := filepath.Join(w.TempDir(), "manifest.yaml")
+	simnode.Must(w, os.WriteFile(path, []byte("---\n"+content), 0o600))
+	return path
 }
 
 func (w workspace) ownerReference(apiVersion, kind, name string) string {
@@ -124,7 +132,7 @@ func testOwnerNotFound(w workspace) {
 	w.held("Bucket", "logs")
 	w.run("delete --wait=false bucket/logs")
 	w.expect("bucket/logs --stuck-after 0s -n "+w.namespace, 1, "was not found", "!uninstalled")
-	w.release("bucket/logs", "--apply --yes", 1, "refused     owner", "--owner-is-gone admits this")
+	w.release("bucket/logs", "--apply --yes", 1, "refused     owner", "--owner-is-gone overrides this")
 	for _, resource := range []string{"deployments", "events", "leases"} {
 		blind := workspace{w.intercepted(w.cluster, listsAnswer(resource, http.StatusNotFound)), w.cluster, w.namespace}
 		blind.release("bucket/logs", "--apply --yes --owner-is-gone", 1, "refused     owner", "could not be listed")
@@ -157,7 +165,7 @@ func testSignsOfLife(w workspace) {
 	w.run("create configmap leased --from-literal=key=value")
 	w.run(`patch configmap leased --field-manager=archiver -p {"metadata":{"finalizers":["vault.invalid/seal"]}}`)
 	w.run("delete --wait=false configmap/leased")
-	w.create(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader}, spec: {holderIdentity: host-1}}`)
+	w.run(`create --field-manager=archiver -f ` + w.file(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader}}`))
 	time.Sleep(time.Second) // timestamps are in whole seconds
 	w.run(`patch lease leader --field-manager=archiver -p {"spec":{"renewTime":"` + time.Now().Format(metav1.RFC3339Micro) + `"}}`)
 	w.expect("release cm/leased --finalizer vault.invalid/seal --owner-is-gone -n "+w.namespace, 1, "/leader was renewed")
@@ -193,7 +201,7 @@ func testOwnerOfClaims(w workspace) {
 	w.create(claimManifest, w.namespace, "shared", owner+", "+other)
 	w.run("delete --wait=false bucket/db")
 	w.release("bucket/db", "--apply --yes --owner-is-gone", 1,
-		"refused     dataLoss", "persistentvolumeclaim/own", "reclaim policy Delete", "--allow-data-loss admits this", "!shared")
+		"refused     dataLoss", "persistentvolumeclaim/own", "reclaim policy Delete", "--allow-data-loss overrides this", "!shared")
 	blind := workspace{w.intercepted(w.cluster, listsAnswer("persistentvolumeclaims", http.StatusMethodNotAllowed)), w.cluster, w.namespace}
 	blind.release("bucket/db", "--apply --yes --owner-is-gone", 1, "refused     dataLoss")
 	w.wantPresent("bucket/db pvc/own")
@@ -228,7 +236,9 @@ func testReservedDevice(w workspace) {
 
 func testUnlistableKinds(w workspace) {
 	node := w.readyNode()
-	all, drain := "all -n "+w.namespace, "drain --fresh=false "+node
+	w.create(podManifest, "", node)
+	w.run(`patch pod db-0 --subresource=status -p {"status":{"phase":"Running"}}`)
+	all, drain := "all -n "+w.namespace, "drain --force --fresh=false "+node
 	w.expect(all, 0)
 	w.expect(drain, 0)
 	for _, status := range []int{http.StatusNotFound, http.StatusMethodNotAllowed} {

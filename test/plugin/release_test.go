@@ -107,11 +107,11 @@ func TestReleaseRefusesWhatIsNotSafe(t *testing.T) {
 	wantUnreleased(u, clean)
 }
 
-func TestReleaseLooksAgainAfterTheConfirmation(t *testing.T) {
+func TestReleaseChecksAgainAfterTheConfirmation(t *testing.T) {
 	node, _, u := newNode(t)
 	pod := leftAt(api.StageFinalDelete, node.Run("db-0"))
 	mounted := func() { node.Host.Mount(filepath.Dir(pod.VolumeData()) + "/mount") }
-	u.check(u.confirmAfter(releaseOf(pod)+" --apply --allow-leaks", mounted), 1, "A second look", "refused     persistentMounts")
+	u.check(u.confirmAfter(releaseOf(pod)+" --apply --allow-leaks", mounted), 1, "The plan has changed", "refused     persistentMounts")
 	wantUnreleased(u, pod)
 
 	var second *simnode.Pod
@@ -120,7 +120,7 @@ func TestReleaseLooksAgainAfterTheConfirmation(t *testing.T) {
 		first.TearDown()
 		second = leftAt(api.StageFinalDelete, node.Run("db-1"))
 	}
-	u.check(u.confirmAfter(releaseOf(first)+" --apply", recreated), 2, "created anew")
+	u.check(u.confirmAfter(releaseOf(first)+" --apply", recreated), 2, "has been recreated")
 	wantUnreleased(u, second)
 }
 
@@ -144,7 +144,7 @@ func TestAStoppedKubeletIsNotADeadMachine(t *testing.T) {
 	pod.TearDownUntil(api.StageFinalDelete)
 	node.LoseKubelet()
 	u.await(about(pod)+" --fresh", string(api.KubeletDown))
-	u.expect(about(pod), 1, string(api.KubeletDown), "Force delete  safe", "!fence")
+	u.expect(about(pod), 1, string(api.KubeletDown), "Force delete: safe", "!fence")
 	u.expect(releaseOf(pod)+" --apply --yes", 0, "passed      node", "Done")
 }
 
@@ -167,7 +167,7 @@ func TestReleaseOfOtherKinds(t *testing.T) {
 	kubectl("create deployment vaultwright-operator --image example.com/vaultwright/operator")
 	hold("owned", "vaultwright.io/seal")
 	u.expect("release cm/owned --finalizer vaultwright.io/seal --apply --yes"+in, 1,
-		"vaultwright-operator", "--owner-may-be-alive admits this")
+		"vaultwright-operator", "--owner-may-be-alive overrides this")
 	u.expect("release cm/owned --finalizer vaultwright.io/seal"+everyOverride+in, 0, "overridden", "Done")
 	if left := kubectl("get configmap orphan owned --ignore-not-found -o name"); left != "" {
 		t.Errorf("still there: %s", left)

@@ -13,11 +13,17 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
 // fromTheCluster names what the plugin adds to, such as the state of a finalizer's owner, or what is renewed without a log record.
 var fromTheCluster = []string{"Origin", "APIVersion", "WaitsOn", "Summary", "ObservedAt"}
+
+// aboutTheOwner matches the step that the plugin makes more precise, since it can look for a finalizer's owner.
+func aboutTheOwner(step api.Step) bool {
+	return catalogue.RestoresFinalizerOwner(step.ID) || step.ID == catalogue.ReinstallOwner.ID
+}
 
 // awaitAsLogged waits until the plugin's finding is one that the agent has logged.
 func awaitAsLogged(u user, agent *simnode.Agent, pod *simnode.Pod, reason api.Reason, flags string) {
@@ -31,7 +37,7 @@ func awaitAsLogged(u user, agent *simnode.Agent, pod *simnode.Pod, reason api.Re
 	simnode.Await(u, "the whole finding of "+pod.Name, func() bool {
 		shown := u.finding(pod, flags)
 		return shown.Reason == reason && slices.ContainsFunc(agent.Records("finding"), func(record simnode.Record) bool {
-			diff = cmp.Diff(record.Finding, shown, cmpopts.IgnoreFields(api.Finding{}, fromTheCluster...))
+			diff = cmp.Diff(record.Finding, shown, cmpopts.IgnoreFields(api.Finding{}, fromTheCluster...), cmpopts.IgnoreSliceElements(aboutTheOwner))
 			return diff == ""
 		})
 	})
@@ -46,7 +52,7 @@ func TestThePluginShowsWhatTheAgentLogged(t *testing.T) {
 	awaitAsLogged(u, agent, held, api.APIServerFinalizerPending, "")
 
 	onCall := withRole(t, cluster, "on-call", "pastgrace-triage")
-	onCall.expect(about(blocked), 1, "Culprit", "WAITING  containers", "persistentMounts", "!is forbidden", "!pastgrace check")
+	onCall.expect(about(blocked)+" -o wide", 1, "Culprit", "WAITING  containers", "persistentMounts", "!is forbidden", "!pastgrace check")
 
 	dump := filepath.Join(t.TempDir(), "dump.yaml")
 	simnode.Must(t, os.WriteFile(dump, []byte(u.kubectl("get", "nodes,nodereports,pods,leases", "-A", "-o", "yaml")), 0o600))
@@ -55,8 +61,8 @@ func TestThePluginShowsWhatTheAgentLogged(t *testing.T) {
 	u.kubectl("create", "clusterrole", "pods-only", "--verb", "get,list", "--resource", "pods,nodes,events,leases")
 	tenant := withRole(t, cluster, "tenant", "pods-only")
 	tenant.await(about(blocked), "RuntimeProcessUnkillable")
-	tenant.expect(about(blocked), 1, "nodereports.pastgrace.github.io is forbidden", "would add the stage", "!pastgrace check")
-	tenant.expect(about(blocked)+" --fresh", 1, "No fresh look", "cannot patch")
+	tenant.expect(about(blocked), 1, `cannot get resource "nodereports"`, "would add the stage", "!pastgrace check")
+	tenant.expect(about(blocked)+" --fresh", 1, "The refresh failed", "cannot patch")
 	if whole, short := u.finding(blocked, "").Since, tenant.finding(blocked, "").Since; !whole.Equal(short) {
 		t.Errorf("the pod is stuck since %s by its report, and since %s by its condition", whole, short)
 	}
@@ -84,7 +90,7 @@ func TestFreshSeesAPodWithinItsGrace(t *testing.T) {
 		got.ForceDelete != api.Unsafe || got.Stage != api.StageContainers {
 		t.Errorf("want the agent's view of a pod that still runs, got %+v", got)
 	}
-	u.expect(about(pod)+" --fresh", 0, "is not stuck", "Freshly seen by 1 agent")
+	u.expect(about(pod)+" --fresh", 0, "is not stuck", "Refreshed by 1 agent")
 }
 
 func TestFreshAnswersEachOfSeveralWhoAskAtOnce(t *testing.T) {
@@ -97,7 +103,7 @@ func TestFreshAnswersEachOfSeveralWhoAskAtOnce(t *testing.T) {
 	}
 	for range people {
 		got := <-answers
-		u.check(got, got.exit, "Freshly seen by 1 agent")
+		u.check(got, got.exit, "Refreshed by 1 agent")
 	}
 }
 
@@ -106,11 +112,11 @@ func TestFreshDoesNotPassOnTheSafeOfADeadAgent(t *testing.T) {
 	pod := node.Run("clean")
 	pod.Delete(1)
 	pod.TearDownUntil(api.StageFinalDelete)
-	u.await(about(pod)+" --fresh", "Force delete  safe")
+	u.await(about(pod)+" --fresh", "Force delete: safe")
 	u.await(about(pod), "has been stuck")
 	agent.Kill()
 	u.expect(about(pod)+" --stuck-after 0s --fresh --fresh-timeout 2s", 1,
-		node.Name+": its agent did not answer within 2s", "Force delete  unknown", "no refresh has confirmed it")
+		node.Name+": its agent did not answer within 2s", "Force delete: unknown", "no refresh has confirmed it")
 }
 
 // BenchmarkFresh times the whole command, from its start to its exit, with a pause that keeps within the agent's rate limit.
@@ -123,7 +129,7 @@ func BenchmarkFresh(b *testing.B) {
 	var slowest time.Duration
 	for b.Loop() {
 		began := time.Now()
-		u.check(u.try(about(pod)+" --fresh"), 1, "Freshly seen by 1 agent", string(api.RuntimeProcessUnkillable))
+		u.check(u.try(about(pod)+" --fresh"), 1, "Refreshed by 1 agent", string(api.RuntimeProcessUnkillable))
 		slowest = max(slowest, time.Since(began))
 		b.StopTimer()
 		time.Sleep(4 * time.Second)

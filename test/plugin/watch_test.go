@@ -55,10 +55,10 @@ func (w *watch) awaitText(text string) {
 	}
 }
 
-func (w *watch) awaitExit(exit int, texts ...string) {
+func (w *watch) awaitSuccess(texts ...string) {
 	w.Helper()
 	simnode.Await(w, "the watch to end", func() bool { return len(w.exit) > 0 })
-	w.check(result{stdout: w.printed(), exit: <-w.exit}, exit, texts...)
+	w.check(result{stdout: w.printed(), exit: <-w.exit}, 0, texts...)
 }
 
 // adminThrough is an admin whose requests go through a node's proxy.
@@ -92,9 +92,9 @@ func TestWatchWaitsForAPodThatSticksLater(t *testing.T) {
 	}
 	pod.TearDown()
 	for _, w := range watches {
-		w.awaitExit(0, "pod/web -n "+pod.Namespace+" is gone", "!Stuck:", "!---")
+		w.awaitSuccess("pod/web -n "+pod.Namespace+" is gone", "!Stuck:", "!---")
 	}
-	document.awaitExit(0, `"findings": []`)
+	document.awaitSuccess(`"findings": []`)
 }
 
 func TestWatchSurvivesAStrugglingAPIServer(t *testing.T) {
@@ -121,7 +121,7 @@ func TestWatchSurvivesAStrugglingAPIServer(t *testing.T) {
 	}
 	node.Proxy.Inject(nil)
 	u.kubectl("patch", "configmap/held", "-n", node.Namespace, "-p", `{"metadata":{"finalizers":null}}`)
-	w.awaitExit(0, "configmap/held -n "+node.Namespace+" is gone.")
+	w.awaitSuccess("configmap/held -n " + node.Namespace + " is gone.")
 }
 
 func TestWatchEndsWhenItsNamespaceOrNodeHasGone(t *testing.T) {
@@ -144,7 +144,7 @@ func TestWatchEndsWhenItsNamespaceOrNodeHasGone(t *testing.T) {
 	simnode.Must(t, err)
 	u.kubectl("delete", "pods", "-A", "--force", "--field-selector=spec.nodeName="+node.Name)
 	for _, w := range watches {
-		w.awaitExit(0, "It is gone")
+		w.awaitSuccess("is gone")
 	}
 }
 
@@ -180,5 +180,5 @@ func TestWatchEndsWhenItsCRDHasGone(t *testing.T) {
 	w.awaitText("trying again")
 	u.kubectl("delete", "--wait=false", crd)
 	u.kubectl("patch", crd, "-p", `{"metadata":{"finalizers":null}}`)
-	w.awaitExit(0, "It is gone")
+	w.awaitSuccess("is gone")
 }

@@ -19,13 +19,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/cluster/drain"
+	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
-func (c cluster) forecast(args string) (explain.NodeForecast, result) {
+func (c cluster) forecast(args string) (triage.NodeForecast, result) {
 	c.Helper()
 	got := c.try("kubectl-pastgrace drain -o json "+args, "")
-	var forecast explain.Forecast
+	var forecast triage.Forecast
 	if err := json.Unmarshal([]byte(got.stdout), &forecast); err != nil {
 		c.Fatalf("%v: %s", err, got)
 	}
@@ -81,7 +82,7 @@ func testBudgetsAgainstEviction(c cluster) {
 		node, _ := c.forecast(name + " --force")
 		var foreseen, refused []string
 		for _, obstacle := range node.Obstacles {
-			if obstacle.Reason == explain.BudgetsOverlap || obstacle.Reason == explain.BudgetAllowsNone {
+			if obstacle.Reason == drain.BudgetsOverlap || obstacle.Reason == drain.BudgetAllowsNone {
 				foreseen = append(foreseen, obstacle.Pods...)
 			}
 		}
@@ -108,7 +109,7 @@ func testBudgetsAgainstEviction(c cluster) {
 type drainTrial struct {
 	// setUp and flags have NAME for the node and the namespace.
 	setUp, flags string
-	want         explain.ObstacleReason
+	want         drain.Reason
 	// kubectlSays is part of the output of a drain that fails.
 	kubectlSays string
 }
@@ -124,24 +125,24 @@ EOF`
 
 var drains = map[string]drainTrial{
 	"healthy":  {"true", "--force", "", ""},
-	"bare-pod": {"true", "", explain.DrainRefusesPod, "declare no controller"},
+	"bare-pod": {"true", "", drain.DrainRefusesPod, "declare no controller"},
 	"budget": {"kubectl -n NAME create pdb b --selector app=app --min-available 1", "--force",
-		explain.BudgetAllowsNone, "disruption budget"},
+		drain.BudgetAllowsNone, "disruption budget"},
 	"two-budgets": {"for b in a b; do kubectl -n NAME create pdb $b --selector app=app --min-available 0; done", "--force",
-		explain.BudgetsOverlap, "more than one PodDisruptionBudget"},
+		drain.BudgetsOverlap, "more than one PodDisruptionBudget"},
 	"crashing": {`kubectl -n NAME patch pod app --subresource status --type merge -p '{"status":{"conditions":null}}' &&
-		kubectl -n NAME create pdb b --selector app=app --min-available 1`, "--force", explain.BudgetAllowsNone, "disruption budget"},
+		kubectl -n NAME create pdb b --selector app=app --min-available 1`, "--force", drain.BudgetAllowsNone, "disruption budget"},
 	"empty-dir": {`kubectl -n NAME run scratch --image app --overrides '{"spec":{"nodeName":"NAME",
 		"terminationGracePeriodSeconds":1,"volumes":[{"name":"v","emptyDir":{}}]}}'`,
-		"--force", explain.DrainRefusesPod, "local storage"},
+		"--force", drain.DrainRefusesPod, "local storage"},
 	"long-grace": {`kubectl -n NAME run slow --image app --overrides '{"spec":{"nodeName":"NAME","terminationGracePeriodSeconds":3600}}'`,
-		"--force", explain.GraceOutlastsDrain, stillWaiting},
+		"--force", drain.GraceOutlastsDrain, stillWaiting},
 	"eviction-webhook": {fmt.Sprintf(deadWebhook, "operations: [CREATE], resources: [pods/eviction]"), "--force",
-		explain.WebhookDown, "failed calling webhook"},
+		drain.WebhookDown, "failed calling webhook"},
 	"delete-webhook": {fmt.Sprintf(deadWebhook, "operations: [DELETE], resources: [pods]"), "--force",
-		explain.WebhookDown, stillWaiting},
+		drain.WebhookDown, stillWaiting},
 	"finalizer": {`kubectl -n NAME patch pod app -p '{"metadata":{"finalizers":["backup.acme.io/snapshot"]}}'`, "--force",
-		explain.FinalizerWithoutOwner, stillWaiting},
+		drain.FinalizerWithoutOwner, stillWaiting},
 }
 
 func (d drainTrial) run(c cluster, name string) {
@@ -159,13 +160,13 @@ func (d drainTrial) run(c cluster, name string) {
 		return fmt.Errorf("want %q, got %s", d.want, got)
 	})
 	if d.want == "" {
-		c.expect("kubectl pastgrace drain "+args, 0, "nothing was seen that would hold")
+		c.expect("kubectl pastgrace drain "+args, 0, "nothing was found that would block")
 		c.expect("kubectl drain --ignore-daemonsets "+args, 0, "drained")
 		return
 	}
-	c.expect("kubectl pastgrace drain "+args, 1, "this would hold")
+	c.expect("kubectl pastgrace drain "+args, 1, "would be blocked")
 	c.expect("kubectl drain --ignore-daemonsets "+args, 1, d.kubectlSays)
-	c.expect(pastgrace+"drain "+args, 1, "this holds the drain by kubectl")
+	c.expect(pastgrace+"drain "+args, 1, "the drain by kubectl is blocked")
 }
 
 // finishDeletes is the last step of a kubelet whose pods use all of their grace.

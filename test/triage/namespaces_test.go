@@ -20,7 +20,7 @@ import (
 
 func testNamespaceHeldByPod(c cluster) {
 	c.createNamespace("by-pod")
-	c.runPod("by-pod", "worker", silentNode)
+	c.runPod("by-pod", "worker", unreachableNode)
 	check(c, c.admin.CoreV1().Namespaces().Delete(c.Context(), "by-pod", metav1.DeleteOptions{}))
 
 	finding := c.await("namespace by-pod", "by-pod", api.NamespaceWaitingForPods)
@@ -28,7 +28,7 @@ func testNamespaceHeldByPod(c cluster) {
 		c.Errorf("want the pod's blocker, got %+v", finding)
 	}
 	c.await("namespace by-pod", "worker", api.KubeletUnreachable)
-	c.expect(pastgrace+"namespace by-pod", 1, "├─ pod/worker: KubeletUnreachable", "strand in etcd", "pods (1)")
+	c.expect(pastgrace+"namespace by-pod", 1, "pod/worker (KubeletUnreachable", "strand in etcd", "pods (1)")
 	c.follow(finding, "--force")
 	c.awaitNamespaceGone("by-pod")
 }
@@ -54,7 +54,7 @@ func testNamespaceHeldByFinalizer(c cluster) {
 
 	finding := c.await("namespace by-finalizer", "by-finalizer", api.APIServerFinalizerPending)
 	c.expect(pastgrace+"namespace by-finalizer", 1,
-		"Finalizer shop.example.com/release holds widget.shop.example.com/gear", "added by widget-operator",
+		"Finalizer shop.example.com/release remains on widget.shop.example.com/gear", "added by widget-operator",
 		"strand in etcd widgets.shop.example.com (1).")
 	c.follow(finding, "patch")
 	c.awaitNamespaceGone("by-finalizer")
@@ -196,7 +196,7 @@ func testBrokenAPIServices(c cluster) {
 
 	finding := c.await("namespace by-discovery", "by-discovery", api.APIServerDiscoveryFailed)
 	c.expect(pastgrace+"namespace by-discovery", 1,
-		"API group liar.example.com/v1 fails discovery", "APIService v1.liar.example.com reads Available", "Service default/liar\n",
+		"API group liar.example.com/v1 fails discovery", "APIService v1.liar.example.com is Available", "Service default/liar\n",
 		"unable to handle the request", "APIService v1.metrics.example.com is not Available",
 		"Service default/metrics, which has no ready endpoints")
 	c.expect("kubectl get namespace/by-discovery apiservice/v1.metrics.example.com -o yaml | "+pastgrace+"-f -", 1,

@@ -43,7 +43,7 @@ func testClaimInUse(c cluster) {
 
 	finding := c.await("pv/archive", "archive", api.VolumeInUse)
 	c.expect(pastgrace+"pv archive", 1, "persistentvolumeclaim/data -n in-use", "pod/export is Succeeded", "its data can be destroyed")
-	c.expect(pastgrace+"all -A", 1, "VolumeInUse: pod export, holding 2 objects")
+	c.expect(pastgrace+"all -A", 1, "VolumeInUse: pod export, blocking 2 objects")
 	c.expect(pastgrace+"all -n in-use", 1, "Stuck: 1 object")
 	c.expect("kubectl-pastgrace __complete -n in-use pvc/", 0, "pvc/data")
 	c.expect("kubectl-pastgrace __complete persistentvolumec", 0, "persistentvolumeclaims")
@@ -58,7 +58,7 @@ func testClaimInUse(c cluster) {
 	c.follow(finding, "Retain")
 	c.follow(finding, "delete pod/export")
 	rest, _ := io.ReadAll(output)
-	if err := watch.Wait(); err != nil || !strings.Contains(first, "VolumeInUse") || !strings.Contains(string(rest), "It is gone") {
+	if err := watch.Wait(); err != nil || !strings.Contains(first, "VolumeInUse") || !strings.Contains(string(rest), "is gone") {
 		c.Errorf("want the watch to see the volume go, got %v\n%s%s", err, first, rest)
 	}
 }
@@ -95,8 +95,8 @@ func testCycle(c cluster) {
 	c.await("all -n cycle", "b-prop", api.APIServerFinalizerPending)
 	c.expect(`kubectl -n cycle patch cm/a-prop cm/b-prop --type=json -p '[{"op":"remove","path":"/metadata/finalizers"}]'`, 0)
 
-	c.expect(pastgrace+"all -n cycle", 1, "DeletionCycle", "configmap/a waits for configmap/b, which waits for configmap/a")
-	c.follow(c.await("cm/a -n cycle", "a", api.WaitingForDependents), "blockOwnerDeletion")
+	c.expect(pastgrace+"all -n cycle", 1, "DeletionCycle", "configmap/a, configmap/b")
+	c.follow(c.await("cm/a -n cycle", "a", api.DeletionCycle), "blockOwnerDeletion")
 	c.awaitGone("-n cycle cm/a cm/b")
 }
 

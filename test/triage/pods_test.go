@@ -15,7 +15,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/message"
 )
 
-func testNodeGoesSilent(c cluster) {
+func testNodeBecomesUnreachable(c cluster) {
 	silence := c.createLiveNode("dying", 0)
 	c.createNamespace("dying")
 	c.deletePod(c.runPod("dying", "db-0", "dying"), 30)
@@ -28,13 +28,13 @@ func testNodeGoesSilent(c cluster) {
 	if finding.ForceDelete != api.Unsafe || finding.Culprit.Name != "dying" {
 		c.Errorf("want unsafe behind node dying, got %+v", finding)
 	}
-	c.expect(pastgrace+"-n dying", 1, "KubeletUnreachable: 2 pods on dying (from the API alone)", "fenced", "out-of-service")
+	c.expect(pastgrace+"-n dying", 1, "KubeletUnreachable on node dying, blocking 2 pods", "from the API alone", "fenced", "out-of-service")
 
 	// What the steps say of the two flags is what they do.
 	c.expect("kubectl -n dying delete pod db-0 --grace-period=0 --wait=false", 0)
 	c.expect("kubectl -n dying get pod db-0 -o jsonpath='grace={.metadata.deletionGracePeriodSeconds}.'", 0, "grace=1.")
 	c.follow(finding, "--force")
-	c.expect(pastgrace+"pod db-0 -n dying", 2, `pod "db-0" not found`)
+	c.expect(pastgrace+"pod db-0 -n dying", 2, `pods "db-0" not found`)
 	c.follow(finding, "taint")
 	c.expect("kubectl -n dying wait pod/db-1 --for=delete --timeout="+patience.String(), 0)
 }
@@ -57,7 +57,7 @@ func testAgentConditions(c cluster) {
 	}{
 		{"fresh", liveNode, 0, api.Unsafe, api.RuntimeShimUnresponsive, api.OriginAgent},
 		{"stale", liveNode, 16 * time.Minute, api.Safe, api.Undetermined, api.OriginAPI},
-		{"leaky-on-silent", silentNode, 0, api.Leaky, api.KubeletUnreachable, api.OriginAPI},
+		{"leaky-on-silent", unreachableNode, 0, api.Leaky, api.KubeletUnreachable, api.OriginAPI},
 	} {
 		pod := c.runPod("agents", test.pod, test.node)
 		c.deletePod(pod, 1)
@@ -72,7 +72,7 @@ func testAgentConditions(c cluster) {
 		}
 	}
 	c.expect("kubectl pastgrace pod fresh -n agents", 1, "from the node's agent", "The shim (PID 4242) is stopped", "kill -CONT 4242")
-	c.expect(pastgrace+"pod stale -n agents", 1, "from the API alone", "because it is stale")
+	c.expect(pastgrace+"pod stale -n agents -o wide", 1, "from the API alone", "because it is stale")
 }
 
 func testAgentEvents(c cluster) {
@@ -106,9 +106,9 @@ func testDrain(c cluster) {
 	c.expect("kubectl -n drain create pdb spare --selector app=spare --min-available 0", 0)
 	c.expect("kubectl -n drain wait pdb --all --for=jsonpath={.status.currentHealthy}=1 --timeout="+patience.String(), 0)
 
-	c.expect(pastgrace+"--node draining", 0, "drain/batch", "WithinGracePeriod", "(in ", "is not cordoned")
+	c.expect(pastgrace+"--node draining", 0, "pod/batch -n drain", "WithinGracePeriod", "is not cordoned")
 	c.expect("kubectl cordon draining", 0)
-	if got := c.expect(pastgrace+"--node draining", 0, "allow no eviction", "drain/quorum"); strings.Contains(got.stdout, "spare") {
+	if got := c.expect(pastgrace+"--node draining", 0, "allows no eviction", "drain/quorum"); strings.Contains(got.stdout, "spare") {
 		c.Errorf("a budget that allows an eviction is listed: %s", got)
 	}
 	c.expect(pastgrace+"--node drainign", 2, `node "drainign" not found`)
@@ -116,7 +116,7 @@ func testDrain(c cluster) {
 
 func testRestrictedUser(c cluster) {
 	c.createNamespace("team")
-	c.deletePod(c.runPod("team", "web", silentNode), 1)
+	c.deletePod(c.runPod("team", "web", unreachableNode), 1)
 	c.expect("kubectl -n team create role pods --verb list --resource pods", 0)
 	c.expect("kubectl -n team create rolebinding pods --role pods --user tenant", 0)
 	tenant := c.as("tenant")
@@ -125,9 +125,9 @@ func testRestrictedUser(c cluster) {
 	if got := tenant.await("-n team", "web", api.Undetermined); got.ForceDelete != api.Unsafe || len(got.Unseen) == 0 {
 		c.Errorf("want unsafe with sources unseen, got %+v", got)
 	}
-	tenant.expect(pastgrace+"-n team", 1, "team/web", "Could not be read", `nodes "silent" is forbidden`, "events is forbidden")
-	tenant.expect(pastgrace+"-A -n team", 1, "team/web", "only team was read")
-	tenant.expect(pastgrace+"namespace team", 1, "team/web", `namespaces "team" is forbidden`)
+	tenant.expect(pastgrace+"-n team", 1, "pod/web -n team", "Could not be read", `nodes "silent" is forbidden`, "events is forbidden")
+	tenant.expect(pastgrace+"-A -n team", 1, "pod/web -n team", "only team was read")
+	tenant.expect(pastgrace+"namespace team", 1, "pod/web -n team", `namespaces "team" is forbidden`)
 	for _, args := range []string{"-A", "-n default", "-A -n team -l app=absent", "namespace"} {
 		if got := tenant.expect(pastgrace+args, 2, "is forbidden"); got.stdout != "" {
 			c.Errorf("%s: a refused list printed an answer: %s", args, got)
@@ -137,7 +137,7 @@ func testRestrictedUser(c cluster) {
 
 // testRequests reads in the audit log what an overview costs the API server.
 func testRequests(c cluster) {
-	c.as("audited", "system:masters").expect(pastgrace+"-A", 1, "Stuck: ", "Namespace denied: APIServerRejectedDelete")
+	c.as("audited", "system:masters").expect(pastgrace+"-A", 1, "Stuck: ", "namespace/denied", "APIServerRejectedDelete")
 	events, err := c.plane.AuditEvents()
 	check(c, err)
 	nodeReads := map[string]int{}
@@ -152,7 +152,7 @@ func testRequests(c cluster) {
 			nodeReads[event.Object.Name]++
 		}
 	}
-	if nodeReads[silentNode] != 1 || nodeReads[liveNode] != 1 {
+	if nodeReads[unreachableNode] != 1 || nodeReads[liveNode] != 1 {
 		c.Errorf("want one read of each node, got %v", nodeReads)
 	}
 }
@@ -162,16 +162,16 @@ func testDumps(c cluster) {
 	c.createLiveNode("punctual", 0) // dates the dumps
 	for _, format := range []string{"json", "yaml"} {
 		c.expect("kubectl get namespaces,nodes,pods,events,leases -A -o "+format+" | "+pastgrace+"-f - -n agents",
-			1, "RuntimeShimUnresponsive: 1 pod", "KubeletUnreachable: 1 pod", "Undetermined: 1 pod", "the dump's newest node Lease")
+			1, "RuntimeShimUnresponsive", "KubeletUnreachable", "Undetermined", "the dump's newest node Lease")
 	}
 	folder := c.TempDir()
 	c.expect(fmt.Sprintf("kubectl cluster-info dump --namespaces agents,kube-system --output-directory %q", folder), 0)
-	c.expect(fmt.Sprintf(pastgrace+"-f %q", folder), 1, "RuntimeShimUnresponsive: 1 pod", "ContainersOutlivePod: 1 pod",
+	c.expect(fmt.Sprintf(pastgrace+"-f %q", folder), 1, "RuntimeShimUnresponsive", "ContainersOutlivePod",
 		"the dump's newest heartbeat")
 
 	c.expect("kubectl describe pod -n agents | "+pastgrace+"-f -", 2, "standard input", "`kubectl describe`")
 	c.expect("kubectl get pods -A | "+pastgrace+"-f -", 2, "standard input", "a table")
-	c.expect("kubectl cluster-info dump --namespaces agents | "+pastgrace+"-f -", 1, "RuntimeShimUnresponsive: 1 pod")
+	c.expect("kubectl cluster-info dump --namespaces agents | "+pastgrace+"-f -", 1, "RuntimeShimUnresponsive")
 }
 
 func testCompletion(c cluster) {

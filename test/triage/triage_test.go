@@ -12,8 +12,8 @@ import (
 
 const (
 	// liveNode's clock is an hour slow, which must not make it look silent.
-	liveNode   = "live"
-	silentNode = "silent"
+	liveNode        = "live"
+	unreachableNode = "silent"
 )
 
 // TestTriage shares one control plane. Its subtests mostly wait, so they run
@@ -21,10 +21,10 @@ const (
 func TestTriage(t *testing.T) {
 	c := startCluster(t)
 	c.createLiveNode(liveNode, -time.Hour)
-	c.createNode(silentNode, corev1.ConditionUnknown)
+	c.createNode(unreachableNode, corev1.ConditionUnknown)
 
 	var slow, quick sync.WaitGroup
-	slow.Go(func() { c.subtest("node goes silent", testNodeGoesSilent) })
+	slow.Go(func() { c.subtest("node becomes unreachable", testNodeBecomesUnreachable) })
 	for name, test := range map[string]func(cluster){
 		"agent conditions":                testAgentConditions,
 		"agent events":                    testAgentEvents,

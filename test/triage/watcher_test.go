@@ -123,7 +123,7 @@ func TestWatcher(t *testing.T) {
 	leader.await("watcher_leader 1", "nodes_without_agent 0", `stuck_objects{kind="Namespace"} 0`)
 	standby := start(quickly...)
 
-	c.createNode(silentNode, corev1.ConditionUnknown)
+	c.createNode(unreachableNode, corev1.ConditionUnknown)
 	c.apply(oversight)
 	c.expect("kubectl delete --wait=false secret/held configmap/held namespace/shop", 0)
 	metrics := leader.await(

@@ -33,14 +33,14 @@ type times struct {
 }
 
 func (t *times) note(object cluster.Object) {
-	if object.Whole == nil {
+	if object.Typed == nil {
 		return
 	}
-	t.newest = values.Latest(t.newest, object.Whole.GetCreationTimestamp().Time)
-	if grace := object.Whole.GetDeletionGracePeriodSeconds(); grace != nil && object.Deleting() {
+	t.newest = values.Latest(t.newest, object.Typed.GetCreationTimestamp().Time)
+	if grace := object.Typed.GetDeletionGracePeriodSeconds(); grace != nil && object.Deleting() {
 		t.newest = values.Latest(t.newest, object.Deadline.Add(-time.Duration(*grace)*time.Second))
 	}
-	switch typed := object.Whole.(type) {
+	switch typed := object.Typed.(type) {
 	case *corev1.Pod:
 		if probed := cluster.PodCondition(typed, api.ConditionType).LastProbeTime; !probed.IsZero() {
 			t.claimed = append(t.claimed, probed.Time)
@@ -85,15 +85,16 @@ type beats struct {
 
 func beatsOf(s *cluster.Snapshot) beats {
 	var b beats
-	for _, node := range cluster.List[corev1.Node](s, cluster.Nodes, "") {
+	for _, node := range cluster.AllAs[corev1.Node](s.Select(cluster.Query{Kind: cluster.Nodes})) {
 		ready := cluster.NodeReady(node)
 		if ready.Status != corev1.ConditionTrue && ready.Status != corev1.ConditionFalse {
 			continue
 		}
 		b.heartbeat = values.Latest(b.heartbeat, ready.LastHeartbeatTime.Time)
-		lease := cluster.Get[coordinationv1.Lease](s, cluster.Leases, corev1.NamespaceNodeLease, node.Name)
-		if lease != nil && lease.Spec.RenewTime != nil {
-			b.leases = append(b.leases, lifecycle.LeaseOnAPIClock(lease).Renewed)
+		for _, lease := range cluster.AllAs[coordinationv1.Lease](s.Select(cluster.Query{Kind: cluster.Leases, Namespace: corev1.NamespaceNodeLease, Name: node.Name})) {
+			if lease.Spec.RenewTime != nil {
+				b.leases = append(b.leases, lifecycle.LeaseOnAPIClock(lease).Renewed)
+			}
 		}
 	}
 	slices.SortFunc(b.leases, time.Time.Compare)

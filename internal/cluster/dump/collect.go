@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
@@ -22,34 +22,25 @@ var newerEvents = cluster.KindOf[eventsv1.Event]("events.k8s.io/v1", "Event", "e
 
 // collector gathers saved objects, in whatever order they come.
 type collector struct {
-	scope cluster.Scope
 	// whole holds the kinds of which more than the metadata is read.
 	whole   map[schema.GroupKind]cluster.Kind
 	objects []cluster.Object
 	idle    idlePods
 	// gone holds the objects that a watch saw go.
-	gone  map[identity]bool
+	gone  map[cluster.Ref]bool
 	times times
 	// saved holds the names of the kinds that were saved, even as an empty list.
 	saved map[string]bool
 	// allNodes is set on proof that the dump holds every Node.
 	allNodes bool
-	// partialPods is set if a list of pods has further pages, and partialList if any list has.
-	partialPods, partialList bool
+	// paged holds the names of the kinds whose list has further pages. A list of any kind has an empty name.
+	paged map[string]bool
 }
 
-// identity tells an object from every other, and not from a second copy of itself.
-type identity struct {
-	kind, namespace, name string
-	uid                   types.UID
-}
-
-func identityOf(o cluster.Object) identity { return identity{o.Kind.Kind, o.Namespace, o.Name, o.UID} }
-
-func newCollector(scope cluster.Scope, kinds []cluster.Kind) *collector {
+func newCollector(kinds []cluster.Kind) *collector {
 	c := &collector{
-		scope: scope, whole: map[schema.GroupKind]cluster.Kind{newerEvents.GroupKind(): newerEvents},
-		idle: idlePods{}, gone: map[identity]bool{}, saved: map[string]bool{},
+		whole: map[schema.GroupKind]cluster.Kind{newerEvents.GroupKind(): newerEvents},
+		idle:  idlePods{}, gone: map[cluster.Ref]bool{}, saved: map[string]bool{}, paged: map[string]bool{},
 	}
 	for _, kind := range kinds {
 		c.whole[kind.GroupKind()] = kind
@@ -61,8 +52,9 @@ func (c *collector) add(i item) error {
 	if i.isList() {
 		c.saved[strings.TrimSuffix(i.Kind, "List")] = true
 		c.allNodes = c.allNodes || (i.Kind == "NodeList" && i.count > 0 && !i.paged())
-		c.partialPods = c.partialPods || (i.Kind == "PodList" && i.paged())
-		c.partialList = c.partialList || i.paged()
+		if i.paged() {
+			c.paged[strings.TrimSuffix(i.Kind, "List")] = true
+		}
 		return nil
 	}
 	c.saved[i.Kind] = true
@@ -93,18 +85,18 @@ func (c *collector) addObject(i item) error {
 		return err
 	}
 	if i.deleted {
-		c.gone[identityOf(object)] = true
+		c.gone[object.Ref()] = true
 		return nil
 	}
 	c.times.note(object)
 	object.Trim()
-	switch typed := object.Whole.(type) {
+	switch typed := object.Typed.(type) {
 	case *corev1.Pod:
 		if err := checkPod(typed); err != nil {
 			return err
 		}
 		if !object.Deleting() {
-			return c.idle.add(object, typed, c.scope.Covers(typed))
+			return c.idle.add(object, typed)
 		}
 	case *corev1.Namespace:
 		// Webhooks select on this label, which an excerpt may have lost.
@@ -148,40 +140,40 @@ func (c *collector) snapshot() *cluster.Snapshot {
 			plurals[schema.GroupKind{Group: definition.Spec.Group, Kind: definition.Spec.Names.Kind}] = definition.Spec.Names.Plural
 		}
 	}
-	s := cluster.NewSnapshot(c.scope)
+	s := &source{collector: c, podsIn: map[string]map[string]int{}}
+	s.store = cluster.NewSnapshot(s.answer)
 	for _, object := range c.objects {
 		object.Kind.Resource = cmp.Or(plurals[object.Kind.GroupKind()], object.Kind.Resource)
-		if !c.gone[identityOf(object)] {
-			s.Put(object)
+		if !c.gone[object.Ref()] {
+			s.store.Put(object)
 		}
 	}
 	c.objects = nil
-	for _, pod := range cluster.List[corev1.Pod](s, cluster.Pods, c.scope.Namespace) {
-		if c.scope.Covers(pod) {
-			s.CountPod(pod)
-		}
-	}
-	for namespace := range c.idle {
-		c.countIdle(s, namespace)
-	}
-	return s
+	s.indexPods()
+	s.store.Put(s.discovery())
+	return s.store
 }
 
-// countIdle first drops the pods of which there is a later copy. A delete is never taken back, so that copy is the later.
-func (c *collector) countIdle(s *cluster.Snapshot, namespace string) {
-	counted := map[identity]bool{}
-	for _, deleting := range s.Objects(cluster.Pods, namespace) {
-		counted[identityOf(deleting)] = true
-	}
-	var latest []idlePod
-	for _, pod := range slices.Backward(c.idle[namespace]) {
-		if counted[pod.identity] || c.gone[pod.identity] {
-			continue
+// indexPods counts the pods, and drops those of which there is a later copy. A delete is never undone, so a copy that
+// shows one is the later.
+func (s *source) indexPods() {
+	counted := sets.New[cluster.Ref]()
+	count := func(pod cluster.Ref, node string) {
+		if counted.Insert(pod); s.podsIn[pod.Namespace] == nil {
+			s.podsIn[pod.Namespace] = map[string]int{}
 		}
-		counted[pod.identity], latest = true, append(latest, pod)
-		if pod.inScope {
-			s.PodsByNode[pod.node]++
+		s.podsIn[pod.Namespace][node]++
+	}
+	for _, pod := range s.store.Select(cluster.Query{Kind: cluster.Pods}) {
+		count(pod.Ref(), cluster.As[corev1.Pod](pod).Spec.NodeName)
+	}
+	for namespace, pods := range s.idle {
+		s.idle[namespace] = nil
+		for _, pod := range slices.Backward(pods) {
+			if !counted.Has(pod.Ref) && !s.gone[pod.Ref] {
+				count(pod.Ref, pod.node)
+				s.idle[namespace] = append(s.idle[namespace], pod)
+			}
 		}
 	}
-	c.idle[namespace] = latest
 }

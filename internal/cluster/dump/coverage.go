@@ -1,135 +1,94 @@
 package dump
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// coverer says how far a dump answers each query. That an object was not saved seldom proves that it did not exist.
-type coverer struct {
+// source answers queries from a dump. That an object was not saved seldom proves that it did not exist.
+type source struct {
 	*collector
-	store      *cluster.Snapshot
-	leasesRead time.Time
-	// allPods is set if the pods seem to have been saved from every namespace.
-	allPods bool
-	// podsIn holds the namespaces of which a pod was saved.
-	podsIn map[string]bool
+	store *cluster.Snapshot
+	// podsIn counts the saved pods of each namespace, by node.
+	podsIn map[string]map[string]int
 }
 
-func newCoverer(c *collector, store *cluster.Snapshot, leasesRead time.Time) coverer {
-	podsIn := map[string]bool{}
-	for _, pod := range store.Objects(cluster.Pods, "") {
-		podsIn[pod.Namespace] = true
-	}
-	for namespace := range c.idle {
-		podsIn[namespace] = true
-	}
-	return coverer{c, store, leasesRead, c.saved[cluster.Pods.Kind] && len(podsIn) != 1, podsIn}
-}
-
-func (c coverer) answer(round []cluster.Query) error {
-	var missingNodes []string
-	for _, query := range round {
-		if err := c.load(query); err != nil {
-			return err
+func (s *source) answer(_ context.Context, round []cluster.Request) error {
+	for _, request := range round {
+		if request.Kind.Is(cluster.Pods) && (request.By != cluster.Terminating || request.Labels != "") {
+			if err := s.idle.load(s.store, request); err != nil {
+				return err
+			}
 		}
-		coverage := c.coverage(query)
-		c.store.Cover(query, coverage)
-		if query.Kind == cluster.Nodes && query.Name != "" && coverage.Outcome == cluster.NotSaved {
-			missingNodes = append(missingNodes, query.Name)
+	}
+	var missingNodes []string
+	for _, request := range round {
+		for _, query := range request.For {
+			coverage := s.coverage(query)
+			if s.store.Cover(query, coverage); query.Kind == cluster.Nodes && query.Name != "" && coverage.Saved() {
+				missingNodes = append(missingNodes, query.Name)
+			}
 		}
 	}
 	slices.Sort(missingNodes)
-	lacking := fmt.Errorf("the dump lacks %s; if it holds every Node, that means gone", words.Some(missingNodes))
 	for _, name := range missingNodes {
-		c.store.Cover(cluster.Query{Kind: cluster.Nodes, Name: name}, cluster.Coverage{Outcome: cluster.NotSaved, Err: lacking})
+		query := cluster.Query{Kind: cluster.Nodes, Name: name}
+		coverage := s.coverage(query)
+		coverage.Err = fmt.Errorf("the dump lacks %s; if it has every Node, that means gone", text.Some(missingNodes))
+		s.store.Cover(query, coverage)
 	}
 	return nil
 }
 
-// load unpacks the pods that a query asks for.
-func (c coverer) load(query cluster.Query) error {
-	if query.Kind.Is(cluster.Pods) && query.Keep != cluster.BeingDeleted {
-		return c.idle.load(c.store, query)
+func (s *source) coverage(query cluster.Query) cluster.Coverage {
+	coverage, kind := cluster.Coverage{Outcome: cluster.PartlySaved}, query.Kind.Kind
+	isPods := query.Kind.Is(cluster.Pods)
+	if isPods && query.By == cluster.Terminating {
+		coverage.PodsByNode = s.countPods(query)
 	}
-	return nil
-}
-
-func (c coverer) coverage(query cluster.Query) cluster.Coverage {
-	seenIf := func(seen bool) cluster.Coverage {
-		if seen {
-			return cluster.Coverage{Outcome: cluster.Seen}
-		}
-		return cluster.Coverage{Outcome: cluster.NotSaved}
-	}
-	_, saved := c.store.Object(query.Kind, query.Namespace, query.Name)
 	switch {
+	case s.paged[kind], s.paged[""] && query.By == cluster.Terminating:
+		coverage.Outcome, coverage.Err = cluster.Failed, errors.New("the dump has only one page of the list; save it again with kubectl get")
 	case query.Kind == cluster.Discovery:
-		return cluster.Coverage{
-			Outcome: cluster.NotSaved, Source: cluster.SourceContent, Err: errors.New("a dump holds only the kinds that were saved"),
-		}
-	case query.Kind == cluster.Leases && query.Name != "" && !saved:
-		return cluster.Coverage{Outcome: cluster.NotSaved, At: c.leasesRead}
-	case query.Kind == cluster.Leases && saved:
-		return cluster.Coverage{Outcome: cluster.Seen, At: c.leasesRead}
-	case query.Kind == cluster.Nodes && query.Name != "" && !saved && c.allNodes:
-		return cluster.Coverage{Outcome: cluster.Absent}
+	case !s.saved[kind] && query.Kind == cluster.Budgets:
+		coverage.Outcome, coverage.Err = cluster.NotSaved, errors.New("the dump has none")
+	case !s.saved[kind]:
+		coverage.Outcome = cluster.NotSaved
+	case query.Name != "" && len(s.store.Select(query)) > 0, query.Name != "" && query.Kind == cluster.Nodes && s.allNodes:
+		coverage.Outcome = cluster.Seen
 	case query.Name != "":
-		return seenIf(saved)
-	case query.Kind == cluster.Pods && query.Keep == cluster.Everything && query.Namespace != "" && c.podsIn[query.Namespace]:
-		// Whoever saved one pod of a namespace is taken to have saved them all.
-		return seenIf(!c.partialPods)
-	case query.Kind == cluster.Pods:
-		return seenIf(c.allPods && !c.partialPods)
-	case query.Kind == cluster.Budgets && !c.saved[query.Kind.Kind]:
-		return cluster.Coverage{Outcome: cluster.NotSaved, Err: errors.New("the dump holds none")}
-	case query.Labels != "":
-		// Whoever saved one object of such a set is taken to have saved the set.
-		selector, err := labels.Parse(query.Labels)
-		return seenIf(err == nil && slices.ContainsFunc(c.store.Objects(query.Kind, query.Namespace), func(o cluster.Object) bool {
-			return selector.Matches(labels.Set(o.Labels))
-		}))
+	case isPods && (s.podsIn[query.Namespace] != nil || len(s.podsIn) != 1):
+		// Whoever saved one pod of a namespace is taken to have saved them all, and whoever saved two namespaces, all of those.
+		coverage.Outcome = cluster.Seen
+	case !isPods && query.Labels != "" && len(s.store.Select(query)) > 0:
+		// The same holds for a set of objects with a label.
+		coverage.Outcome = cluster.Seen
 	}
-	return seenIf(false)
+	return coverage
 }
 
-// gap says why the dump cannot show that nothing in scope is stuck.
-func (c coverer) gap() error {
-	scope := c.scope
-	_, namespaceSaved := c.store.Object(cluster.Namespaces, "", scope.Namespace)
-	_, nodeSaved := c.store.Object(cluster.Nodes, "", scope.Node)
-	switch {
-	case scope.View == cluster.ObjectView:
-		return nil
-	case scope.View == cluster.AllView && c.partialList:
-		return errors.New("holds only one page of a list; save it again with kubectl get")
-	case scope.View == cluster.AllView && scope.Namespace != "" && !c.podsIn[scope.Namespace] && len(c.store.Content(scope.Namespace)) == 0:
-		return errors.New("holds nothing in namespace " + scope.Namespace)
-	case scope.View == cluster.AllView && len(c.resources()) == 0:
-		return errNoObjects
-	case scope.View == cluster.AllView:
-		return nil
-	case c.partialPods:
-		return errors.New("the dump holds only one page of a list of pods; save them with: " + saveCommand)
-	case scope.View == cluster.NamespaceView && scope.Namespace != "" && !namespaceSaved:
-		return fmt.Errorf("holds no Namespace %s; save it with: %s", scope.Namespace, saveCommand)
-	case scope.View == cluster.NamespaceView && len(c.store.Objects(cluster.Namespaces, "")) == 0:
-		return errors.New("holds no Namespace; save it with: " + saveCommand)
-	case scope.View == cluster.NamespaceView:
-		return nil
-	case scope.Namespace != "" && !c.podsIn[scope.Namespace]:
-		return fmt.Errorf("holds no pods in namespace %s; save them with: %s", scope.Namespace, saveCommand)
-	case len(c.podsIn) == 0:
-		return errors.New("holds no pods; `kubectl pastgrace all` looks at the other kinds, or save them with: " + saveCommand)
-	case scope.Node != "" && c.store.PodsSeen() == 0 && !nodeSaved:
-		return fmt.Errorf("holds neither node %s nor a pod on it", scope.Node)
+func (s *source) countPods(query cluster.Query) map[string]int {
+	counts := map[string]int{}
+	if query.By = nil; query.Labels != "" {
+		for _, pod := range cluster.AllAs[corev1.Pod](s.store.Select(query)) {
+			counts[pod.Spec.NodeName]++
+		}
+		return counts
 	}
-	return nil
+	if query.Namespace != "" {
+		return s.podsIn[query.Namespace]
+	}
+	for _, byNode := range s.podsIn {
+		for node, count := range byNode {
+			counts[node] += count
+		}
+	}
+	return counts
 }

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
 const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: mail, name: spool, uid: u3, ` +
@@ -15,12 +14,7 @@ const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespac
 
 // allClear reports whether `all` would exit 0 for a path, or for text on standard input.
 func allClear(path, stdin string) bool {
-	dump := Dump{Paths: []string{path}, Stdin: strings.NewReader(stdin), Kinds: explain.Kinds(), Now: present, Progress: func(string) {}}
-	snapshot, err := dump.Read(cluster.Scope{View: cluster.AllView}, explain.Needs)
-	if err != nil {
-		return false
-	}
-	answer, err := explain.Explain(snapshot)
+	answer, err := ask(triage.AllKinds, strings.NewReader(stdin), path)
 	return err == nil && !answer.Blocked() && !answer.Partial
 }
 
@@ -60,7 +54,7 @@ func TestFilesThatPromiseNoObjectsAreNoLoss(t *testing.T) {
 		"mail/idle/logs.txt": "", "stderr.txt": "", "app/logs.txt": "error: no database\n", "notes.txt": "It began at noon.", "kubelet.log": "",
 	}
 	if !allClear(writeTree(t, files), "") || !allClear(Stdin, tarred(files)) || !allClear(Stdin, zipped(files)) {
-		t.Errorf("want an all-clear, got unread %v", must(read(nil, writeTree(t, files))).Unread)
+		t.Errorf("want an all-clear, got unread %v", must(read(nil, writeTree(t, files))).SkippedFiles)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // checkDefinitions refuses a CustomResourceDefinition whose kind has been mistyped. It would seem to have no instances.
 func checkDefinitions(s *cluster.Snapshot) error {
 	kinds := s.Kinds()
-	for _, definition := range cluster.List[cluster.Definition](s, cluster.Definitions, "") {
+	for _, definition := range cluster.AllAs[cluster.Definition](s.Select(cluster.Query{Kind: cluster.Definitions})) {
 		name := definition.Spec.Names.Kind
 		if name != "" && len(validation.IsDNS1035Label(strings.ToLower(name))) > 0 {
 			return fmt.Errorf("CustomResourceDefinition %s: spec.names.kind %q is no name of a kind", definition.Name, name)

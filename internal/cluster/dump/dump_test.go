@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -14,8 +15,8 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
-	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	"github.com/pastgrace/pastgrace/internal/cluster/rules"
+	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
 const (
@@ -48,9 +49,20 @@ func must[T any](value T, err error) T {
 
 func asJSON(text string) string { return string(must(yaml.YAMLToJSON([]byte(text)))) }
 
+func ask(subjects triage.Subjects, stdin io.Reader, paths ...string) (*triage.Answer, error) {
+	snapshot, err := read(stdin, paths...)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Ask(context.Background(), snapshot, triage.Scope{Subjects: subjects, Dump: true}.Answer)
+}
+
 func read(stdin io.Reader, paths ...string) (*cluster.Snapshot, error) {
-	dump := Dump{Paths: paths, Stdin: stdin, Kinds: explain.Kinds(), Now: present, Progress: func(string) {}}
-	return dump.Read(cluster.Scope{}, explain.Needs)
+	return Dump{Paths: paths, Stdin: stdin, Kinds: rules.TypedKinds(), Now: present, Progress: func(string) {}}.Read(cluster.DefaultStuckAfter)
+}
+
+func overview(s *cluster.Snapshot) (*triage.Answer, error) {
+	return cluster.Ask(context.Background(), s, triage.Scope{Dump: true}.Answer)
 }
 
 func writeTree(t *testing.T, files map[string]string) string {
@@ -92,8 +104,8 @@ func TestFormsGiveTheSameAnswer(t *testing.T) {
 		s, err := read(strings.NewReader(text), Stdin)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if pods := must(explain.Explain(s)).Pods; len(pods) != 1 || pods[0].Reason != api.KubeletUnreachable || s.Gap != nil {
-			t.Errorf("%s: want the pod behind its node, got %+v and gap %v", name, pods, s.Gap)
+		} else if pods := must(overview(s)).Nodes; len(pods) != 1 || pods[0].Reason != api.KubeletUnreachable {
+			t.Errorf("%s: want the pod behind its node, got %+v", name, pods)
 		}
 	}
 }
@@ -143,16 +155,19 @@ func aliasBomb() string {
 	return text
 }
 
-func TestGaps(t *testing.T) {
-	for text, want := range map[string]string{
-		list(silentNode):                        "standard input: holds no pods",
-		"apiVersion: v1\nkind: List\nitems: []": "standard input: holds no pods",
-		asJSON("{apiVersion: v1, kind: PodList, metadata: {continue: more}, items: [{" + podBody + "}]}"): "only one page",
-	} {
-		if gap := must(read(strings.NewReader(text), Stdin)).Gap; gap == nil || !strings.Contains(gap.Error(), want) {
-			t.Errorf("%s: want %q, got %v", text, want, gap)
-		}
+func TestOnePageOfAListIsIncomplete(t *testing.T) {
+	text := asJSON("{apiVersion: v1, kind: PodList, metadata: {continue: more}, items: [{" + podBody + "}]}")
+	got := coverageOf(t, must(read(strings.NewReader(text), Stdin)), cluster.Query{Kind: cluster.Pods})
+	if !got.Errored() || !strings.Contains(got.Err.Error(), "only one page") {
+		t.Errorf("got %+v", got)
 	}
+}
+
+func coverageOf(t *testing.T, snapshot *cluster.Snapshot, query cluster.Query) cluster.Coverage {
+	return must(cluster.Ask(t.Context(), snapshot, func(r cluster.Reader) (cluster.Coverage, error) {
+		_, coverage := r.List(query)
+		return coverage, nil
+	}))
 }
 
 func TestAnAbsentNodeIsGoneOnlyFromAListOfAll(t *testing.T) {
@@ -160,7 +175,7 @@ func TestAnAbsentNodeIsGoneOnlyFromAListOfAll(t *testing.T) {
 		list(pod, readyNode): false,
 		asJSON(pod) + asJSON("{apiVersion: v1, kind: NodeList, items: ["+readyNode+"]}"): true,
 	} {
-		got := must(read(strings.NewReader(text), Stdin)).Coverage(podsNode)
+		got := coverageOf(t, must(read(strings.NewReader(text), Stdin)), podsNode)
 		if (got.Outcome == cluster.Absent) != want || (got.Err == nil) != want {
 			t.Errorf("%s: want gone=%t, got %+v", text, want, got)
 		}
@@ -171,9 +186,9 @@ func TestTimeOfTheDump(t *testing.T) {
 	const event = `{apiVersion: events.k8s.io/v1, kind: Event, metadata: {namespace: mail, name: e}, type: Warning, ` +
 		`regarding: {kind: Pod, namespace: mail}, series: {lastObservedTime: "2024-07-09T16:04:00.000000Z"}}`
 	for name, test := range map[string]struct{ text, want string }{
-		"nothing ticks":         {list(pod, event), words.Timestamp(present)},
-		"a silent node's Lease": {list(pod, silentNode, fmt.Sprintf(lease, "rack-2")), words.Timestamp(present)},
-		"a stopped heartbeat":   {list(pod, strings.Replace(readyNode, "16:03", "15:03", 1)), words.Timestamp(present)},
+		"nothing ticks":         {list(pod, event), present.Format(time.RFC3339)},
+		"a silent node's Lease": {list(pod, silentNode, fmt.Sprintf(lease, "rack-2")), present.Format(time.RFC3339)},
+		"a stopped heartbeat":   {list(pod, strings.Replace(readyNode, "16:03", "15:03", 1)), present.Format(time.RFC3339)},
 		"heartbeat":             {list(pod, silentNode, readyNode), "2024-07-09T16:03:00Z"},
 		"heartbeat, then Event": {list(pod, readyNode, event), "2024-07-09T16:04:00Z"},
 		"a later Event":         {list(pod, readyNode, strings.Replace(event, "16:04", "16:14", 1)), "2024-07-09T16:03:00Z"},
@@ -181,7 +196,7 @@ func TestTimeOfTheDump(t *testing.T) {
 			"2024-07-09T16:06:00Z"},
 		"Lease": {list(pod, readyNode, fmt.Sprintf(lease, "rack-1")), "2024-07-09T16:06:00Z"},
 	} {
-		if clock := must(read(strings.NewReader(test.text), Stdin)).Clock; words.Timestamp(clock.Now) != test.want {
+		if clock := must(read(strings.NewReader(test.text), Stdin)).Clock; clock.Now.UTC().Format(time.RFC3339) != test.want {
 			t.Errorf("%s: got %v, want %s", name, clock, test.want)
 		}
 	}
@@ -200,7 +215,7 @@ func TestALeaseIsJudgedBesideTheOthers(t *testing.T) {
 		"one fast clock":        {list(pod, node("rack-1", "16:06"), node("rack-2", "16:06"), node("rack-3", "16:09")), api.Undetermined},
 		"a clock an hour wrong": {list(pod, node("rack-1", "16:06"), node("rack-2", "15:06")), api.Undetermined},
 	} {
-		if got := must(explain.Explain(must(read(strings.NewReader(test.text), Stdin)))).Pods[0].Reason; got != test.want {
+		if got := must(overview(must(read(strings.NewReader(test.text), Stdin)))).Nodes[0].Reason; got != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
 		}
 	}
@@ -220,7 +235,7 @@ func TestMustGather(t *testing.T) {
 		image + "monitoring/rules.json":                             "{not json",
 	}
 	s := must(read(nil, writeTree(t, files)))
-	if s.PodsSeen() != 1 || s.Outcome(podsNode) != cluster.Absent || words.Timestamp(s.Clock.Now) != "2024-07-09T16:10:00Z" {
+	if must(overview(s)).PodsRead != 1 || must(overview(s)).Nodes[0].Reason != api.KubeletUnreachable || s.Clock.Now.UTC().Format(time.RFC3339) != "2024-07-09T16:10:00Z" {
 		t.Errorf("want one pod on a missing node at the gather's start, got %+v", s)
 	}
 }

@@ -1,63 +1,58 @@
 package dump
 
 import (
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
 
-// idlePods holds, by namespace, the pods that nobody has deleted. They are the bulk of a dump and few are ever asked
+// idlePods holds, by namespace, the pods that are not being deleted. They are most of a dump and few are ever asked
 // for, so they stay in protobuf, at a fraction of their decoded size.
 type idlePods map[string][]idlePod
 
 type idlePod struct {
-	identity
+	cluster.Ref
 	node   string
 	packed []byte
-	// inScope is whether it counts as looked at.
-	inScope bool
 }
 
-func (p idlePods) add(object cluster.Object, pod *corev1.Pod, inScope bool) error {
+func (p idlePods) add(object cluster.Object, pod *corev1.Pod) error {
 	packed, err := pod.Marshal()
-	p[pod.Namespace] = append(p[pod.Namespace], idlePod{identityOf(object), pod.Spec.NodeName, packed, inScope})
+	p[pod.Namespace] = append(p[pod.Namespace], idlePod{object.Ref(), pod.Spec.NodeName, packed})
 	return err
 }
 
-// load puts into the store the pods that a query selects.
-func (p idlePods) load(store *cluster.Snapshot, query cluster.Query) error {
-	byLabels, err := labels.Parse(query.Labels)
-	if err != nil {
-		return err
+// load stores the pods that a request asks for. It unpacks only those whose namespace, name and node can match.
+func (p idlePods) load(store *cluster.Snapshot, request cluster.Request) error {
+	namespaces, names, nodes := sets.New[string](), sets.New[string](), sets.New[string]()
+	request.For = slices.Clone(request.For)
+	for i, query := range request.For {
+		namespaces.Insert(query.Namespace)
+		switch query.By {
+		case cluster.PodsByNode:
+			nodes.Insert(query.Key)
+		case cluster.Terminating:
+			request.For[i].By = nil // the others are counted
+		}
+		names.Insert(query.Name)
 	}
-	byFields, err := fields.ParseSelector(query.Fields)
-	if err != nil {
-		return err
-	}
-	node, onNode := byFields.RequiresExactMatch("spec.nodeName")
-	name, named := byFields.RequiresExactMatch("metadata.name")
-	if query.Name != "" {
-		name, named = query.Name, true
-	}
-	namespaces := []string{query.Namespace}
-	if query.Namespace == "" {
-		namespaces = slices.Collect(maps.Keys(p))
-	}
-	for _, namespace := range namespaces {
-		for _, idle := range p[namespace] {
-			if (onNode && idle.node != node) || (named && idle.name != name) {
+	wanted := request.Filter()
+	for namespace, pods := range p {
+		if !namespaces.HasAny("", namespace) {
+			continue
+		}
+		for _, idle := range pods {
+			if !names.HasAny("", idle.Name) || (len(nodes) > 0 && !nodes.HasAny("", idle.node)) {
 				continue
 			}
 			pod := &corev1.Pod{}
 			if err := pod.Unmarshal(idle.packed); err != nil {
 				return err
 			}
-			if object := cluster.NewObject(cluster.Pods, pod); byLabels.Matches(labels.Set(pod.Labels)) && store.Keeps(query, object) {
+			if object := cluster.NewObject(cluster.Pods, pod); wanted(object) {
 				store.Put(object)
 			}
 		}

@@ -13,12 +13,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
-	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
 var idle = strings.NewReplacer("relay-0", "idle", "u1", "u2", `deletionTimestamp: "2024-07-09T16:00:00Z", `, "").Replace(pod)
@@ -65,7 +66,7 @@ func zipped(files map[string]string) string {
 }
 
 func stuckPods(s *cluster.Snapshot) (names []string) {
-	for _, result := range must(explain.Explain(s)).Pods {
+	for _, result := range must(overview(s)).Nodes {
 		names = append(names, result.Name)
 	}
 	return names
@@ -102,8 +103,8 @@ func TestTheWholeInputIsRead(t *testing.T) {
 		s, err := read(strings.NewReader(text), Stdin)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if got := stuckPods(s); !slices.Equal(got, []string{"relay-0"}) || s.PodsSeen() != 2 || len(s.Unread) > 0 {
-			t.Errorf("%s: want relay-0 of 2 pods, got %v of %d, and unread %v", name, got, s.PodsSeen(), s.Unread)
+		} else if got := stuckPods(s); !slices.Equal(got, []string{"relay-0"}) || must(overview(s)).PodsRead != 2 || len(s.SkippedFiles) > 0 {
+			t.Errorf("%s: want relay-0 of 2 pods, got %v of %d, and unread %v", name, got, must(overview(s)).PodsRead, s.SkippedFiles)
 		}
 	}
 }
@@ -152,7 +153,7 @@ func TestNoJoiningLosesThePod(t *testing.T) {
 		for _, i := range random.Perm(3) {
 			text += forms[random.IntN(len(forms))]([]string{idle, silentNode, pod}[i]) + joints[random.IntN(len(joints))]
 		}
-		if s, err := read(strings.NewReader(text), Stdin); err == nil && s.Gap == nil && len(stuckPods(s)) != 1 {
+		if answer, err := ask(triage.PodsAndNamespaces, strings.NewReader(text), Stdin); err == nil && !answer.Partial && len(answer.Nodes) != 1 {
 			t.Fatalf("the pod was lost from:\n%s", text)
 		}
 	}
@@ -186,11 +187,11 @@ func TestBundles(t *testing.T) {
 		packed := writeTree(t, map[string]string{"a.tar.gz": gzipped(tarred(test.files)), "a.zip": zipped(test.files)})
 		for _, path := range []string{writeTree(t, test.files), filepath.Join(packed, "a.tar.gz"), filepath.Join(packed, "a.zip")} {
 			s := must(read(nil, path))
-			if got := stuckPods(s); len(got) != 1 || s.Gap != nil || (test.at != "" && words.Timestamp(s.Clock.Now) != test.at) {
-				t.Errorf("%s in %s: got %v at %v, and gap %v", name, path, got, s.Clock, s.Gap)
+			if got := stuckPods(s); len(got) != 1 || (test.at != "" && s.Clock.Now.UTC().Format(time.RFC3339) != test.at) {
+				t.Errorf("%s in %s: got %v at %v", name, path, got, s.Clock)
 			}
-			if named := len(s.Unread) == 1 && strings.HasSuffix(string(s.Unread[0].Source), test.unread); named != (test.unread != "") {
-				t.Errorf("%s in %s: want %q unread, got %v", name, path, test.unread, s.Unread)
+			if named := len(s.SkippedFiles) == 1 && strings.HasSuffix(string(s.SkippedFiles[0].Source), test.unread); named != (test.unread != "") {
+				t.Errorf("%s in %s: want %q unread, got %v", name, path, test.unread, s.SkippedFiles)
 			}
 		}
 	}
@@ -203,9 +204,9 @@ func TestWhatWasNotReadKeepsTheAnswerOpen(t *testing.T) {
 		"another compression": tarred(map[string]string{"a.yaml": idle, "b.tar.xz": "\xfd7zXZ\x00"}),
 		"link to nowhere":     tarred(map[string]string{"a.yaml": idle, "b.yaml": "-> ../elsewhere.yaml"}),
 	} {
-		answer := must(explain.Explain(must(read(strings.NewReader(text), Stdin))))
-		if answer.Blocked() || !answer.Partial || len(answer.Unseen) != 1 {
-			t.Errorf("%s: got %+v", name, answer)
+		answer := must(overview(must(read(strings.NewReader(text), Stdin))))
+		if answer.Blocked() || !answer.Partial || !slices.ContainsFunc(answer.Unseen, func(u api.Unseen) bool { return strings.Contains(string(u.Source), "standard input") }) {
+			t.Errorf("%s: got partial=%t and %+v", name, answer.Partial, answer.Unseen)
 		}
 	}
 }
@@ -217,7 +218,7 @@ func TestLinksAreFollowedOnce(t *testing.T) {
 	} {
 		must(0, os.Symlink(target, filepath.Join(root, link)))
 	}
-	if s := must(read(nil, root)); len(stuckPods(s)) != 1 || s.PodsSeen() != 2 || len(s.Unread) != 1 {
-		t.Errorf("want 1 stuck pod of 2 and the broken link, got %v of %d and %v", stuckPods(s), s.PodsSeen(), s.Unread)
+	if s := must(read(nil, root)); len(stuckPods(s)) != 1 || must(overview(s)).PodsRead != 2 || len(s.SkippedFiles) != 1 {
+		t.Errorf("want 1 stuck pod of 2 and the broken link, got %v of %d and %v", stuckPods(s), must(overview(s)).PodsRead, s.SkippedFiles)
 	}
 }

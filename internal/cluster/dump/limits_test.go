@@ -11,8 +11,6 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
-
-	"github.com/pastgrace/pastgrace/internal/cluster"
 )
 
 // endless repeats a text, and counts how much of it was read.
@@ -53,7 +51,7 @@ func TestTheMembersOfAnArchiveShareTheLimit(t *testing.T) {
 		if strings.HasSuffix(b, ".gz") {
 			files[b] = gzipped(pod + strings.Repeat("\n", 2*sniffSize))
 		}
-		w := &walker{collector: newCollector(cluster.Scope{}, nil), progress: func(string) {}, inputSize: maxInputSize - int64(len(idle)) - 10}
+		w := &walker{collector: newCollector(nil), progress: func(string) {}, inputSize: maxInputSize - int64(len(idle)) - 10}
 		must(0, w.read(input{Reader: strings.NewReader(tarred(files)), wrappers: 1}))
 		if len(w.failures) != 1 || w.failures[0].path != "/"+b || !errors.Is(w.failures[0].err, errInputTooLarge) {
 			t.Errorf("%s: got %v", b, w.failures)

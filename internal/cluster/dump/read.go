@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	"github.com/pastgrace/pastgrace/internal/text"
 )
 
 // Stdin is the path that stands for standard input.
@@ -29,8 +29,8 @@ type Dump struct {
 }
 
 // Read fails if one of the paths is malformed. A malformed file in a folder or an archive is listed as unread.
-func (d Dump) Read(scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot, error) {
-	w := &walker{collector: newCollector(scope, d.Kinds), progress: d.Progress, directories: map[string]bool{}}
+func (d Dump) Read(stuckAfter time.Duration) (*cluster.Snapshot, error) {
+	w := &walker{collector: newCollector(d.Kinds), progress: d.Progress, directories: map[string]bool{}}
 	var names []string
 	for _, path := range d.Paths {
 		name := path
@@ -44,17 +44,12 @@ func (d Dump) Read(scope cluster.Scope, needs cluster.Needs) (*cluster.Snapshot,
 	}
 	snapshot := w.snapshot()
 	if err := checkDefinitions(snapshot); err != nil {
-		return nil, inFile(words.Some(names), err)
+		return nil, inFile(text.Some(names), err)
 	}
-	snapshot.Dump, snapshot.Unread = true, w.unread()
 	beats := beatsOf(snapshot)
-	snapshot.Clock = w.times.clock(d.TakenAt, d.Now, beats)
-	coverer := newCoverer(w.collector, snapshot, beats.leasesRead())
-	if scope.View == cluster.ObjectView && !snapshot.Scope.Resolve(coverer.resources()) {
-		return nil, fmt.Errorf("%s: holds no object of type %q", words.Some(names), scope.Type)
-	}
-	snapshot.Gap = inFile(words.Some(names), coverer.gap())
-	return snapshot, snapshot.Fill(needs, coverer.answer)
+	snapshot.Clock, snapshot.SkippedFiles = w.times.clock(d.TakenAt, d.Now, beats), w.unread()
+	snapshot.Clock.LeasesRead, snapshot.Clock.StuckAfter = beats.leasesRead(), stuckAfter
+	return snapshot, nil
 }
 
 func (d Dump) readPath(w *walker, path, name string) error {

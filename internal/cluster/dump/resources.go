@@ -1,8 +1,9 @@
 package dump
 
 import (
+	"slices"
+
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // shortNames holds those of the built-in resources, which only discovery would tell.
@@ -15,24 +16,22 @@ var shortNames = map[string][]string{
 	"services": {"svc"}, "statefulsets.apps": {"sts"}, "storageclasses.storage.k8s.io": {"sc"},
 }
 
-// resources stands in for discovery, with the kinds of which an object was saved.
-func (c coverer) resources() []cluster.Resource {
-	kinds := c.store.Kinds()
-	if len(c.podsIn) > 0 {
-		kinds = append(kinds, cluster.Pods)
+// discovery offers the kinds of which an object was saved.
+func (s *source) discovery() cluster.Object {
+	kinds, group := s.store.Kinds(), &cluster.APIGroup{}
+	if len(s.podsIn) > 0 && !slices.ContainsFunc(kinds, cluster.Pods.Is) {
+		kinds = append(kinds, cluster.Pods.Metadata())
 	}
-	var resources []cluster.Resource
 	for _, kind := range kinds {
-		name, objects := kind.GroupResource().String(), c.store.Objects(kind, "")
-		definition := values.OrZero(cluster.Get[cluster.Definition](c.store, cluster.Definitions, "", name))
-		resources = append(resources, cluster.Resource{
-			Kind: kind, Namespaced: len(objects) == 0 || objects[0].Namespace != "",
-			ShortNames: append(definition.Spec.Names.ShortNames, shortNames[name]...),
-		})
-		if kind.Is(cluster.Namespaces) {
+		name, objects := kind.GroupResource().String(), s.store.Select(cluster.Query{Kind: kind})
+		resource := cluster.Resource{Kind: kind, Namespaced: len(objects) == 0 || objects[0].Namespace != "", ShortNames: shortNames[name]}
+		for _, definition := range cluster.AllAs[cluster.Definition](s.store.Select(cluster.Query{Kind: cluster.Definitions, Name: name})) {
+			resource.ShortNames = definition.Spec.Names.ShortNames
+		}
+		if group.Resources = append(group.Resources, resource); kind.Is(cluster.Namespaces) {
 			project := cluster.Kind{GroupVersionKind: cluster.Project.WithVersion("v1"), Resource: "projects"}
-			resources = append(resources, cluster.Resource{Kind: project})
+			group.Resources = append(group.Resources, cluster.Resource{Kind: project})
 		}
 	}
-	return resources
+	return cluster.NewObject(cluster.Discovery, group)
 }

@@ -77,7 +77,7 @@ func (c *client) get(ctx context.Context, query cluster.Query) (runtime.Object, 
 		return c.metadataOf(query).Get(ctx, query.Name, metav1.GetOptions{})
 	}
 	request := at(c.rest.Get(), query).Name(query.Name)
-	if builtIn(query.Kind) {
+	if query.Kind.HasClientType() {
 		return request.Do(ctx).Get()
 	}
 	body, err := asJSON(ctx, request)
@@ -89,7 +89,7 @@ func (c *client) list(ctx context.Context, query cluster.Query, page metav1.List
 		return c.metadataOf(query).List(ctx, page)
 	}
 	request := at(c.rest.Get(), query).SpecificallyVersionedParams(&page, metav1.ParameterCodec, metav1.SchemeGroupVersion)
-	if builtIn(query.Kind) {
+	if query.Kind.HasClientType() {
 		return request.Do(ctx).Get()
 	}
 	body, err := asJSON(ctx, request)
@@ -114,7 +114,7 @@ func (c *client) watch(ctx context.Context, query cluster.Query, options metav1.
 	switch {
 	case query.Kind.MetadataOnly():
 		return c.metadataOf(query).Watch(ctx, options)
-	case builtIn(query.Kind):
+	case query.Kind.HasClientType():
 		return at(c.rest.Get(), query).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Watch(ctx)
 	}
 	return c.dynamic.Resource(query.Kind.GroupVersion().WithResource(query.Kind.Resource)).Namespace(query.Namespace).Watch(ctx, options)
@@ -122,11 +122,6 @@ func (c *client) watch(ctx context.Context, query cluster.Query, options metav1.
 
 func (c *client) metadataOf(query cluster.Query) metadata.ResourceInterface {
 	return c.metadata.Resource(query.Kind.GroupVersion().WithResource(query.Kind.Resource)).Namespace(query.Namespace)
-}
-
-// builtIn reports whether the kind is read into client-go's type, and so can come in protobuf.
-func builtIn(kind cluster.Kind) bool {
-	return scheme.Scheme.Recognizes(kind.GroupVersionKind) && kind != kind.Generic()
 }
 
 func at(request *rest.Request, query cluster.Query) *rest.Request {
@@ -165,8 +160,8 @@ func objectOf(kind cluster.Kind, item runtime.Object) (cluster.Object, error) {
 // detach copies an object out of its page, without the bulk that no rule reads.
 func detach(object cluster.Object) cluster.Object {
 	object.Trim()
-	if whole, ok := object.Whole.(runtime.Object); ok {
-		object.Whole = whole.DeepCopyObject().(metav1.Object)
+	if whole, ok := object.Typed.(runtime.Object); ok {
+		object.Typed = whole.DeepCopyObject().(metav1.Object)
 	}
 	return object
 }

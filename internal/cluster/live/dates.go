@@ -8,7 +8,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
 
-// dates notes the API server's time at its first and its latest answer. Deadlines are on that clock, and judging a long
+// dates notes the API server's time at its first and its latest answer. Deadlines are on that clock, and evaluating a long
 // scan by its start never makes a pod look late.
 type dates struct {
 	next          http.RoundTripper
@@ -38,11 +38,12 @@ func (d *dates) RoundTrip(request *http.Request) (*http.Response, error) {
 // WrappedRoundTripper lets client-go cancel a request that has timed out.
 func (d *dates) WrappedRoundTripper() http.RoundTripper { return d.next }
 
-func (d *dates) clock() cluster.Clock {
-	if first := d.first.Load(); first != nil {
-		// A watch goes on long after its Date.
-		latest := d.latest.Load()
-		return cluster.Clock{Now: first.server, ReadUntil: latest.server.Add(time.Since(latest.local)), Basis: "the API server's clock"}
+func (d *dates) set(clock *cluster.Clock) {
+	first, latest := d.first.Load(), d.latest.Load()
+	if first == nil {
+		clock.Now, clock.Basis = time.Now().UTC().Truncate(time.Second), "this machine's clock"
+		return
 	}
-	return cluster.Clock{Now: time.Now().UTC().Truncate(time.Second), Basis: "this machine's clock"}
+	// A watch goes on long after its Date.
+	clock.Now, clock.ReadUntil, clock.Basis = first.server, latest.server.Add(time.Since(latest.local)), "the API server's clock"
 }

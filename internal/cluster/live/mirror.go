@@ -32,18 +32,18 @@ func NewMirror(ctx context.Context, config *rest.Config) (*Mirror, error) {
 
 var errSecrets = errors.New("the watcher never reads Secrets")
 
-// mirroredWhole lists the kinds of which every object is kept, since each answer about the agents takes them all.
-var mirroredWhole = []cluster.Kind{cluster.Nodes, cluster.Reports, cluster.DaemonSets}
+// mirroredInFull lists the kinds of which every object is kept, since each answer about the agents takes them all.
+var mirroredInFull = []cluster.Kind{cluster.Nodes, cluster.Reports, cluster.DaemonSets}
 
 // standingFor returns the query whose watch answers another, if one does.
 func standingFor(query cluster.Query) (cluster.Query, bool) {
-	selects := query.Fields != "" || query.Labels != ""
-	switch whole := values.Find(mirroredWhole, query.Kind.Is); {
-	case whole != nil:
-		return cluster.Query{Kind: *whole}, !selects
-	case query.Kind.Is(cluster.Pods) && query.Labels != "" && query.Keep == cluster.Everything && query.Fields == "":
+	selects := query.FieldSelector() != "" || query.Labels != ""
+	switch full := values.Find(mirroredInFull, query.Kind.Is); {
+	case full != nil:
+		return cluster.Query{Kind: *full}, !selects
+	case query.Kind.Is(cluster.Pods) && query.Labels != "" && query.By == nil && query.Fields == "":
 		return query, true // the pods of an agent, or of a finalizer's owner
-	case query.Keep != cluster.BeingDeleted || query.Namespace != "" || selects:
+	case query.By != cluster.Terminating || query.Namespace != "" || selects:
 		return query, false
 	case query.Kind.Is(cluster.Pods):
 		// Pods are deleted all the time, and each would otherwise cost a request of its own.
@@ -54,6 +54,9 @@ func standingFor(query cluster.Query) (cluster.Query, bool) {
 
 // answer reports false for a query that the API server has to answer.
 func (m *Mirror) answer(ctx context.Context, query cluster.Query) ([]cluster.Object, cluster.Coverage, bool) {
+	if m == nil {
+		return nil, cluster.Coverage{}, false
+	}
 	if query.Kind.GroupResource() == corev1.Resource("secrets") {
 		return nil, cluster.Coverage{Outcome: cluster.Forbidden, Err: errSecrets}, true
 	}
@@ -70,11 +73,11 @@ func (m *Mirror) answer(ctx context.Context, query cluster.Query) ([]cluster.Obj
 	return objects, coverage, true
 }
 
-// refusal spares the API server, and its audit log, the requests for a kind that is known to be closed.
+// refusal spares the API server, and its audit log, the requests for a kind that is known to be forbidden.
 func (m *Mirror) refusal(kind cluster.Kind) cluster.Coverage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if known := m.watches[cluster.Query{Kind: kind.Metadata(), Keep: cluster.BeingDeleted}]; known != nil {
+	if known := m.watches[cluster.Query{Kind: kind.Metadata(), By: cluster.Terminating}]; known != nil {
 		err := known.failure()
 		return cluster.Coverage{Outcome: outcomeOf(err, ""), Err: err}
 	}
@@ -91,8 +94,8 @@ func (m *Mirror) watch(query cluster.Query) *standingQuery {
 	return m.watches[query]
 }
 
-// prune ends the watches that nothing has asked for since it was last called, as after a CRD has gone.
-func (m *Mirror) prune() {
+// Prune ends the watches that nothing has asked for since it was last called, as after a CRD has gone.
+func (m *Mirror) Prune() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for query, standing := range m.watches {

@@ -72,10 +72,10 @@ func (c Cluster) Types(ctx context.Context, prefix string) ([]string, error) {
 
 // Terminating lists the objects of a type that are being deleted and whose names begin with prefix.
 func (c Cluster) Terminating(ctx context.Context, typeName, prefix string) ([]string, error) {
-	scope := cluster.Scope{Type: typeName, Namespace: c.OwnNamespace}
 	resources, err := c.resources(ctx)
-	if err != nil || !scope.Resolve(resources) {
+	resource, offered := cluster.Resolve(typeName, resources)
+	if !offered {
 		return nil, err
 	}
-	return c.Names(ctx, NameKind{kind: scope.Kind, terminating: true, namespaced: scope.Namespace != ""}, prefix)
+	return c.Names(ctx, NameKind{kind: resource.Kind, terminating: true, namespaced: resource.Namespaced}, prefix)
 }

@@ -35,11 +35,11 @@ func outcomeOf(err error, name string) cluster.Outcome {
 
 // confirmNotServed accepts a 404 or 405 as "there are none" only if discovery agrees. A proxy or a broken aggregated API
 // answers the same for a resource that has objects.
-func (r *reader) confirmNotServed(query cluster.Query, coverage cluster.Coverage) cluster.Coverage {
+func (s *Session) confirmNotServed(query cluster.Query, coverage cluster.Coverage) cluster.Coverage {
 	if coverage.Outcome != cluster.NotServed {
 		return coverage
 	}
-	lists, err := r.offered()
+	lists, err := s.offered()
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	offered := slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
 		return list.GroupVersion == query.Kind.GroupVersion().String() &&

@@ -25,7 +25,7 @@ const (
 // eachPage lists a query, and goes on where it was when a later page fails. A failure of the first page is the answer.
 // It returns the resourceVersion of that page.
 func (c *client) eachPage(ctx context.Context, query cluster.Query, visit func(cluster.Object)) (version string, err error) {
-	options := metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields, Limit: pageSize}
+	options := metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.FieldSelector(), Limit: pageSize}
 	// A list is in the order of its keys, so one that starts over can skip up to the last key that it gave.
 	var last, skipUpTo string
 	for failures := 0; ; {

@@ -29,10 +29,10 @@ const (
 	// for listStallTimeout, the API server's own limit for a page. A quiet watch is normal, so each watch is given a short
 	// timeout, and has hung if it is still open watchOverrun later.
 	listStallTimeout = time.Minute
-	watchOverrun    = 15 * time.Second
+	watchOverrun     = 15 * time.Second
 	// These get up to 100% jitter, so that the kinds do not renew at the same time.
-	watchTimeout   = 45 * time.Second
-	maxBackoff = 15 * time.Second
+	watchTimeout = 45 * time.Second
+	maxBackoff   = 15 * time.Second
 	// pollInterval is for a kind that cannot be watched or cannot be listed.
 	pollInterval = 5 * time.Minute
 )
@@ -160,7 +160,7 @@ func (s *standingQuery) list(ctx context.Context) (string, error) {
 
 func (s *standingQuery) store(objects map[types.NamespacedName]cluster.Object, object cluster.Object, exists bool) {
 	key := types.NamespacedName{Namespace: object.Namespace, Name: object.Name}
-	if exists && (s.query.Keep == cluster.Everything || object.Deleting()) {
+	if exists && (s.query.By == nil || object.Deleting()) {
 		objects[key] = detach(object)
 	} else {
 		delete(objects, key)

@@ -4,60 +4,41 @@ import (
 	"io"
 	"time"
 
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/cause"
+	"github.com/pastgrace/pastgrace/internal/render"
+	"github.com/pastgrace/pastgrace/internal/triage"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// ChangeType is what has happened to a deletion between two scans of a watch.
-type ChangeType int
-
-// The types of change.
-const (
-	// Updated is a deletion that is new, or has another cause or verdict.
-	Updated ChangeType = iota
-	Finished
-	// NoLongerBlocking is an object that the watched one has stopped waiting for. It may still exist.
-	NoLongerBlocking
-)
-
-// Change is one deletion's change. Its Result is the last that was seen.
-type Change struct {
-	Type ChangeType
-	explain.Result
-}
-
-// WriteChanges prints a line for each change. The first deletion of each new problem also gets its cause and first step.
-func WriteChanges(w io.Writer, at time.Time, changes []Change, options Options) error {
-	p := page{Options: options}
-	stamp, explained := indent(0).with(at.UTC().Format(time.TimeOnly+"Z ")), map[string]bool{}
-	below := margin{stamp.rest, stamp.rest}
+// WriteChanges prints a line for each change. The first deletion of each new root cause also gets the cause and its first step.
+func WriteChanges(w io.Writer, clock cluster.Clock, changes []triage.Change, options render.Options) error {
+	p := newPage(options, clock)
+	stamp, explained := left.With(clock.Now.UTC().Format(time.TimeOnly+"Z ")), sets.New[cause.Key]()
 	for _, change := range changes {
-		name := change.Object.Located()
-		switch {
-		case change.Type == Finished:
-			p.paragraph(stamp, green, name+" is gone.")
-		case change.Type == NoLongerBlocking:
-			p.paragraph(stamp, green, name+" no longer blocks it.")
+		switch name := change.Object.Located(); {
+		case change.Type == triage.Finished:
+			p.Paragraph(stamp, render.Green, name+" is gone.")
+		case change.Type == triage.NoLongerBlocking:
+			p.Paragraph(stamp, render.Green, name+" no longer blocks it.")
 		case !change.Blocked():
-			p.paragraph(stamp, plain, name+" is terminating, and not stuck: "+string(change.Reason)+".")
+			p.Paragraph(stamp, render.Plain, name+" is terminating, and not stuck: "+string(change.Reason)+".")
 		default:
 			line := name + " is stuck: " + string(change.Reason)
-			if change.ForceDelete != "" {
+			if change.ForceDelete != "" && change.Object.Deleting() {
 				line += ", force delete " + string(change.ForceDelete)
 			}
-			p.paragraph(stamp, bold, line+".")
-			if explained[change.Summary] {
+			if p.Paragraph(stamp, render.Bold, line+"."); explained.Has(change.Roots[0].Identity()) {
 				continue
 			}
-			explained[change.Summary] = true
-			p.paragraph(below, plain, sentence(change.Summary))
-			for _, step := range change.NextSteps[:min(len(change.NextSteps), 1)] {
-				p.paragraph(below.with("Next: "), plain, "["+string(step.Where)+"] "+sentence(step.Action))
-				if step.Command != "" {
-					p.line(below.rest+"  ", cyan, step.Command)
-				}
+			explained.Insert(change.Roots[0].Identity())
+			p.Paragraph(stamp.Continued(), render.Plain, render.Sentence(change.Summary))
+			for _, step := range values.First(change.NextSteps, 1) {
+				p.Step(stamp.Continued().With("Next: "), step)
 			}
 		}
 	}
-	_, err := io.WriteString(w, p.content.String())
-	return err
+	return p.Print(w)
 }

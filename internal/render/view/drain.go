@@ -2,82 +2,93 @@ package view
 
 import (
 	"fmt"
+	"io"
 	"slices"
-	"strings"
 
-	policyv1 "k8s.io/api/policy/v1"
-
-	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
-	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/cluster/drain"
+	"github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/triage"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// drain is a drain's result as it is printed.
-type drain struct {
-	Node string `json:"node"`
-	// Cordoned is nil where the Node could not be read.
-	Cordoned *bool    `json:"cordoned,omitempty"`
-	Budgets  []budget `json:"disruptionBudgets,omitempty"`
-}
-
-// budget is a disruption budget that lets none of Pods be evicted.
-type budget struct {
-	Namespace      string   `json:"namespace"`
-	Name           string   `json:"name"`
-	CurrentHealthy int32    `json:"currentHealthy"`
-	DesiredHealthy int32    `json:"desiredHealthy"`
-	Pods           []string `json:"pods"`
-}
-
-func newDrain(result *explain.Result) *drain {
-	if result == nil {
-		return nil
+// WriteForecast prints what blocks the drains, or would.
+func WriteForecast(w io.Writer, forecast *triage.Forecast, options render.Options) error {
+	if options.Format.Structured() {
+		return render.Encode(w, options.Format, forecast)
 	}
-	d := &drain{Node: result.Name}
-	if result.Status != "" {
-		d.Cordoned = new(result.Status == explain.Cordoned)
-	}
-	for _, cause := range result.Causes {
-		if pdb := cluster.As[policyv1.PodDisruptionBudget](cause.On); pdb != nil {
-			b := budget{text.Clean(pdb.Namespace), text.Clean(pdb.Name), pdb.Status.CurrentHealthy, pdb.Status.DesiredHealthy, nil}
-			for _, edge := range cause.Edges {
-				b.Pods = append(b.Pods, text.Clean(edge.From.Name))
-			}
-			d.Budgets = append(d.Budgets, b)
+	p, unseen := newPage(options, forecast.Clock), slices.Clone(forecast.Unseen)
+	var blocked, risky []triage.NodeForecast
+	var free, unscanned []string
+	for _, node := range forecast.Nodes {
+		switch {
+		case node.Blocked():
+			blocked = append(blocked, node)
+		case len(node.Risks) > 0, len(forecast.Nodes) == 1:
+			risky = append(risky, node)
+		default:
+			free = append(free, node.Name)
+		}
+		if !node.SeenByAgent && node.Pods > 0 {
+			unscanned = append(unscanned, node.Name)
+		}
+		for _, gap := range node.Unseen {
+			unseen = append(unseen, api.Unseen{Source: gap.Source, Why: "beneath the running pods of " + node.Name + ": " + gap.Why})
 		}
 	}
-	return d
+	all := slices.Concat(blocked, risky)
+	explained, _ := bounded(p, all, objectsShown)
+	for _, node := range explained {
+		p.nodeForecast(node)
+	}
+	p.boundedBullets(left, "More nodes, which -o wide explains:", values.Map(all[len(explained):], briefly))
+	if p.Blank(); len(free) > 0 {
+		p.Paragraph(left, render.Green, "Nothing was found that would block the drain of "+p.nodes(free)+".")
+	}
+	if p.Blank(); len(unscanned) > 0 {
+		p.Paragraph(left, render.Yellow, "No agent has just scanned "+p.nodes(unscanned)+", so a dead mount or a hung runtime there may not show.")
+	}
+	p.refreshes(forecast.Refreshes, "these nodes are evaluated from the API")
+	p.unseen(unseen)
+	p.Blank()
+	p.evaluatedAt()
+	return p.Print(w)
 }
 
-func (p *printer) drain() {
-	d := newDrain(p.Drain)
-	if d == nil || d.Cordoned == nil {
-		return
-	}
-	p.blank()
+func (p *page) nodeForecast(node triage.NodeForecast) {
+	pods, tone := text.Count(node.Pods, "pod"), render.Bold
+	var state string
 	switch {
-	case !*d.Cordoned:
-		p.paragraph(indent(0), plain, "Node "+d.Node+" is not cordoned, so no drain is under way.")
-	case len(d.Budgets) > 0:
-		p.paragraph(indent(0), red, "Node "+d.Node+" is cordoned, and these disruption budgets allow no eviction from it:")
-		rows := [][]string{{"BUDGET", "HEALTHY", "REQUIRED", "PODS HERE"}}
-		for _, b := range d.Budgets {
-			pods := words.Some(b.Pods)
-			if p.wide() {
-				pods = strings.Join(b.Pods, ", ")
-			}
-			rows = append(rows, []string{b.Namespace + "/" + b.Name, fmt.Sprint(b.CurrentHealthy), fmt.Sprint(b.DesiredHealthy), pods})
-		}
-		p.table(indent(1), rows)
-		var reasons []string
-		for _, cause := range p.Drain.Causes {
-			if why := sentence(cause.Summary); !slices.Contains(reasons, why) {
-				reasons = append(reasons, why)
-			}
-		}
-		p.bullets(indent(1), "Why, with the steps in kubectl pastgrace drain "+d.Node+":", reasons)
-	case !p.Lacks(cluster.Budgets):
-		p.paragraph(indent(0), plain, "Node "+d.Node+" is cordoned, and no disruption budget holds these pods.")
+	case node.UnderWay && node.Blocked():
+		state = fmt.Sprintf("the drain by %s is blocked, with %s left", node.By, pods)
+	case node.Blocked():
+		state = fmt.Sprintf("a drain by %s would be blocked (%s to evict)", node.By, pods)
+	case node.UnderWay:
+		state, tone = fmt.Sprintf("nothing was found that blocks the drain by %s, with %s left", node.By, pods), render.Green
+	default:
+		state, tone = fmt.Sprintf("nothing was found that would block a drain by %s (%s to evict)", node.By, pods), render.Green
 	}
+	p.Blank()
+	p.Paragraph(left, tone, "Node "+node.Name+": "+state+".")
+	for _, o := range slices.Concat(node.Obstacles, node.Risks) {
+		heading, tone := string(o.Reason), render.Red
+		if len(o.Pods) > 0 {
+			heading += ": " + p.names(o.Pods)
+		}
+		if o.Risk {
+			heading, tone = "Risk, "+heading, render.Yellow
+		}
+		p.Blank()
+		p.Paragraph(body, tone, heading)
+		p.Paragraph(render.Indent(2), render.Plain, render.Sentence(o.Summary))
+		p.Steps(render.Indent(2), "Next:", o.NextSteps)
+	}
+}
+
+func briefly(node triage.NodeForecast) string {
+	if !node.Blocked() {
+		return node.Name + ": no obstacle, " + text.Count(len(node.Risks), "risk")
+	}
+	return node.Name + ": " + text.Some(values.Map(node.Obstacles, func(o drain.Obstacle) string { return string(o.Reason) }))
 }

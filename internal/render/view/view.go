@@ -1,146 +1,167 @@
-// Package view prints the plugin's answers, for people or for programs. It stands apart from render, which the agent links.
+// Package view prints the plugin's answers, for people or for programs. It is separate from render, which the agent links.
 package view
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
-	"github.com/pastgrace/pastgrace/internal/cluster/words"
+	"github.com/pastgrace/pastgrace/internal/cluster/fleet"
+	"github.com/pastgrace/pastgrace/internal/cluster/graph"
 	"github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/triage"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// Options says how to print.
-type Options struct {
-	Format render.Format
-	Color  bool
-	// Width is where prose wraps. With 0 it does not, which suits grep.
-	Width int
+var left, body = render.Indent(0), render.Indent(1)
+
+// What -o table leaves to -o wide.
+const (
+	objectsShown = 5
+	causesShown  = 20
+	whyLimit     = 400
+)
+
+type page struct {
+	render.Page
+	clock cluster.Clock
+}
+
+func newPage(options render.Options, clock cluster.Clock) *page {
+	return &page{render.Page{Options: options}, clock}
+}
+
+// document adds to the common JSON form what only the plugin knows.
+type document struct {
+	api.Document
+	JudgedAt   cluster.Clock     `json:"judgedAt"`
+	Drain      *triage.NodeDrain `json:"drain,omitempty"`
+	BlindSpots fleet.BlindSpots  `json:"blindSpots,omitzero"`
+	Refreshes  []fleet.Refresh   `json:"looks,omitempty"`
 }
 
 // Write prints an answer.
-func Write(w io.Writer, answer *explain.Answer, options Options) error {
+func Write(w io.Writer, a *triage.Answer, options render.Options) error {
 	if options.Format.Structured() {
-		return render.Encode(w, options.Format, newDocument(answer))
+		findings := values.Map(a.Findings(), func(n *graph.Node) api.Finding { return n.Finding })
+		return render.Encode(w, options.Format, document{api.NewDocument(findings, a.Unseen), a.Clock, a.Drain, a.BlindSpots, a.Refreshes})
 	}
-	p := &printer{page: page{Options: options}, Answer: answer}
-	switch view := answer.Scope.View; {
-	case answer.Gone:
-		p.paragraph(indent(0), green, "It is gone.")
-	case view == cluster.AllView:
-		p.allView()
-	case view == cluster.ObjectView:
-		p.objectView()
-	case view == cluster.PodView:
-		p.podView()
-	case view == cluster.NamespaceView:
-		p.namespaceView()
-	default:
-		p.overview()
+	p := newPage(options, a.Clock)
+	if a.Subjects == triage.OneObject {
+		return p.objects(a).Print(w)
 	}
-	p.footer()
-	_, err := io.WriteString(w, p.content.String())
-	return err
+	p.list(a)
+	p.footer(a)
+	return p.Print(w)
 }
 
-type printer struct {
-	page
-	*explain.Answer
+// bounded splits off the items to show, which with -o wide are all, and describes the rest.
+func bounded[T any](p *page, items []T, limit int) (shown []T, rest string) {
+	if p.Wide() || len(items) <= limit+1 {
+		return items, ""
+	}
+	return items[:limit], fmt.Sprintf("and %d more, which -o wide lists", len(items)-limit)
 }
 
-func (p *printer) wide() bool { return p.Format == render.Wide }
+// boundedBullets is for a list that could be as long as the cluster is large.
+func (p *page) boundedBullets(m render.Margin, heading string, items []string) {
+	shown, rest := bounded(p, items, causesShown)
+	if p.Bullets(m, heading, shown); rest != "" {
+		p.Paragraph(m.With("  "), render.Faint, rest)
+	}
+}
 
-func (p *printer) overview() {
-	problems := explain.Problems(p.Pods)
-	p.headline(problems)
-	var titles []string
-	for i, problem := range problems {
-		if p.wide() || i < problemsShown {
-			p.problem(problem, len(problems))
-		} else {
-			titles = append(titles, p.title(problem)+", force delete "+string(problem.Riskiest().ForceDelete))
+// names lists the first few, or with -o wide all.
+func (p *page) names(names []string) string {
+	if p.Wide() {
+		return strings.Join(names, ", ")
+	}
+	return text.Some(names)
+}
+
+func (p *page) nodes(names []string) string {
+	return text.Count(len(names), "node") + " (" + p.names(names) + ")"
+}
+
+func (p *page) footer(a *triage.Answer) {
+	p.Blank()
+	for _, spot := range []struct {
+		nodes  []string
+		format string
+	}{
+		{a.BlindSpots.NotReady, "Not Ready: %s. A pod that is deleted there may get stuck."},
+		{a.BlindSpots.WithoutAgent, "No working agent: %s. Containers that outlive their pod are not detected there; kubectl pastgrace doctor says why."},
+		{a.BlindSpots.Unconfirmed, "Not known to have a working agent: %s."},
+	} {
+		if len(spot.nodes) > 0 {
+			p.Paragraph(left, render.Yellow, fmt.Sprintf(spot.format, p.nodes(spot.nodes)))
 		}
 	}
-	p.bullets(indent(0), "Further problems, which -o wide explains:", p.bounded(titles))
-	p.namespaces(p.wide() || len(p.Namespaces)+len(problems) <= problemsInFull)
-	p.movingPods()
-	p.drain()
+	p.refreshes(a.Refreshes, "the findings on these nodes are older, and none counts as safe")
+	unseen := slices.Concat(values.Map(a.Findings(), func(n *graph.Node) []api.Unseen { return n.Unseen })...)
+	p.unseen(slices.Concat(unseen, a.Unseen))
+	p.Blank()
+	switch {
+	case a.Omitted > 0:
+		p.Paragraph(left, render.Faint, "In progress and not stuck: "+text.Count(a.Omitted, "deletion")+", which --all lists.")
+	case a.Subjects == triage.PodsAndNamespaces && !a.Blocked() && a.Node == "":
+		p.Paragraph(left, render.Faint, "kubectl pastgrace all also checks claims, volumes, custom resources and every other kind.")
+	}
+	if a.Subjects != triage.OneObject && a.Blocked() {
+		p.Paragraph(left, render.Faint, "To see one object in full: kubectl pastgrace TYPE/NAME -n NAMESPACE")
+	}
+	p.evaluatedAt()
 }
 
-func (p *printer) headline(problems []explain.Problem) {
-	var stuck []string
-	if pods := len(slices.Concat(problems...)); pods > 0 {
-		stuck = append(stuck, words.Count(pods, "pod")+", behind "+words.Count(len(problems), "problem"))
+func (p *page) refreshes(refreshes []fleet.Refresh, consequence string) {
+	type outcome struct {
+		answered bool
+		reason   fleet.Reason
 	}
-	if namespaces := p.stuckNamespaces(); namespaces > 0 {
-		stuck = append(stuck, words.Count(namespaces, "namespace"))
+	var failures []string
+	for _, same := range values.GroupBy(refreshes, func(r fleet.Refresh) outcome { return outcome{r.Answered, r.Reason} }) {
+		nodes := values.Map(same, func(r fleet.Refresh) string { return r.Node })
+		if !same[0].Answered {
+			failures = append(failures, p.names(nodes)+": "+render.Sentence(same[0].Why))
+			continue
+		}
+		p.Blank()
+		p.Paragraph(left, render.Faint, fmt.Sprintf("Refreshed by %s (%s).", text.Count(len(nodes), "agent"), p.names(nodes)))
 	}
-	if len(stuck) > 0 {
-		p.paragraph(indent(0), bold, "Stuck: "+strings.Join(stuck, "; ")+".")
-		return
-	}
-	line := "No pod is stuck"
-	if p.NamespacesListed {
-		line = "No pod or namespace is stuck"
-	}
-	if p.Scope.Namespace != "" {
-		line += " in namespace " + p.Scope.Namespace
-	}
-	if p.Scope.Node != "" {
-		line += " on node " + p.Scope.Node
-	}
-	p.paragraph(indent(0), green, line+" ("+words.Count(p.PodsSeen, "pod")+" looked at).")
+	p.Bullets(left, "The refresh failed, so "+consequence+":", failures)
 }
 
-func (p *printer) stuckNamespaces() int {
-	stuck := 0
-	for _, namespace := range p.Namespaces {
-		if namespace.Blocked() {
-			stuck++
+// unseen gives each source once or, with -o wide, each of its errors.
+func (p *page) unseen(unseen []api.Unseen) {
+	groups := values.GroupBy(unseen, func(u api.Unseen) api.Unseen {
+		if p.Wide() {
+			return u
 		}
-	}
-	return stuck
+		return api.Unseen{Source: u.Source}
+	})
+	p.boundedBullets(left, "Could not be read:", values.Map(groups, func(same []api.Unseen) string {
+		if p.Wide() {
+			return string(same[0].Source) + ": " + same[0].Why
+		}
+		return string(same[0].Source) + ": " + text.Truncate(same[0].Why, whyLimit)
+	}))
 }
 
-func (p *printer) footer() {
-	p.blindSpots(p.BlindSpots)
-	p.looks(p.Looks, "what stands above of these nodes is older, and nothing there counts as safe")
-	unseen := slices.Clone(p.Unseen)
-	for _, finding := range p.Results() {
-		for _, u := range finding.Unseen {
-			// A finding may add what the source would have told.
-			same := slices.IndexFunc(unseen, func(known api.Unseen) bool {
-				return known.Source == u.Source && strings.HasPrefix(u.Why, known.Why)
-			})
-			if same < 0 {
-				unseen = append(unseen, u)
-			} else {
-				unseen[same] = u
-			}
-		}
-	}
-	var lines []string
-	for _, u := range unseen {
-		if !p.wide() && p.Scope.View != cluster.PodView {
-			u.Why = text.Truncate(u.Why, whyLimit)
-		}
-		lines = append(lines, string(u.Source)+": "+u.Why)
-	}
-	p.bullets(indent(0), "Could not be read:", p.bounded(lines))
+func (p *page) evaluatedAt() {
+	p.Paragraph(left, render.Faint, fmt.Sprintf("Evaluated at %s, by %s.", text.Timestamp(p.clock.Now), p.clock.Basis))
+}
 
-	p.blank()
-	if p.Moving > 0 {
-		p.paragraph(indent(0), faint, "Under way and not stuck: "+words.Count(p.Moving, "deletion")+", which --all lists.")
+// source says where a pod's finding comes from and, for an agent's, how old it is.
+func (p *page) source(n *graph.Node) string {
+	switch {
+	case n.Origin != api.OriginAgent:
+		return "from the API alone"
+	case n.ObservedAt.IsZero():
+		return "from the node's agent"
 	}
-	if p.Scope.View == cluster.Overview && p.Blocked() {
-		p.paragraph(indent(0), faint, "To see one in full: kubectl pastgrace pod NAME -n NAMESPACE, or kubectl pastgrace namespace NAME.")
-	}
-	if p.Scope.View == cluster.Overview && !p.Blocked() && p.Scope.Node == "" {
-		p.paragraph(indent(0), faint, "kubectl pastgrace all looks further, at claims, volumes, custom resources and every other kind.")
-	}
-	p.judgedAt(p.Clock)
+	return "from the node's agent, " + p.clock.Relative(n.ObservedAt)
 }

@@ -1,65 +1,74 @@
 package view
 
 import (
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
-	"github.com/pastgrace/pastgrace/internal/cluster"
-	"github.com/pastgrace/pastgrace/internal/cluster/explain"
 	"github.com/pastgrace/pastgrace/internal/render"
+	"github.com/pastgrace/pastgrace/internal/triage"
+	. "github.com/pastgrace/pastgrace/test/scene"
 )
 
 // The golden files of cmd/kubectl-pastgrace cover the layout off a terminal.
 
-func TestOnATerminal(t *testing.T) {
-	command := "kubectl get pods " + strings.Repeat("--long-flag ", 10) + "-A"
-	answer := &explain.Answer{Scope: cluster.Scope{View: cluster.PodView}, Pods: []explain.Result{{Finding: api.Finding{
-		Reason: api.Undetermined, ForceDelete: api.Unsafe, Summary: strings.Repeat("word ", 40) + "\x1b]0;title\a",
-		NextSteps: []api.Step{{Where: api.OnWorkstation, Action: "Look", Command: command}},
-	}}}}
-	write := func(options Options) string {
-		var text strings.Builder
-		options.Format = render.Table
-		if err := Write(&text, answer, options); err != nil {
-			t.Fatal(err)
-		}
-		return text.String()
+func written(t testing.TB, s *Scene, scope triage.Scope, options render.Options) string {
+	var out strings.Builder
+	if err := Write(&out, s.Answer(t, scope), options); err != nil {
+		t.Fatal(err)
 	}
+	return out.String()
+}
 
-	colored := write(Options{Color: true})
-	if !strings.Contains(colored, "\x1b[1;31m  Force delete  unsafe") || strings.Contains(colored, "\x1b]") {
+var podP = triage.Scope{Subjects: triage.OneObject, Type: "pod", Namespace: "ns", Name: "p"}
+
+func TestOnATerminal(t *testing.T) {
+	s := New(Pod("p"), Unreachable, Event("p", "FailedKillPod", strings.Repeat("word ", 40)+"\x1b]0;title\a", 0))
+	colored := written(t, s, podP, render.Options{Format: render.Wide, Color: true})
+	if !strings.Contains(colored, "\x1b[1;31m") || strings.Contains(colored, "\x1b]") {
 		t.Errorf("want our colours and no other sequence in %q", colored)
 	}
-	text := write(Options{Width: 60})
-	if strings.Contains(text, "\x1b") || !strings.Contains(text, command) {
-		t.Errorf("want no colour and a whole command in %q", text)
-	}
-	for line := range strings.SplitSeq(text, "\n") {
-		if utf8.RuneCountInString(line) > 60 && !strings.Contains(line, command) {
-			t.Errorf("not wrapped: %q", line)
+	narrow, commands := written(t, s, podP, render.Options{Format: render.Wide, Width: 60}), s.Answer(t, podP).Nodes[0].NextSteps
+	for line := range strings.SplitSeq(narrow, "\n") {
+		isCommand := func(step api.Step) bool { return step.Command != "" && strings.Contains(line, step.Command) }
+		if strings.Contains(line, "\x1b") || (utf8.RuneCountInString(line) > 60 && !slices.ContainsFunc(commands, isCommand)) {
+			t.Errorf("want no colour, and everything but commands wrapped: %q", line)
 		}
 	}
 }
 
-func TestManyProblemsAreAllNamed(t *testing.T) {
-	answer := &explain.Answer{}
-	for i := range problemsShown + 2 {
-		finding := api.Finding{Reason: api.KubeletUnreachable, Node: strconv.Itoa(i)}
-		answer.Pods = append(answer.Pods, explain.Result{Finding: finding})
+func TestAPodFitsOneScreen(t *testing.T) {
+	const columns, rows = 80, 23 // the shell's prompt takes the last row
+	for seed := range uint64(100) {
+		s := Generate(seed)
+		for _, n := range s.Answer(t, triage.Scope{}).Nodes {
+			if !n.Object.IsPod() {
+				continue
+			}
+			scope := triage.Scope{Subjects: triage.OneObject, Type: "pod", Namespace: n.Namespace, Name: n.Name}
+			out, height := written(t, s, scope, render.Options{Format: render.Table, Width: columns}), 0
+			for line := range strings.Lines(out) {
+				height += 1 + max(0, utf8.RuneCountInString(line)-2)/columns
+			}
+			if height > rows {
+				t.Fatalf("seed %d: %d rows:\n%s", seed, height, out)
+			}
+		}
 	}
-	for format, wantTables := range map[render.Format]int{render.Table: problemsShown, render.Wide: len(answer.Pods)} {
-		var text strings.Builder
-		if err := Write(&text, answer, Options{Format: format}); err != nil {
-			t.Fatal(err)
-		}
-		got := text.String()
-		if strings.Count(got, "KubeletUnreachable: 1 pod") != len(answer.Pods) || strings.Count(got, "FORCE DELETE") != wantTables {
-			t.Errorf("%s: want every problem named and %d explained, got\n%s", format, wantTables, got)
-		}
+}
+
+func TestTheTableIsBounded(t *testing.T) {
+	lines := func(size int, format render.Format) int {
+		return strings.Count(written(t, New(DistinctFinalizers(size)), triage.Scope{Subjects: triage.AllKinds}, render.Options{Format: format}), "\n")
+	}
+	if few, many := lines(100, render.Table), lines(500, render.Table); few != many {
+		t.Errorf("100 root causes take %d lines, and 500 take %d", few, many)
+	}
+	if wide := lines(500, render.Wide); wide < 500 {
+		t.Errorf("-o wide leaves root causes out: %d lines", wide)
 	}
 }
 

@@ -23,7 +23,7 @@ series:
   pastgrace_pod_stuck_since_timestamp_seconds{cluster="east", uid="2"}: 200x10
   pastgrace_pod_stuck_since_timestamp_seconds{cluster="west", uid="3"}: 300x10
 
-  # The agent of uid 2 is of the first release, and has no such series.
+  pastgrace_pod_stuck_detail_info{cluster="east", node="a", namespace="ci", pod="job", uid="2", reason="RuntimeDown", force_delete="unsafe"}: 1x10
   pastgrace_pod_stuck_detail_info{cluster="east", node="a", namespace="shop", pod="db-0", uid="1", reason="RuntimeDown", force_delete="unsafe", workload_kind="StatefulSet", workload="db", culprit_kind="unit", culprit="crio"}: 1x10
   pastgrace_pod_stuck_detail_info{cluster="west", node="a", namespace="pastgrace", pod="agent", exported_namespace="shop", exported_pod="db-0", uid="3", reason="APIServerFinalizerPending", force_delete="ineffective", workload_kind="StatefulSet", workload="db", culprit_kind="finalizer", culprit="hold"}: 1x10
   pastgrace_pod_series_omitted{cluster="west", node="a"}: "0x10"
