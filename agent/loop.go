@@ -37,7 +37,7 @@ type collector interface {
 	Departed(evidence.Pod)
 	Cleared(...types.UID)
 	Expecting() bool
-	Glimpse(context.Context)
+	RecordMounts(context.Context)
 	Probes() []evidence.Probe
 	Discovery() host.Discovery
 }
@@ -87,7 +87,7 @@ func (l *loop) run(ctx context.Context) {
 			return
 		case <-l.pods.Changed():
 			l.takeDepartures()
-			l.collector.Glimpse(ctx)
+			l.collector.RecordMounts(ctx)
 			next = l.afterChange(next)
 		case findings := <-l.inherited:
 			l.inherit(findings)
@@ -140,7 +140,7 @@ func (l *loop) pass(ctx context.Context) time.Time {
 		l.series.Forget()
 	}
 	token := l.refreshes.begin()
-	report := l.series.Next(ctx, func(quick diagnosis.Report) pass.Closeness {
+	report := l.series.Next(ctx, func(quick diagnosis.Report) pass.Coverage {
 		if ctx.Err() == nil {
 			l.withdrawVerdicts(quick.Findings)
 		}

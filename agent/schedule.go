@@ -65,7 +65,7 @@ func (s *schedule) gap() time.Duration { return s.fastInterval / 3 }
 
 // plan chooses a thorough scan when a refresh is requested, when an overdue pod has changed, or when the last thorough scan
 // is old.
-func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requested bool) pass.Closeness {
+func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requested bool) pass.Coverage {
 	relevant := values.Filter(seen.Current.Pods, func(pod evidence.Pod) bool {
 		_, overdue := quick.Overdue[pod.UID]
 		return overdue || requested

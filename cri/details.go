@@ -14,8 +14,8 @@ import (
 )
 
 // addDetails asks for exit times and leftover IPs. A call that fails costs only its own field.
-func (c *connection) addDetails(ctx context.Context, patience time.Duration, pods, earlier map[types.UID]evidence.RuntimePod) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (c *connection) addDetails(ctx context.Context, timeout time.Duration, pods, earlier map[types.UID]evidence.RuntimePod) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var calls errgroup.Group
 	calls.SetLimit(parallelCalls)

@@ -25,7 +25,7 @@ func ProbeShims(ctx context.Context, socket string, sandboxes []*evidence.Sandbo
 		return // the next snapshot will say why
 	}
 	defer conn.close()
-	// A call that has not returned at once gives up its turn, so that silent shims keep no other from being asked.
+	// A call that has not returned at once gives up its turn, so that unresponsive shims keep no other from being asked.
 	const turn = 100 * time.Millisecond
 	var calls sync.WaitGroup
 	turns := make(chan struct{}, parallelCalls)

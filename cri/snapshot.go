@@ -33,22 +33,22 @@ type Query struct {
 
 // Snapshot lists the runtime's pods, and returns the PID behind its socket
 // where that could be had. A runtime that is down or hung is an answer; an
-// error means that the agent could not look.
+// error means that the agent could not read.
 func Snapshot(ctx context.Context, query Query) (*evidence.Runtime, evidence.PID, error) {
 	conn, err := connect(ctx, query.Socket)
 	if err != nil {
 		return failed(0, err)
 	}
 	defer conn.close()
-	patience := cmp.Or(query.Patience, callTimeout)
-	runtime, err := conn.list(ctx, patience)
+	timeout := cmp.Or(query.Patience, callTimeout)
+	runtime, err := conn.list(ctx, timeout)
 	if err != nil {
 		return failed(conn.peer, err)
 	}
 	if query.Keep != nil {
 		maps.DeleteFunc(runtime.Pods, func(uid types.UID, pod evidence.RuntimePod) bool { return !query.Keep(uid, pod) })
 	}
-	conn.addDetails(ctx, patience, runtime.Pods, query.Earlier)
+	conn.addDetails(ctx, timeout, runtime.Pods, query.Earlier)
 	return runtime, conn.peer, nil
 }
 
@@ -60,8 +60,8 @@ func failed(peer evidence.PID, err error) (*evidence.Runtime, evidence.PID, erro
 	return &evidence.Runtime{Answer: answer, Error: text.Excerpt(err.Error())}, peer, nil
 }
 
-func (c *connection) list(ctx context.Context, patience time.Duration) (*evidence.Runtime, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (c *connection) list(ctx context.Context, timeout time.Duration) (*evidence.Runtime, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	version, err := c.Version(ctx, &runtimeapi.VersionRequest{})
 	if err != nil {

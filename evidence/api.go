@@ -52,7 +52,7 @@ const (
 	Terminating Presence = "terminating"
 	// Gone pods may have left something on the node, and the API server has no such UID.
 	Gone Presence = "gone"
-	// Unlisted pods are known from the runtime alone, the API server being away.
+	// Unlisted pods are known from the runtime alone, because the API server is unreachable.
 	Unlisted Presence = "unlisted"
 	// Living pods are not being deleted. Only a forecast looks at them.
 	Living Presence = "living"
@@ -77,9 +77,9 @@ type Pod struct {
 	FirstDelete Delete `json:"firstDelete,omitzero"`
 	// FirstDeleteCertain says that the pod was seen before any delete.
 	FirstDeleteCertain bool `json:"firstDeleteCertain,omitempty"`
-	// GoneSince is when a Gone pod's object went, if that was seen.
+	// GoneSince is when a Gone pod's object was removed, if that was seen.
 	GoneSince time.Time `json:"goneSince,omitzero"`
-	// Unfinished marks a Gone pod that was stuck, or had not ended, when its object went.
+	// Unfinished marks a Gone pod that was stuck, or had not ended, when its object was removed.
 	Unfinished bool `json:"unfinished,omitempty"`
 
 	SpecGraceSeconds   int64       `json:"specGraceSeconds,omitempty"`
@@ -89,6 +89,7 @@ type Pod struct {
 	// Started says that a kubelet has at some time reported on the pod.
 	Started     bool `json:"started,omitempty"`
 	HostNetwork bool `json:"hostNetwork,omitempty"`
+	HostPID     bool `json:"hostPID,omitempty"`
 	HasClaims   bool `json:"hasClaims,omitempty"`
 	// RuntimeClass stands in for the handler, which CRI-O does not report.
 	RuntimeClass string `json:"runtimeClass,omitempty"`
@@ -99,7 +100,7 @@ type Pod struct {
 	EphemeralVolumes []string `json:"ephemeralVolumes,omitempty"`
 	// ReadOnlyCSI names those of them that are inline CSI volumes.
 	ReadOnlyCSI []string `json:"readOnlyCSI,omitempty"`
-	// PersistentVolumes holds the other volumes, as far as the pod's spec tells of them.
+	// PersistentVolumes holds the other volumes, as the pod's spec describes them.
 	PersistentVolumes []PersistentVolume `json:"persistentVolumes,omitempty"`
 	Containers        []PodContainer     `json:"containers,omitempty"`
 }

@@ -14,21 +14,21 @@ import (
 // Evidence is everything that a diagnosis may use. Saved evidence is this type
 // as JSON, so fields may be added but never renamed or given a new meaning.
 //
-// Throughout, a nil pointer or a missing map key means "could not look", which
+// Throughout, a nil pointer or a missing map key means "could not read", which
 // no rule may read as "looked, and it is not there". Every time is on the
 // node's clock.
 type Evidence struct {
 	Node       string          `json:"node"`
 	StuckAfter metav1.Duration `json:"stuckAfter"`
-	// OneShot is set where nobody will look again, so waiting teaches nothing.
+	// OneShot is set where nobody will scan again, so waiting gives no new evidence.
 	OneShot bool    `json:"oneShot,omitempty"`
 	History History `json:"history,omitzero"`
-	// Earlier tells a thread that is stuck from one that was caught waiting.
+	// Earlier distinguishes a thread that is stuck from one that only waited for a moment.
 	Earlier Sample `json:"earlier,omitzero"`
 	Current Sample `json:"current"`
 }
 
-// Sample is one look at the node, limited to the pods that are of interest.
+// Sample is one scan of the node, limited to the pods that are of interest.
 type Sample struct {
 	Time   time.Time    `json:"time"`
 	Layout Layout       `json:"layout,omitzero"`

@@ -17,9 +17,18 @@ type History struct {
 	// when it last had to queue for a CPU.
 	RuntimeFailed  time.Time `json:"runtimeFailed,omitzero"`
 	RuntimeStarved time.Time `json:"runtimeStarved,omitzero"`
+	// Backlog is the queue of overdue pods in front of the runtime.
+	Backlog BacklogHistory `json:"backlog,omitzero"`
 	// Advanced is when any pod was last seen to move.
 	Advanced time.Time                `json:"advanced,omitzero"`
 	Pods     map[types.UID]PodHistory `json:"pods,omitempty"`
+}
+
+// BacklogHistory follows the pods past their deadline that the runtime has yet to stop.
+type BacklogHistory struct {
+	Pods int `json:"pods"`
+	// Worked is when the runtime was last seen to work on them, since they were a crowd.
+	Worked time.Time `json:"worked,omitzero"`
 }
 
 // FaultHistory dates a node-wide fault.
@@ -39,6 +48,8 @@ type PodHistory struct {
 	Acknowledged time.Time    `json:"acknowledged,omitzero"`
 	// Stuck says that the pod was found blocked and has not moved since.
 	Stuck bool `json:"stuck,omitempty"`
+	// Queued says that it waits in a crowd of pods, has no fault of its own, and was not stuck before that formed.
+	Queued bool `json:"queued,omitempty"`
 	// Explained says that it had a conclusive cause in the last thorough pass;
 	// Relieved is when such a cause was first seen to be gone.
 	Explained bool      `json:"explained,omitempty"`

@@ -50,10 +50,12 @@ type Cgroup struct {
 
 // Group is a cgroup that has threads.
 type Group struct {
-	// Container is the container or sandbox in whose cgroup it lies, if any.
+	// Container is the container or sandbox whose cgroup contains it, if any.
 	Container ContainerID `json:"container,omitempty"`
 	// Monitor marks the cgroup of CRI-O's conmon, which is no part of the workload.
 	Monitor bool `json:"monitor,omitempty"`
+	// Sandbox marks the cgroup of a sandbox that runs on the host's kernel. It is read only while the runtime does not answer.
+	Sandbox bool `json:"sandbox,omitempty"`
 	// Freezer is the freezer.state file that holds the group, on cgroup v1.
 	Freezer string `json:"freezer,omitempty"`
 	// Threads describes the first few of Count.
@@ -68,7 +70,7 @@ type Folder struct {
 	Claims []Claim `json:"claims,omitempty"`
 }
 
-// Volume is a volume whose folder, or whose link to a block device, remains.
+// Volume is a volume whose directory, or whose link to a block device, remains.
 type Volume struct {
 	Name   string       `json:"name"`
 	Plugin VolumePlugin `json:"plugin"`

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Journal is the little that is kept of the daemons' logs.
+// Journal is the digest of the daemons' logs.
 type Journal struct {
 	// Partial says that older lines were left unread, or that the kubelet was not seen to log there.
 	Partial bool                    `json:"partial,omitempty"`

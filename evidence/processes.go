@@ -36,20 +36,20 @@ type Thread struct {
 	State   ThreadState `json:"state"`
 	Wchan   string      `json:"wchan,omitempty"`
 	Started time.Time   `json:"started,omitzero"`
-	// StartTicks is when its process began, as /proc/PID/stat counts it. It tells the process from a later one with the same PID.
+	// StartTicks is when its process began, as /proc/PID/stat counts it. It distinguishes processes with the same PID.
 	StartTicks uint64 `json:"startTicks,omitempty"`
 	// Unit and Pod are the systemd unit or the pod in whose cgroup it runs, where that was asked. Pod is namespace/name.
 	Unit string `json:"unit,omitempty"`
 	Pod  string `json:"pod,omitempty"`
 	// Dying says that SIGKILL is pending, or that the thread is inside exit.
 	Dying bool `json:"dying,omitempty"`
-	// Switches stands still while the thread does not run.
+	// Switches does not change while the thread does not run.
 	Switches uint64 `json:"switches,omitempty"`
 }
 
 func (t Thread) String() string { return fmt.Sprintf("PID %d (%s)", t.PID, t.Command) }
 
-// WithOwner words the process with the pod or unit that somebody would have to stop.
+// WithOwner describes the process with the pod or unit that somebody would have to stop.
 func (t Thread) WithOwner() string {
 	switch {
 	case t.Pod != "":
@@ -75,7 +75,7 @@ func (t Thread) In(others []Thread) *Thread {
 // ThreadState is the letter that ps shows.
 type ThreadState string
 
-// The states that rules tell apart.
+// The states that rules distinguish.
 const (
 	StateRunning  ThreadState = "R"
 	StateSleeping ThreadState = "S"
@@ -85,19 +85,19 @@ const (
 	StateZombie   ThreadState = "Z"
 )
 
-// Helpers holds the processes outside a pod that bear on its teardown.
+// Helpers holds the processes outside a pod that affect its teardown.
 type Helpers struct {
 	Shims         []Shim         `json:"shims,omitempty"`
 	CNI           []CNICall      `json:"cni,omitempty"`
 	Holders       []Holder       `json:"holders,omitempty"`
 	KernelHolders []KernelHolder `json:"kernelHolders,omitempty"`
-	// Forgotten holds the running containers of which the OCI runtime has no state, each with the folder that it lacks.
+	// Forgotten holds the running containers of which the OCI runtime has no state, each with the directory that it lacks.
 	Forgotten map[ContainerID]string `json:"forgotten,omitempty"`
 	// Stragglers keep a container's first process from leaving its PID namespace.
 	Stragglers []Straggler `json:"stragglers,omitempty"`
 	// Kills are the calls to the OCI runtime with which the runtime's own daemon signals the pod's containers, as CRI-O does.
 	Kills []Thread `json:"kills,omitempty"`
-	// Incomplete is the first read that failed. What was found stands, but nothing was seen to be absent.
+	// Incomplete is the first failed read that could concern the pod. What was found is valid, but absence is not proven.
 	Incomplete string `json:"incomplete,omitempty"`
 }
 
@@ -125,7 +125,7 @@ type CNICall struct {
 // CNIVerb is a value of CNI_COMMAND.
 type CNIVerb string
 
-// The verbs that rules tell apart.
+// The verbs that rules distinguish.
 const (
 	CNIAdd    CNIVerb = "ADD"
 	CNIDelete CNIVerb = "DEL"
@@ -134,7 +134,7 @@ const (
 // Holder is a process that keeps a volume or a container's root filesystem busy.
 type Holder struct {
 	Thread
-	// Through words how it holds it, such as "working directory".
+	// Through describes how it holds it, such as "working directory".
 	Through string      `json:"through"`
 	Volume  string      `json:"volume,omitempty"`
 	Rootfs  ContainerID `json:"rootfs,omitempty"`
@@ -160,4 +160,7 @@ const (
 	LoopDevice  KernelHolderKind = "loop"
 	SwapFile    KernelHolderKind = "swap"
 	NestedMount KernelHolderKind = "mount"
+	// StackedDevice is built on a raw block volume, as LVM and LUKS are.
+	StackedDevice KernelHolderKind = "stacked"
+	NFSExport     KernelHolderKind = "export"
 )

@@ -24,6 +24,7 @@ const (
 	ReadOnly FilesystemProblem = "is read-only"
 	NoSpace  FilesystemProblem = "has no space left"
 	NoInodes FilesystemProblem = "has no inodes left"
+	ShutDown FilesystemProblem = "has shut down"
 )
 
 // Limit is one that has been reached, or so nearly that no further program can start.

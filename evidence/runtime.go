@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Runtime is what came of calling the CRI socket.
+// Runtime is the result of calling the CRI socket.
 type Runtime struct {
 	Answer Answer `json:"answer"`
 	Error  string `json:"error,omitempty"`
@@ -23,7 +23,7 @@ func (r *Runtime) Answers() bool { return r != nil && r.Answer == Answered }
 // Failing reports whether the runtime was seen, and did not answer.
 func (r *Runtime) Failing() bool { return r != nil && r.Answer != Answered }
 
-// Answer is how a runtime took a call.
+// Answer is the outcome of a call to the runtime.
 type Answer string
 
 // The answers. A call that the agent was not allowed to make has none.
@@ -53,7 +53,7 @@ func (id ContainerID) Short() string { return string(id[:min(len(id), 13)]) }
 type RuntimePod struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
-	// FromAPI tells the API server's pods from static pods and other tools' containers.
+	// FromAPI distinguishes the API server's pods from static pods and other tools' containers.
 	FromAPI    bool        `json:"fromAPI,omitempty"`
 	Sandboxes  []Sandbox   `json:"sandboxes,omitempty"`
 	Containers []Container `json:"containers,omitempty"`

@@ -8,9 +8,9 @@ import (
 
 const (
 	savedKind = "pastgrace/Evidence"
-	// savedVersion rises only when older releases would misread a file. One that knows only version 1 would pass over
-	// Survivors, and call a pod with a writer safe.
-	savedVersion = 2
+	// savedVersion rises only when older releases would misread a file. One that knows only version 2 would pass over
+	// the live filesystems, and call a pod safe whose data has yet to be written.
+	savedVersion = 3
 	// SavedSizeLimit is the size of the largest evidence file that is read.
 	SavedSizeLimit = 32 << 20
 )
@@ -59,7 +59,7 @@ func Unmarshal(data []byte) (Evidence, error) {
 	}
 	for _, pod := range file.Current.Pods {
 		if pod.Presence != Gone && pod.Presence != Unlisted && (pod.Presence != Terminating || pod.Delete.Deadline.IsZero()) {
-			return Evidence{}, fmt.Errorf("damaged evidence: pod %q has no valid standing or deadline", pod.Name)
+			return Evidence{}, fmt.Errorf("damaged evidence: pod %q has no valid state or deadline", pod.Name)
 		}
 	}
 	return file.Evidence, nil

@@ -21,6 +21,7 @@ const (
 	RuntimeUnresponsive           Reason = "RuntimeUnresponsive"
 	RuntimeShimUnresponsive       Reason = "RuntimeShimUnresponsive"
 	RuntimeStaleState             Reason = "RuntimeStaleState"
+	RuntimeOverloaded             Reason = "RuntimeOverloaded"
 	RuntimeProcessUnkillable      Reason = "RuntimeProcessUnkillable"
 	RuntimeCgroupFrozen           Reason = "RuntimeCgroupFrozen"
 	RuntimeKillRefused            Reason = "RuntimeKillRefused"

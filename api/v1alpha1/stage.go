@@ -31,12 +31,12 @@ func (s Stage) Before(other Stage) bool {
 	return slices.Index(Stages(), s) < slices.Index(Stages(), other)
 }
 
-// Awaits words what a pod in this stage waits for.
+// Awaits describes what a pod in this stage waits for.
 func (s Stage) Awaits() string {
 	return map[Stage]string{
-		StageAcknowledge:   "the kubelet to take up the delete",
+		StageAcknowledge:   "the kubelet to acknowledge the delete",
 		StageContainers:    "its containers to stop",
-		StageSandbox:       "its sandbox and network to go",
+		StageSandbox:       "its sandbox and network to be removed",
 		StageDevices:       "its devices to be released",
 		StageTerminalPhase: "its terminal phase to be published",
 		StageVolumes:       "its volumes to be removed",

@@ -23,7 +23,7 @@ func agentCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "agent",
-		Short: "Watch this node's pods, and write on each stuck one why it is stuck",
+		Short: "Watch this node's pods, and report why each stuck pod is stuck",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if err = node.validate(); err != nil {
@@ -55,11 +55,11 @@ func agentCommand() *cobra.Command {
 	}
 	node.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&options.ListenAddress, "listen-address", ":9757", "where to serve /metrics, /healthz and /readyz; empty for nowhere")
+	flags.StringVar(&options.ListenAddress, "listen-address", ":9757", "address for /metrics, /healthz and /readyz; empty disables the server")
 	flags.StringSliceVar(&allowFrom, "metrics-allow-from", nil,
 		"CIDRs that may read /metrics, besides loopback, private and 100.64.0.0/10 addresses and the node's pod CIDRs")
-	flags.BoolVar(&options.DryRun, "dry-run", false, "write only the log and metrics, and nothing to the cluster")
-	flags.StringVar(&logFormat, "log-format", "json", "json or text")
-	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "1 or more also logs each pass")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "write logs and metrics only, and nothing to the cluster")
+	flags.StringVar(&logFormat, "log-format", "json", "log format: json or text")
+	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "log level; 1 or more also logs each scan")
 	return cmd
 }

@@ -21,8 +21,8 @@ func checkCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "check [POD...]",
-		Short: "Diagnose this node's stuck pods once, writing nothing to the cluster",
-		Long:  "Diagnose this node's stuck pods once, writing nothing to the cluster.\n\n" + exitCodes,
+		Short: "Diagnose this node's stuck pods once, without writing to the cluster",
+		Long:  "Diagnose this node's stuck pods once, without writing to the cluster.\n\n" + exitCodes,
 		Example: `  kubectl -n pastgrace exec AGENT-POD -- pastgrace check
   kubectl -n pastgrace exec AGENT-POD -- pastgrace check --save - > evidence.json
   sudo pastgrace check --kubeconfig /etc/kubernetes/kubelet.conf --save evidence.json`,
@@ -54,9 +54,9 @@ func checkCommand() *cobra.Command {
 	}
 	node.register(cmd)
 	view.register(cmd)
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "look only at pods in this namespace")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "check only pods in this namespace")
 	cmd.Flags().StringVar(&save, "save", "",
-		"keep the evidence in this file, for pastgrace replay; - is standard output, and moves the report to standard error")
+		"save the evidence to this file for pastgrace replay; - writes it to standard output, and the report to standard error")
 	return cmd
 }
 

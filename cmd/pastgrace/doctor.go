@@ -14,8 +14,8 @@ func doctorCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Show what was discovered, which sources and permissions work, and how to mend the rest",
-		Long: "Show what was discovered, which sources and permissions work, and how to mend the rest.\n\n" +
+		Short: "Show what was discovered, which sources and permissions work, and how to fix the rest",
+		Long: "Show what was discovered, which sources and permissions work, and how to fix the rest.\n\n" +
 			"Exits 1 if a source fails or a permission is missing.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -23,7 +23,7 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := doctor.Examine(cmd.Context(), node.Node, node.Options, cluster)
+			report, err := doctor.Run(cmd.Context(), node.Node, node.Options, cluster)
 			if err != nil {
 				return err
 			}

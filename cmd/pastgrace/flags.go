@@ -33,8 +33,8 @@ func (f *nodeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Node, "node-name", os.Getenv("NODE_NAME"), "this node's name in the cluster (default $NODE_NAME)")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the pod's service account)")
-	flags.DurationVar(&f.StuckAfter, "stuck-after", agent.DefaultStuckAfter, "how long a teardown may stand still before it counts as stuck")
-	flags.StringVar(&f.HostRoot, "host-root", agent.DefaultHostRoot, "where the host's root directory is; the paths below are inside it")
+	flags.DurationVar(&f.StuckAfter, "stuck-after", agent.DefaultStuckAfter, "how long a teardown may make no progress before it counts as stuck")
+	flags.StringVar(&f.HostRoot, "host-root", agent.DefaultHostRoot, "the host's root directory; other paths are relative to it")
 	flags.StringVar(&f.Layout.CRIEndpoint, "cri-endpoint", "",
 		"the runtime's socket, such as unix:///run/containerd/containerd.sock (default: discovered)")
 	flags.StringVar(&f.Layout.KubeletUnit, "kubelet-unit", "", "the kubelet's systemd unit (default: discovered)")
@@ -42,7 +42,7 @@ func (f *nodeFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.Layout.KubeletRoot, "kubelet-root", "", "the kubelet's --root-dir (default: discovered)")
 }
 
-// validate also completes what may be given in short.
+// validate also expands short unit names and relative paths.
 func (f *nodeFlags) validate() (err error) {
 	layout := &f.Layout
 	switch {
@@ -57,7 +57,7 @@ func (f *nodeFlags) validate() (err error) {
 	case layout.KubeletRoot != "" && !filepath.IsAbs(layout.KubeletRoot):
 		return fmt.Errorf("--kubelet-root %q is not an absolute path", layout.KubeletRoot)
 	}
-	// A root that is denied is evidence, and doctor explains it. One that is not there is a typo.
+	// Permission denied is evidence, which doctor explains. A missing directory is a typo.
 	if _, err := os.Stat(f.HostRoot); os.IsNotExist(err) {
 		return fmt.Errorf("--host-root: %w", err)
 	}
@@ -70,8 +70,8 @@ func (f *nodeFlags) validate() (err error) {
 	return err
 }
 
-// connectOnce lists the node's pods for a one-shot command, which goes on
-// without them if it must. It fails only for bad input.
+// connectOnce lists the node's pods for a one-shot command, which continues
+// without them if the list fails. It fails only for bad input.
 func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	const timeout = 10 * time.Second
 	if hostname, err := os.Hostname(); f.Node == "" && err == nil {

@@ -37,8 +37,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:   "pastgrace",
 		Short: "Explain why a pod is stuck Terminating",
-		Long: "pastgrace asks the container runtime, systemd and the kernel why a pod is stuck Terminating,\n" +
-			"and whether a force delete is safe. It explains, and never repairs.",
+		Long: "pastgrace reads the container runtime, systemd and the kernel to explain why a pod is stuck Terminating,\n" +
+			"and whether a force delete is safe. It changes nothing on the node.",
 		Version:            version.String(),
 		SilenceUsage:       true,
 		SilenceErrors:      true,

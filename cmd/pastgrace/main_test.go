@@ -112,7 +112,7 @@ func TestBadInputEndsWithOneLine(t *testing.T) {
 		"is truncated":              replay(saved[:len(saved)/2]),
 		"invalid JSON":              replay("NAME READY STATUS\n"),
 		"kubectl pastgrace -f":      replay(`{"kind": "PodList"}`),
-		"version 3 is newer":        replay(`{"kind": "pastgrace/Evidence", "version": 3, "current": []}`),
+		"version 4 is newer":        replay(`{"kind": "pastgrace/Evidence", "version": 4, "current": []}`),
 		"damaged":                   replay(`{"kind": "pastgrace/Evidence", "version": 1}`),
 		"limit of 32 MiB":           replay(strings.Repeat(" ", evidence.SavedSizeLimit+1)),
 	} {

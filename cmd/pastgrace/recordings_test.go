@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/test/faults"
 )
 
@@ -34,25 +36,33 @@ func TestRecordings(t *testing.T) {
 				t.Fatalf("want one finding, got %v (%v)", document.Findings, err)
 			}
 			got, want := document.Findings[0], fault.Want
-			if want.Verdict.Reassures() && lacksSearchForWriters(t, recording) {
+			if want.Verdict.Reassures() && lacksProof(t, recording) {
 				want.Verdict = faults.Unknown
 			}
 			if string(got.Reason) != string(want.Reason) || string(got.ForceDelete) != string(want.Verdict) {
 				t.Errorf("got %s (%s), want %s (%s)", got.Reason, got.ForceDelete, want.Reason, want.Verdict)
 			}
+			if step := got.NextSteps[0].String(); !strings.Contains(step, want.Step) {
+				t.Errorf("want %q in the first step, got %q", want.Step, step)
+			}
 		})
 	}
 }
 
-// lacksSearchForWriters reports whether a recording is of version 1.
-func lacksSearchForWriters(t *testing.T, recording string) bool {
+// lacksProof reports whether a recording is from before the search for writers or, if its pod has a persistent volume,
+// from before the check for live superblocks.
+func lacksProof(t *testing.T, recording string) bool {
 	t.Helper()
-	var header struct{ Version int }
+	var saved struct {
+		Version int
+		Current evidence.Sample
+	}
 	data, err := os.ReadFile(recording)
-	if err = errors.Join(err, json.Unmarshal(data, &header)); err != nil {
+	if err = errors.Join(err, json.Unmarshal(data, &saved)); err != nil {
 		t.Fatal(err)
 	}
-	return header.Version == 1
+	hasVolume := slices.ContainsFunc(saved.Current.Pods, func(pod evidence.Pod) bool { return len(pod.PersistentVolumes) > 0 })
+	return saved.Version == 1 || (saved.Version == 2 && hasVolume)
 }
 
 func TestRecordingsOfHealthyPodsAreClear(t *testing.T) {

@@ -16,8 +16,8 @@ func replayCommand() *cobra.Command {
 	var view reportFlags
 	cmd := &cobra.Command{
 		Use:   "replay FILE",
-		Short: "Diagnose evidence that check --save has kept",
-		Long:  "Diagnose evidence that check --save has kept. FILE may be - for standard input.\n\n" + exitCodes,
+		Short: "Diagnose evidence saved by check --save",
+		Long:  "Diagnose evidence saved by check --save. FILE may be - for standard input.\n\n" + exitCodes,
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			input := cmd.InOrStdin()

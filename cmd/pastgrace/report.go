@@ -17,7 +17,7 @@ import (
 
 const exitCodes = "Exits 1 if a pod is blocked, otherwise 2 if the pods could not be listed, otherwise 0."
 
-// reportFlags are shared by check and replay, which print alike.
+// reportFlags are shared by check and replay, which print the same report.
 type reportFlags struct {
 	format render.Format
 	all    bool
@@ -67,7 +67,7 @@ func (f *reportFlags) print(w io.Writer, seen evidence.Evidence) error {
 func headline(seen evidence.Evidence, blocked, moving int) string {
 	node := text.Clean(seen.Node)
 	if !seen.Current.PodsListed {
-		return fmt.Sprintf("Node %s: which pods are terminating is not known; the runtime alone shows %d that cannot be stopped.", node, blocked)
+		return fmt.Sprintf("Node %s: could not list the terminating pods. The runtime shows %d that cannot be stopped.", node, blocked)
 	}
 	return fmt.Sprintf("Node %s: %d stuck, %d terminating normally.", node, blocked, moving)
 }
@@ -79,7 +79,7 @@ func (f *reportFlags) printText(w io.Writer, document nodeDocument, headline str
 	}
 	if len(document.Findings) == 0 {
 		for _, unseen := range document.Unseen {
-			fmt.Fprintf(w, "Not seen: %s: %s\n", unseen.Source, unseen.Why)
+			fmt.Fprintf(w, "Could not read %s: %s\n", unseen.Source, unseen.Why)
 		}
 	}
 	for _, finding := range document.Findings {

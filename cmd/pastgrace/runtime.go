@@ -9,10 +9,10 @@ import (
 func tuneRuntime() {
 	// The work is system calls, one after another. Each further processor would keep its own caches, and wake to look for work.
 	runtime.GOMAXPROCS(1)
-	// The live heap is a few megabytes, so collecting twice as often costs next to nothing.
+	// The live heap is a few megabytes, so collecting twice as often costs almost nothing.
 	debug.SetGCPercent(50)
 	// gRPC holds three copies of a reply, which may have 16 MiB. Without a soft
-	// limit, their garbage would take the agent past its container's.
+	// limit, their garbage would take the agent past its container's memory limit.
 	debug.SetMemoryLimit(64 << 20)
 	// Nothing serves a heap profile.
 	runtime.MemProfileRate = 0

@@ -188,13 +188,14 @@ spec:
                         KubeletOriginalGraceRunning, KubeletDeviceReleaseBlocked,
                         KubeletVolumeTeardownBlocked, KubeletCgroupRemovalBlocked,
                         KubeletUnreachable, RuntimeDown, RuntimeUnresponsive, RuntimeShimUnresponsive,
-                        RuntimeStaleState, RuntimeProcessUnkillable, RuntimeCgroupFrozen,
-                        RuntimeKillRefused, RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked,
-                        APIServerUnreachable, APIServerRejectedStatus, APIServerRejectedDelete,
-                        APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
-                        NamespaceWaitingForPods, WaitingForDependents, WaitingForDrain,
-                        VolumeInUse, VolumeDetachFailed, DeletionCycle, ContainersOutlivePod,
-                        ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
+                        RuntimeStaleState, RuntimeOverloaded, RuntimeProcessUnkillable,
+                        RuntimeCgroupFrozen, RuntimeKillRefused, RuntimeRootfsBusy,
+                        RuntimeNetworkTeardownBlocked, APIServerUnreachable, APIServerRejectedStatus,
+                        APIServerRejectedDelete, APIServerFinalizerPending, APIServerDeleteIncomplete,
+                        APIServerDiscoveryFailed, NamespaceWaitingForPods, WaitingForDependents,
+                        WaitingForDrain, VolumeInUse, VolumeDetachFailed, DeletionCycle,
+                        ContainersOutlivePod, ResourcesOutlivePod, WithinGracePeriod,
+                        Progressing, Undetermined.'
                       type: string
                     replacement:
                       description: Replacement is set by the kubectl plugin, if another
@@ -341,8 +342,8 @@ spec:
                   KubeletDisconnected, KubeletNotActing, KubeletBusyStarting, KubeletOriginalGraceRunning,
                   KubeletDeviceReleaseBlocked, KubeletVolumeTeardownBlocked, KubeletCgroupRemovalBlocked,
                   KubeletUnreachable, RuntimeDown, RuntimeUnresponsive, RuntimeShimUnresponsive,
-                  RuntimeStaleState, RuntimeProcessUnkillable, RuntimeCgroupFrozen,
-                  RuntimeKillRefused, RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked,
+                  RuntimeStaleState, RuntimeOverloaded, RuntimeProcessUnkillable,
+                  RuntimeCgroupFrozen, RuntimeKillRefused, RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked,
                   APIServerUnreachable, APIServerRejectedStatus, APIServerRejectedDelete,
                   APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
                   NamespaceWaitingForPods, WaitingForDependents, WaitingForDrain,
@@ -424,14 +425,14 @@ spec:
                             KubeletBusyStarting, KubeletOriginalGraceRunning, KubeletDeviceReleaseBlocked,
                             KubeletVolumeTeardownBlocked, KubeletCgroupRemovalBlocked,
                             KubeletUnreachable, RuntimeDown, RuntimeUnresponsive,
-                            RuntimeShimUnresponsive, RuntimeStaleState, RuntimeProcessUnkillable,
-                            RuntimeCgroupFrozen, RuntimeKillRefused, RuntimeRootfsBusy,
-                            RuntimeNetworkTeardownBlocked, APIServerUnreachable, APIServerRejectedStatus,
-                            APIServerRejectedDelete, APIServerFinalizerPending, APIServerDeleteIncomplete,
-                            APIServerDiscoveryFailed, NamespaceWaitingForPods, WaitingForDependents,
-                            WaitingForDrain, VolumeInUse, VolumeDetachFailed, DeletionCycle,
-                            ContainersOutlivePod, ResourcesOutlivePod, WithinGracePeriod,
-                            Progressing, Undetermined.'
+                            RuntimeShimUnresponsive, RuntimeStaleState, RuntimeOverloaded,
+                            RuntimeProcessUnkillable, RuntimeCgroupFrozen, RuntimeKillRefused,
+                            RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked, APIServerUnreachable,
+                            APIServerRejectedStatus, APIServerRejectedDelete, APIServerFinalizerPending,
+                            APIServerDeleteIncomplete, APIServerDiscoveryFailed, NamespaceWaitingForPods,
+                            WaitingForDependents, WaitingForDrain, VolumeInUse, VolumeDetachFailed,
+                            DeletionCycle, ContainersOutlivePod, ResourcesOutlivePod,
+                            WithinGracePeriod, Progressing, Undetermined.'
                           type: string
                         summary:
                           description: Summary is a human-readable description of

@@ -77,9 +77,9 @@ func (e Entry) Templates() []Template { return slices.Concat(e.Remedy, e.Confirm
 func (e Entry) Steps(params api.StepParams) []api.Step {
 	var steps []api.Step
 	for _, template := range e.Templates() {
-		if template.Instead != nil {
-			if _, applies := template.Instead.Fill(params); applies {
-				template = *template.Instead
+		for instead := template.Instead; instead != nil; instead = instead.Instead {
+			if _, applies := instead.Fill(params); applies {
+				template = *instead
 			}
 		}
 		if step, applies := template.Fill(params); applies {

@@ -40,12 +40,45 @@ const (
 	LimitFile      api.StepParam = "limit-file"
 	SandboxID      api.StepParam = "sandbox-id"
 	LeftoverMount  api.StepParam = "leftover-mount"
-	// ErrorSeen is in no command. It is set where the summary quotes an error.
-	ErrorSeen api.StepParam = "error-seen"
-	Webhook   api.StepParam = "webhook"
+	ServerPort     api.StepParam = "server-port"
+	// BlockDevice is the top of a stack, and Pool a thin pool as LVM names it. PoolMapping is its device-mapper name.
+	BlockDevice   api.StepParam = "block-device"
+	Pool          api.StepParam = "pool"
+	PoolMapping   api.StepParam = "pool-mapping"
+	Multipath     api.StepParam = "multipath"
+	ISCSISession  api.StepParam = "iscsi-session"
+	NVMeDevice    api.StepParam = "nvme-device"
+	UnmountingTID api.StepParam = "unmounting-tid"
+	// These name a holder by what manages it.
+	SecondHolderPID api.StepParam = "second-holder-pid"
+	ShellPID        api.StepParam = "shell-pid"
+	NodeServicePID  api.StepParam = "node-service-pid"
+	HolderUnit      api.StepParam = "holder-unit"
+	HolderNamespace api.StepParam = "holder-namespace"
+	HolderPod       api.StepParam = "holder-pod"
+	SurvivorUnit    api.StepParam = "survivor-unit"
+	// Suspect is a process that probably belongs to the pod, or that must not be signalled.
+	Suspect api.StepParam = "suspect-pid"
+	Webhook api.StepParam = "webhook"
 	// CgroupPattern matches the pod's cgroup under either driver.
 	CgroupPattern api.StepParam = "cgroup-pattern"
 )
+
+// These are in no command. Each is set to Yes where its steps apply.
+const (
+	// NotKnownSafe says that the verdict on a force delete is anything but safe.
+	NotKnownSafe api.StepParam = "not-known-safe"
+	// DriverRuns says that no error shows a CSI driver to be missing from the node.
+	DriverRuns api.StepParam = "driver-runs"
+	// ShimAtFault says that PID is a shim that was itself seen not to answer.
+	ShimAtFault api.StepParam = "shim-at-fault"
+	// HolderReplaceable says that deleting the holder's pod loses nothing, and HolderIrreplaceable that it may.
+	HolderReplaceable   api.StepParam = "holder-replaceable"
+	HolderIrreplaceable api.StepParam = "holder-irreplaceable"
+)
+
+// Yes is the value of such a placeholder.
+const Yes = "true"
 
 // CgroupPatternOf returns the value of CgroupPattern. The systemd driver writes a UID's dashes as underscores.
 func CgroupPatternOf(uid string) string { return "pod" + strings.ReplaceAll(uid, "-", ".") }
@@ -68,6 +101,7 @@ var (
 	number       = regexp.MustCompile(`^\d{1,19}$`)
 	containerID  = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
 	objectName   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,252}$`)
+	mappingName  = regexp.MustCompile(`^\w[\w+.-]{0,126}$`)
 	unitName     = regexp.MustCompile(`^\w[\w@.-]*\.service$`)
 	// Neither 0 nor a negative number, which kill takes for a group, and not init.
 	processID = regexp.MustCompile(`^(?:[2-9]|[1-9]\d{1,9})$`)
@@ -103,11 +137,29 @@ var paramTypes = map[api.StepParam]paramType{
 	LeftoverMount:  {pattern: regexp.MustCompile(`^(?:` + pathElement + `)+/volume(?:s|-subpaths)(?:` + pathElement + `){2,}$`)},
 	File:           {pattern: absolutePath},
 	Device:         {pattern: regexp.MustCompile(`^/dev/loop\d+$`)},
-	Mapping:        {pattern: objectName},
+	Mapping:        {pattern: mappingName},
 	FUSEConnection: {pattern: number},
 	Limit:          {pattern: number},
 	LimitFile: {pattern: regexp.MustCompile(
 		`^(?:/sys/fs/cgroup(?:` + pathElement + `)+/pids\.max|/proc/sys/(?:kernel/(?:threads-max|pid_max)|fs/file-max))$`)},
+
+	ServerPort:    {pattern: number},
+	BlockDevice:   {pattern: regexp.MustCompile(`^/dev` + pathElement + `$`), optional: true},
+	Pool:          {pattern: regexp.MustCompile(`^\w[\w+.-]*/\w[\w+.-]*$`)},
+	PoolMapping:   {pattern: mappingName},
+	Multipath:     {pattern: mappingName},
+	ISCSISession:  {pattern: number},
+	NVMeDevice:    {pattern: regexp.MustCompile(`^/dev/nvme\w+$`)},
+	UnmountingTID: {pattern: processID},
+
+	SecondHolderPID: {pattern: processID},
+	ShellPID:        {pattern: processID},
+	NodeServicePID:  {pattern: number},
+	Suspect:         {pattern: number},
+	HolderUnit:      {pattern: unitName},
+	SurvivorUnit:    {pattern: unitName},
+	HolderNamespace: {pattern: objectName},
+	HolderPod:       {pattern: objectName},
 
 	KubeletLog:    {pattern: absolutePath},
 	RuntimeLog:    {pattern: absolutePath},
@@ -115,9 +167,11 @@ var paramTypes = map[api.StepParam]paramType{
 	RuntimeServer: {pattern: unitName},
 	Supervisor:    {pattern: unitName},
 
-	StartOf(Survivor):     startTime,
-	StartOf(PID):          startTime,
-	StartOf(StoppedPID):   startTime,
-	StartOf(HolderPID):    startTime,
-	StartOf(ContainerPID): startTime,
+	StartOf(Survivor):        startTime,
+	StartOf(PID):             startTime,
+	StartOf(StoppedPID):      startTime,
+	StartOf(HolderPID):       startTime,
+	StartOf(ContainerPID):    startTime,
+	StartOf(SecondHolderPID): startTime,
+	StartOf(ShellPID):        startTime,
 }

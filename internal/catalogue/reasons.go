@@ -2,12 +2,12 @@ package catalogue
 
 import api "github.com/pastgrace/pastgrace/api/v1alpha1"
 
-var admissionRemedies = []Template{endSurvivor, readDenyingPolicy, exemptFromPolicy, restoreWebhook, mendRefusal}
+var admissionRemedies = []Template{endSurvivor, firstOf(readDenyingPolicy, restoreWebhook, findRejection), exemptFromPolicy}
 
 var entries = []Entry{
 	{
 		Reason: api.KubeletDown, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true,
-		Meaning: "The kubelet's unit is stopped or failed, or it has no process. Nothing tears pods down, and their containers run on.",
+		Meaning: "The kubelet's unit is stopped or failed, or it has no process. No pod is torn down, and containers keep running.",
 		Confirm: []Template{showKubeletUnit, readKubeletLog},
 		Remedy:  []Template{startKubelet},
 	},
@@ -19,34 +19,34 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.KubeletUnresponsive, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true, Vague: true,
-		Meaning: "The kubelet's process exists, but it is stopped, frozen, blocked in the kernel or starved. Its unit still reads active.",
+		Meaning: "The kubelet's process exists, but it is stopped, frozen, blocked in the kernel or starved. Its unit still shows as active.",
 		Confirm: []Template{showProcess, showLease},
 		Remedy:  []Template{resumeProcess, showKubeletLimits, restartKubelet},
 	},
 	{
 		Reason: api.KubeletDisconnected, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true,
-		Meaning: "The kubelet runs, but cannot reach or sign in to an API server that the agent reaches from the same node.",
+		Meaning: "The kubelet runs, but cannot reach or authenticate to the API server. The agent reaches it from the same node.",
 		Confirm: []Template{showLease},
-		Remedy:  []Template{mendKubeletConnection},
+		Remedy:  []Template{fixKubeletConnection},
 	},
 	{
 		Reason: api.KubeletNotActing, Blocker: api.BlockerKubelet, Accuses: true, Vague: true,
-		Meaning: "The kubelet is healthy and connected, and so is the runtime, yet it does not begin or finish this pod's teardown.",
+		Meaning: "The kubelet and the runtime are healthy and connected, but the kubelet does not start or finish this pod's teardown.",
 		Confirm: []Template{readPodLog, listContainers, listPodProcesses},
 		Remedy:  []Template{restartKubelet},
 	},
 	{
 		Reason: api.KubeletBusyStarting, Blocker: api.BlockerKubelet,
-		Meaning: "The pod's worker is still in a postStart hook or an image pull, and takes up the delete only when that returns.",
+		Meaning: "The pod's worker is still in a postStart hook or an image pull, and handles the delete only when that returns.",
 		Confirm: []Template{listContainers, listPodProcesses, showPod},
-		Remedy:  []Template{stopHookContainer, killHookProcess, abandonStart},
+		Remedy:  []Template{stopHookContainer, terminateFirstProcess, killHookProcess, abandonStart},
 	},
 	{
 		Reason: api.KubeletOriginalGraceRunning, Blocker: api.BlockerKubelet,
 		Meaning: "The pod was deleted again with a shorter grace period. That moves deletionTimestamp, but does not interrupt the " +
-			"stop under way.",
+			"stop that is in progress.",
 		Confirm: []Template{showPod, listContainers, listPodProcesses},
-		Remedy:  []Template{cutGraceShort, killWithinGrace},
+		Remedy:  []Template{awaitGrace, cutGraceShort, killWithinGrace},
 	},
 	{
 		Reason: api.KubeletDeviceReleaseBlocked, Blocker: api.BlockerKubelet,
@@ -56,10 +56,12 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.KubeletVolumeTeardownBlocked, Blocker: api.BlockerKubelet,
-		Meaning: "The kubelet cannot unmount or remove one of the pod's volumes. It retries for ever, at most two minutes apart, " +
+		Meaning: "The kubelet cannot unmount or remove one of the pod's volumes. It retries forever, at most two minutes apart, " +
 			"and writes no Event.",
 		Confirm: []Template{listMounts, readPodLog},
-		Remedy:  []Template{endHolder, restoreCSIDriver, listFileAttributes, mendVolumeError},
+		Remedy: []Template{
+			endHolder, deleteHolder, releaseThread, restoreCSIDriver.or(inspectCSIDriver), listFileAttributes,
+		},
 	},
 	{
 		Reason: api.KubeletCgroupRemovalBlocked, Blocker: api.BlockerKubelet,
@@ -75,8 +77,8 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.RuntimeDown, Blocker: api.BlockerRuntime, Accuses: true, RuntimeAway: true,
-		Meaning: "The container runtime's unit is stopped, failed or looping, or its socket refuses connections. Containers run on " +
-			"without it.",
+		Meaning: "The container runtime's unit is stopped, failed or crash-looping, or its socket refuses connections. " +
+			"Containers keep running without it.",
 		Confirm: []Template{showRuntimeUnit, readRuntimeLog},
 		Remedy:  []Template{startRuntime},
 	},
@@ -88,67 +90,74 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.RuntimeShimUnresponsive, Blocker: api.BlockerRuntime, Vague: true,
-		Meaning: "The runtime's daemon answers, but this pod's shim does not, so its containers are neither signalled " +
+		Meaning: "The runtime's daemon responds, but this pod's shim does not, so its containers are neither signalled " +
 			"nor reaped.",
-		Confirm: []Template{showProcess, listContainers, listPodProcesses},
-		Remedy:  []Template{resumeProcess, endOCIRuntime, killShim},
+		Confirm: []Template{listContainers, listPodProcesses},
+		Remedy:  []Template{resumeProcess, endOCIRuntime, inspectShim, killShim},
 	},
 	{
 		Reason: api.RuntimeStaleState, Blocker: api.BlockerRuntime, Vague: true,
-		Meaning: "The runtime says that a container runs, but no thread is left in its cgroup.",
+		Meaning: "The runtime reports a container as running, but its cgroup is empty.",
 		Confirm: []Template{listContainers, listPodProcesses, readRuntimeLog},
 		Remedy:  []Template{restartRuntime},
+	},
+	{
+		Reason: api.RuntimeOverloaded, Blocker: api.BlockerRuntime,
+		Meaning: "The runtime has a backlog of pods to stop, and is working through it or is short of CPU. This pod shows no fault " +
+			"of its own, and has been queued for ten times --stuck-after.",
+		Confirm: []Template{readRuntimeLog},
+		Remedy:  []Template{awaitBacklog, showRuntimeLimits, findLoad},
 	},
 	{
 		Reason: api.RuntimeProcessUnkillable, Blocker: api.BlockerRuntime, StopFailed: true,
 		Meaning: "SIGKILL is pending on a thread that is blocked in the kernel, usually on storage. When it wakes it may complete " +
 			"a write before it dies. Or a process that entered the container from outside has not left it.",
 		Confirm: []Template{showProcess},
-		Remedy:  []Template{releaseThread, resumeProcess, killParent, cordonNode},
+		Remedy:  []Template{releaseThread, resumeProcess, inspectParent, killParent, cordonNode, rebootNode},
 	},
 	{
 		Reason: api.RuntimeCgroupFrozen, Blocker: api.BlockerRuntime,
-		Meaning: "A cgroup v1 freezer holds the pod's processes, so they cannot act on SIGKILL. A frozen v2 cgroup blocks nothing.",
-		Confirm: []Template{readFreezer},
-		Remedy:  []Template{thawCgroup},
+		Meaning: "The pod's cgroup v1 freezer is frozen, so its processes cannot handle SIGKILL. A frozen v2 cgroup blocks nothing.",
+		Confirm: []Template{listPodProcesses},
+		Remedy:  []Template{readFreezer, thawCgroup},
 	},
 	{
 		Reason: api.RuntimeKillRefused, Blocker: api.BlockerRuntime, StopFailed: true,
 		Meaning: "The OCI runtime fails to deliver the signal: it hangs, or it is denied, often by AppArmor or SELinux. The " +
-			"container runs on.",
+			"container keeps running.",
 		Confirm: []Template{readPodLog, findDenial},
-		Remedy:  []Template{endOCIRuntime, killProcess},
+		Remedy:  []Template{endOCIRuntime, terminateProcess, killProcess},
 	},
 	{
 		Reason: api.RuntimeRootfsBusy, Blocker: api.BlockerRuntime, StopFailed: true,
 		Meaning: "The container has exited, but a process outside it holds its root filesystem, so the runtime cannot unmount it " +
-			"and still says running.",
+			"and still reports it as running.",
 		Confirm: []Template{listOpenFiles},
-		Remedy:  []Template{endHolder, findRootfsHolder},
+		Remedy:  []Template{endHolder, deleteHolder, findRootfsHolder},
 	},
 	{
 		Reason: api.RuntimeNetworkTeardownBlocked, Blocker: api.BlockerRuntime, StopFailed: true,
 		Meaning: "CNI DEL, or the removal of the network namespace, fails or hangs. The named plugin may only be passing on " +
 			"another component's error.",
 		Confirm: []Template{listSandboxes, readRuntimeLog},
-		Remedy:  []Template{endCNIPlugin, restoreCNI},
+		Remedy:  []Template{resumeProcess, inspectCNIPlugin, restoreCNI, endCNIPlugin},
 	},
 	{
 		Reason: api.APIServerUnreachable, Blocker: api.BlockerAPIServer, Accuses: true,
-		Meaning: "Neither the agent nor the kubelet gets through to the API server. Until one does, this shows only in the agent's " +
+		Meaning: "Neither the agent nor the kubelet can reach the API server. Until one does, this shows only in the agent's " +
 			"log and metrics.",
 		Confirm: []Template{readKubeletLog},
 		Remedy:  []Template{reachAPIServer},
 	},
 	{
 		Reason: api.APIServerRejectedStatus, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
-		Meaning: "The API server refuses the kubelet's status write, so the pod never reaches a terminal phase and still looks Running.",
+		Meaning: "The API server rejects the kubelet's status update, so the pod never reaches a terminal phase and still looks Running.",
 		Confirm: []Template{readPodLog},
 		Remedy:  admissionRemedies,
 	},
 	{
 		Reason: api.APIServerRejectedDelete, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
-		Meaning: "The API server refuses the kubelet's final delete, or the deletion of a namespace's content.",
+		Meaning: "The API server rejects the kubelet's final delete, or the deletion of a namespace's content.",
 		Confirm: []Template{readPodLog},
 		Remedy:  admissionRemedies,
 	},
@@ -161,10 +170,10 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.APIServerDeleteIncomplete, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
-		Meaning: "Grace is 0 and there is no finalizer, yet the object is still stored. Any write would remove it, so the agent " +
-			"reports it by Event only.",
+		Meaning: "The grace period is 0 and there is no finalizer, but the object still exists. Any write would remove it, so " +
+			"the agent reports it by Event only.",
 		Confirm: []Template{showPod},
-		Remedy:  []Template{endSurvivor, deleteAgain},
+		Remedy:  []Template{endSurvivor, confirmNothingRuns, firstOf(forceDeleteUnverified, deleteAgain)},
 	},
 	{
 		Reason: api.APIServerDiscoveryFailed, Blocker: api.BlockerAPIServer, PluginOnly: true,
@@ -212,17 +221,17 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.ContainersOutlivePod, Blocker: api.BlockerKubelet, ObjectGone: true,
-		Meaning: "The pod's object is gone, usually by a force delete, and its containers still run. A replacement pod may be " +
+		Meaning: "The pod was removed from the API, usually by a force delete, and its containers are still running. A replacement pod may be " +
 			"running beside them.",
 		Confirm: []Template{listContainers, listPodProcesses},
-		Remedy:  []Template{killContainer, killFirstProcess},
+		Remedy:  []Template{stopContainer, terminateFirstProcess, killContainer, killFirstProcess},
 	},
 	{
 		Reason: api.ResourcesOutlivePod, Blocker: api.BlockerKubelet, ObjectGone: true,
-		Meaning: "The pod's object is gone, usually by a force delete, and a process, a writer, a sandbox, a mount, a folder or a device " +
-			"is left on the node. Where the agent sees what holds that, the remedy for it comes first.",
+		Meaning: "The pod was removed from the API, usually by a force delete, and a process, a writer, a sandbox, a mount, a directory " +
+			"or a device is left on the node. If the agent sees what blocks its removal, the fix for that comes first.",
 		Confirm: []Template{listMounts, readPodLog},
-		Remedy:  []Template{stopSandbox, detachMount},
+		Remedy:  []Template{stopSandbox, findMountUsers, detachMount},
 	},
 	{
 		Reason: api.WithinGracePeriod, Blocker: api.BlockerNone,
@@ -230,12 +239,12 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.Progressing, Blocker: api.BlockerNone,
-		Meaning: "The teardown has moved lately, or waits its turn on a busy node. Never written to the cluster.",
+		Meaning: "The teardown has made progress recently, or is queued on a busy node. Never written to the cluster.",
 	},
 	{
 		Reason: api.Undetermined, Blocker: api.BlockerUnknown, Vague: true,
-		Meaning: "The deletion is stuck, and the evidence does not say behind whom. The finding gives the stage, what was seen and " +
-			"what was not.",
+		Meaning: "The deletion is stuck, and the evidence does not show what blocks it. The finding gives the stage, the " +
+			"evidence, and the sources that could not be read.",
 		Confirm: []Template{listContainers, listPodProcesses, readRuntimeLog, saveEvidence},
 		Remedy:  []Template{readPodLog},
 	},

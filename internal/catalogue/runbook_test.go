@@ -42,12 +42,12 @@ func runbook() string {
 		}
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n\nBlocker: %s.\n", entry.Reason, entry.Meaning, blocker)
 		writeSteps(&page, "Confirm", entry.Confirm)
-		writeSteps(&page, "Remedy", entry.Remedy)
+		writeSteps(&page, "Fix", entry.Remedy)
 	}
-	page.WriteString("\n# Root causes\n\nWhere a finding's `waitsOn` ends in one of these, its remedy takes the place of the reason's.\n")
+	page.WriteString("\n# Root causes\n\nWhere a finding's `waitsOn` ends in one of these, its fix replaces the reason's.\n")
 	for _, root := range Roots() {
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n", root.Kind, root.Meaning)
-		writeSteps(&page, "Remedy", root.Remedy)
+		writeSteps(&page, "Fix", root.Remedy)
 	}
 	return page.String()
 }

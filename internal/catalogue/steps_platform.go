@@ -7,7 +7,7 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 )
 
-// The placeholders of the steps that a platform's traits call for.
+// The placeholders of the platform-specific steps.
 const (
 	KubeletLog api.StepParam = "kubelet-log"
 	RuntimeLog api.StepParam = "runtime-log"
@@ -27,16 +27,16 @@ var (
 	readKubeletFile   = onNode("read-kubelet-file", "Read the kubelet's log file", "tail -n 100 <kubelet-log>")
 	readRuntimeFile   = onNode("read-runtime-file", "Read the runtime's log file", "tail -n 100 <runtime-log>")
 	searchKubeletFile = onNode("search-kubelet-file",
-		"Read what the kubelet's log file has about the pod",
+		"Search the kubelet's log file for the pod",
 		"grep -aF -e <uid> -e <pod> <kubelet-log> | tail -n 100")
-	mendConnectionFromFile = onNode("mend-kubelet-connection-from-file",
-		"Find the connection error in the kubelet's log file, and mend its route, firewall rule or certificate",
+	fixConnectionFromFile = onNode("mend-kubelet-connection-from-file",
+		"Find the connection error in the kubelet's log file, and fix its route, firewall rule or certificate",
 		readKubeletFile.Command)
 	restartSupervisor = onNode("restart-supervisor",
 		"Restart the unit, which is active without its kubelet; whatever else it runs restarts too",
 		"systemctl restart <supervisor-unit>")
 	abandonStartOnServer = onNode("abandon-start-on-server",
-		"Wait for the start to end, or abandon it by a restart, which takes this node's control plane down for a while",
+		"Wait for the start to finish, or cancel it with a restart, which takes this node's control plane down for a while",
 		"systemctl restart <kubelet-server-unit>")
 )
 

@@ -23,7 +23,9 @@ func (t Template) Step(params api.StepParams) api.Step {
 }
 
 // RemovesObject reports whether a step takes a pod out of the API, whatever is left on its node.
-func RemovesObject(id api.StepID) bool { return id == deleteAgain.ID || RemovesFinalizer(id) }
+func RemovesObject(id api.StepID) bool {
+	return id == deleteAgain.ID || id == forceDeleteUnverified.ID || RemovesFinalizer(id)
+}
 
 // RestoresFinalizerOwner reports whether a step is the general advice, for which knowing the owner gives better.
 func RestoresFinalizerOwner(id api.StepID) bool { return id == restoreFinalizerOwner.ID }

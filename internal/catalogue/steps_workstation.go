@@ -6,7 +6,7 @@ var (
 		"See when the kubelet last renewed its Lease",
 		"kubectl -n kube-node-lease get lease <node> -o jsonpath='{.spec.renewTime}'")
 	showPod = withKubectl("show-pod",
-		"See the pod as the API server has it",
+		"Show the pod's object",
 		"kubectl -n <namespace> get pod <pod> -o yaml")
 	readDenyingPolicy = withKubectl("read-denying-policy",
 		"Read the policy to see what it requires of the pod, and meet that if you can",
@@ -15,27 +15,27 @@ var (
 		"If it was not meant for kubelets, exempt the group system:nodes from the policy",
 		"kubectl edit validatingadmissionpolicy <policy>").risking("the policy no longer checks any kubelet's requests")
 	restoreWebhook = withKubectl("restore-webhook",
-		"Find the webhook's configuration, and restore its backend or meet its demand",
+		"Find the webhook's configuration, and restore its backend or meet its requirement",
 		"kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations "+
 			"-o custom-columns='NAME:.metadata.name,WEBHOOKS:.webhooks[*].name' | grep -F <webhook>")
-	mendRefusal = withKubectl("mend-refusal",
-		"Mend what the quoted error names; the kubelet retries every 10 seconds",
+	findRejection = withKubectl("mend-refusal",
+		"Look up the rejected request in the API server's log or audit log, to see which check denies it",
 		"")
 	restoreDRADriver = withKubectl("restore-dra-driver",
-		"Bring the driver's node plugin back on this node",
+		"Restore the DRA driver's node plugin on this node",
 		"kubectl get pods -A -o wide --field-selector spec.nodeName=<node>")
 	restoreCSIDriver = withKubectl("restore-csi-driver",
-		"Bring the CSI driver's node plugin back on this node",
+		"Restore the CSI driver's node plugin on this node",
 		"kubectl get csinode <node> -o yaml | grep -F <driver>")
 	describeNode = withKubectl("describe-node", "See the node's conditions", "kubectl describe node <node>")
-	cordonNode   = withKubectl("cordon-node",
-		"If it cannot be released, cordon the node, then reboot it",
-		"kubectl cordon <node>")
+	cordonNode   = withKubectl("cordon-node", "If that cannot be fixed, cordon the node", "kubectl cordon <node>")
+	rebootNode   = withKubectl("reboot-node", "Then drain its other pods, and reboot it", "").
+			risking("data that has not reached its storage is lost").given(Node)
 	restoreCNI = withKubectl("restore-cni",
-		"Mend the CNI plugin, or its agent on this node; the kubelet retries by itself",
+		"Fix the CNI plugin, or its pod on this node; the kubelet retries by itself",
 		"kubectl get pods -A -o wide --field-selector spec.nodeName=<node>")
 	restoreFinalizerOwner = withKubectl("restore-finalizer-owner",
-		"Bring back the controller that owns the finalizer, or let it finish",
+		"Restore the controller that owns the finalizer, or let it finish",
 		"kubectl -n <namespace> get pod <pod> -o jsonpath='{.metadata.finalizers}'")
 	removeFinalizer = withKubectl("remove-finalizer",
 		"Only if you have confirmed that its owner is gone for good, remove the finalizer",
@@ -43,6 +43,8 @@ var (
 	deleteAgain = withKubectl("delete-again",
 		"Once nothing of the pod runs on its node, delete it again",
 		"kubectl -n <namespace> delete pod <pod> --grace-period=0 --force")
+	forceDeleteUnverified = withKubectl("force-delete-unverified", "Once nothing of the pod runs on its node, force-delete it", deleteAgain.Command).
+				risking("what still runs is no longer tracked, and can write to the same volumes as a replacement").given(NotKnownSafe)
 	askDiscovery = withKubectl("ask-discovery",
 		"Ask discovery itself",
 		"kubectl api-resources --namespaced")

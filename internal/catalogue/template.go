@@ -16,7 +16,7 @@ type Template struct {
 	Command string
 	// Given is a value without which the step does not apply, although its command has no use for it.
 	Given api.StepParam
-	// Instead takes the step's place wherever it applies.
+	// Instead takes the step's place wherever it applies. It may have an Instead of its own.
 	Instead *Template
 }
 
@@ -50,11 +50,11 @@ func (t Template) or(instead Template) Template {
 	return t
 }
 
-// withAlternatives lists each template, followed by the one that may take its place.
+// withAlternatives lists each template, followed by those that may take its place.
 func withAlternatives(templates []Template) (all []Template) {
 	for _, template := range templates {
-		if all = append(all, template); template.Instead != nil {
-			all = append(all, *template.Instead)
+		for next := &template; next != nil; next = next.Instead {
+			all = append(all, *next)
 		}
 	}
 	return all

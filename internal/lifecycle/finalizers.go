@@ -39,7 +39,7 @@ func FinalizersOf(object *metav1.ObjectMeta) []evidence.Finalizer {
 	return finalizers
 }
 
-// FinalizerOwner words who probably removes the finalizer.
+// FinalizerOwner describes who probably removes the finalizer.
 func FinalizerOwner(f evidence.Finalizer) string {
 	if owner, ok := builtInFinalizers[f.Name]; ok {
 		return owner

@@ -150,5 +150,5 @@ func TestCheckSaysWhenItCannotConfirmThatAPodIsGone(t *testing.T) {
 		return strings.HasSuffix(r.Path, "/pods/forced")
 	}))
 	report, _ := run(t, node.Command("check", instant), 0)
-	wantText(t, report, "Not seen: apiserver", node.Namespace+"/forced")
+	wantText(t, report, "Could not read apiserver", node.Namespace+"/forced")
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 
 var stepCommand = regexp.MustCompile(fmt.Sprintf(`(?s) \((%s|%s)\): (.*)`, faults.TheNode, faults.Workstation))
 
-// testAgent judges all that is said of a trial, from its fault being set until its pod has gone.
+// testAgent checks every output about a trial, from the injection of its fault until its pod is deleted.
 func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial) {
 	result := row{fault: trial.Fault}
 	var evidence string
@@ -33,9 +34,11 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		}
 	}()
 
-	culprit, err := trial.Culprit(ctx)
+	culprit, err := trial.Expand(ctx, trial.Fault.Want.Culprit)
 	must(t, err)
-	want := expectation{trial: trial, culprit: culprit}
+	grounds, err := trial.Expand(ctx, trial.Fault.Want.Grounds)
+	must(t, err)
+	want := expectation{trial: trial, culprit: culprit, grounds: grounds}
 	if trial.Fault.Want.NamesWriter {
 		want.writer, err = trial.Writer(ctx)
 		must(t, err)
@@ -47,6 +50,9 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		if err == nil {
 			result.delay = result.first.at.Sub(trial.Deleted)
 			t.Logf("after %s: %s", result.delay.Round(time.Second), result.first)
+			if _, step, _ := strings.Cut(result.first.text, " Next: "); !strings.Contains(step, trial.Fault.Want.Step) {
+				t.Errorf("want %q in the first step, got %q", trial.Fault.Want.Step, step)
+			}
 		}
 		mustBeHeld(ctx, t, trial)
 		expect(t, s.verifyPlugin(ctx, want))
@@ -80,7 +86,7 @@ func (s *suite) testAgent(ctx context.Context, t *testing.T, trial *faults.Trial
 		if trial.Fault.FirstStep && step == nil {
 			t.Error("the finding's first step has no command")
 		}
-		mend(ctx, t, trial)
+		applyFix(ctx, t, trial)
 	}
 	if trial.Fault.HoldsLogs && !t.Failed() {
 		expect(t, lab.Eventually(ctx, time.Minute, func() error { return s.verifyLogged(ctx, trial, printed) }))
@@ -99,12 +105,12 @@ func (s *suite) verifyRelief(ctx context.Context, t *testing.T, trial *faults.Tr
 	}
 	err := lab.Eventually(ctx, *findWithin, func() error {
 		if said := last(s.witness.about(trial), podCondition); said.verdict != faults.Safe {
-			return fmt.Errorf("the writer has gone, and still there is the %s", said)
+			return fmt.Errorf("the danger was removed, but there is still the %s", said)
 		}
 		return nil
 	})
 	if err == nil {
-		t.Logf("safe %s after the writer was killed", time.Since(trial.Relieved).Round(time.Second))
+		t.Logf("safe %s after the danger was removed", time.Since(trial.Relieved).Round(time.Second))
 	}
 	mustBeHeld(ctx, t, trial)
 	return err
@@ -114,6 +120,7 @@ func (s *suite) verifyRelief(ctx context.Context, t *testing.T, trial *faults.Tr
 type expectation struct {
 	trial   *faults.Trial
 	culprit []string
+	grounds []string
 	// writer is the PID that the finding must give, if any.
 	writer string
 }
@@ -123,6 +130,9 @@ func (e expectation) tolerates(said statement) error {
 	want := e.trial.Fault.Want
 	if relieved := e.trial.Relieved; !relieved.IsZero() && said.at.After(relieved) && said.verdict == faults.Safe {
 		want.Verdict = faults.Safe
+	}
+	if fixed := e.trial.Fixed; !fixed.IsZero() && said.at.After(fixed) && said.verdict == want.AfterFix {
+		want.Verdict = cmp.Or(want.AfterFix, want.Verdict)
 	}
 	switch {
 	case e.trial.Fault.Silent():
@@ -146,7 +156,10 @@ func (e expectation) among(statements []statement, source source) (statement, er
 			continue
 		}
 		missing := slices.IndexFunc(e.culprit, func(text string) bool { return !strings.Contains(said.text, text) })
+		missingGround := slices.IndexFunc(e.grounds, func(text string) bool { return !strings.Contains(said.withGrounds(), text) })
 		switch {
+		case missingGround >= 0:
+			err = fmt.Errorf("%q is not among the grounds of the %s", e.grounds[missingGround], said)
 		case missing >= 0:
 			err = fmt.Errorf("%q is not named in %s", e.culprit[missing], said)
 		case e.writer != "" && !said.names(e.writer):

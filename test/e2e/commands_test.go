@@ -119,7 +119,7 @@ func (s *suite) verifyCheck(ctx context.Context, want expectation) (evidence str
 	return evidence, errors.Join(err, unsaved)
 }
 
-// verifyPlugin asks kubectl pastgrace, which passes on the agent's finding or says that no agent speaks.
+// verifyPlugin asks kubectl pastgrace, which passes on the agent's finding or says that no agent report is available.
 func (s *suite) verifyPlugin(ctx context.Context, want expectation) error {
 	timeout := 10 * time.Second
 	switch want.trial.Fault.Want.Outlet {

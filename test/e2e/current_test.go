@@ -16,7 +16,7 @@ import (
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
-// TestKubeletOrMachine has the plugin tell a stopped kubelet, beneath a running pod and a finished one, from a stopped machine.
+// TestKubeletOrMachine checks that the plugin distinguishes a stopped kubelet, beneath a running pod and a finished one, from a stopped machine.
 func TestKubeletOrMachine(t *testing.T) {
 	ctx := t.Context()
 	s := newSuite(ctx, t)

@@ -140,7 +140,7 @@ func (s *suite) forecast(ctx context.Context, flags []string) ([]obstacle, error
 		}
 	}
 	if err := json.Unmarshal([]byte(output), &forecast); err != nil || len(forecast.Nodes) != 1 || !forecast.Nodes[0].SeenByAgent {
-		return nil, errors.Join(fmt.Errorf("no forecast with the agent's look: %s", output), err, failure)
+		return nil, errors.Join(fmt.Errorf("no forecast with the agent's scan: %s", output), err, failure)
 	}
 	obstacles := forecast.Nodes[0].Obstacles
 	if exit := cmd.ProcessState.ExitCode(); exit != min(len(obstacles), exitBlocked) {

@@ -24,7 +24,7 @@ var (
 	recordings = flag.Bool("recordings", false, "save each fault's evidence in test/recordings")
 	accuracy   = flag.Bool("accuracy", false, "rewrite the results in docs/accuracy.md")
 	findWithin = flag.Duration("find-within", 3*time.Minute, "how long after a fault is set the agent may take")
-	holdOnly   = flag.Duration("hold-only", 0, "test the faults, not the agent: each must hold its pod this long, and its remedy free it")
+	holdOnly   = flag.Duration("hold-only", 0, "test the faults, not the agent: each must hold its pod this long, and its fix must free it")
 )
 
 // suite is what the trials of a run share.
@@ -36,7 +36,7 @@ type suite struct {
 	table   table
 	// Too many at once on emulated CPUs all run into their deadlines.
 	starts, checks limit
-	looks          limit
+	refreshes      limit
 }
 
 // limit admits as many callers at once as its capacity.
@@ -48,7 +48,7 @@ func (l limit) enter() (leave func()) {
 }
 
 func TestFaults(t *testing.T) {
-	// On Ctrl-C the trials fail at once, and still mend the node.
+	// On Ctrl-C the trials fail at once, and still repair the node.
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	chosen := chooseFaults(t)
@@ -56,7 +56,7 @@ func TestFaults(t *testing.T) {
 
 	for _, batch := range batches(chosen) {
 		s.runBatch(ctx, t, batch)
-		// What failed for want of a node must not go into the table as a wrong answer.
+		// A failure caused by a stopped node must not go into the table as a wrong answer.
 		must(t, s.lab.Running())
 	}
 	if *accuracy {
@@ -98,7 +98,7 @@ func newSuite(ctx context.Context, t *testing.T) *suite {
 	l, err := lab.Attach()
 	must(t, err)
 	t.Log(l.Settings)
-	s := &suite{lab: l, starts: make(limit, 4), checks: make(limit, 2), looks: make(limit, 1)}
+	s := &suite{lab: l, starts: make(limit, 4), checks: make(limit, 2), refreshes: make(limit, 1)}
 	s.root, err = toolbox.RepoRoot(ctx)
 	must(t, err)
 	must(t, faults.Sweep(ctx, l))
@@ -184,7 +184,7 @@ func testRecipe(ctx context.Context, t *testing.T, trial *faults.Trial) {
 		expect(t, verifyHeartbeat(ctx, trial, false))
 		mustBeHeld(ctx, t, trial)
 	}
-	mend(ctx, t, trial)
+	applyFix(ctx, t, trial)
 	if trial.Fault.LateWrite {
 		expect(t, verifyLateWrite(ctx, trial))
 	}
@@ -206,11 +206,11 @@ func mustBeHeld(ctx context.Context, t *testing.T, trial *faults.Trial) {
 	}
 }
 
-func mend(ctx context.Context, t *testing.T, trial *faults.Trial) {
+func applyFix(ctx context.Context, t *testing.T, trial *faults.Trial) {
 	t.Helper()
 	started := time.Now()
 	must(t, trial.Mend(ctx))
-	t.Logf("gone %s after the remedy", time.Since(started).Round(time.Second))
+	t.Logf("gone %s after the fix", time.Since(started).Round(time.Second))
 }
 
 func must(t *testing.T, err error) {

@@ -19,7 +19,7 @@ func (s *suite) record(trial *faults.Trial, evidence string) error {
 	return writeFile(filepath.Join(s.root, "test", "recordings", trial.Fault.Name+".json"), evidence+"\n")
 }
 
-// keepForReplay saves what is needed to mend a rule after the lab has gone.
+// keepForReplay saves what is needed to fix a rule after the lab has stopped.
 func (s *suite) keepForReplay(ctx context.Context, t *testing.T, evidence string, trials ...*faults.Trial) {
 	cache, err := toolbox.CacheDir()
 	must(t, err)

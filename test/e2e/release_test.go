@@ -59,7 +59,7 @@ func (s *suite) verifyRefusal(ctx context.Context, t *testing.T, trial *faults.T
 	if want.Verdict == faults.Safe || want.Outlet == faults.OnNode {
 		return nil
 	}
-	defer s.looks.enter()()
+	defer s.refreshes.enter()()
 	cmd := s.releaseCommand(ctx, t, trial, "--yes", "-o", "json", fmt.Sprint("--allow-leaks=", want.Verdict != faults.Leaky))
 	return s.untouched(ctx, trial, func() error {
 		output, _ := cmd.CombinedOutput()
@@ -130,7 +130,7 @@ func (s *suite) confirmAfter(t *testing.T, trial *faults.Trial, change func(cont
 	must(t, change(t.Context()))
 	_, err = fmt.Fprintln(keyboard, "yes")
 	must(t, err)
-	_ = cmd.Wait() // the caller judges the exit status
+	_ = cmd.Wait() // the caller checks the exit status
 	t.Log(output())
 	return cmd, output()
 }

@@ -37,7 +37,7 @@ func (c *count) add(a *attempt) {
 	}
 }
 
-// tally words a run of generated cases for docs/accuracy.md.
+// tally formats a run of generated cases for docs/accuracy.md.
 func tally(attempts batch, settings lab.Settings, took time.Duration) string {
 	var writers, clean count
 	var text strings.Builder

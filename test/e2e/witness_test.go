@@ -53,14 +53,18 @@ type statement struct {
 	details  string
 }
 
-// names reports whether the text or the grounds of the verdict give a PID.
-func (s statement) names(pid string) bool {
-	grounds := fmt.Sprint(s.safety)
+// withGrounds returns the text together with the grounds of the verdict.
+func (s statement) withGrounds() string {
 	if len(s.safety) == 0 {
 		// Until the NodeReport has followed the condition, the plugin has only the deciding check, as evidence.
-		grounds = fmt.Sprint(s.evidence)
+		return fmt.Sprint(s.text, " ", s.evidence)
 	}
-	return regexp.MustCompile(`\b` + pid + `\b`).MatchString(s.text + " " + grounds)
+	return fmt.Sprint(s.text, " ", s.safety)
+}
+
+// names reports whether the text or the grounds of the verdict give a PID.
+func (s statement) names(pid string) bool {
+	return regexp.MustCompile(`\b` + pid + `\b`).MatchString(s.withGrounds())
 }
 
 func (s statement) String() string {

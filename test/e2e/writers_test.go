@@ -33,7 +33,7 @@ type attempt struct {
 	// broken says why the case could not be set up, in which case it says nothing of the product.
 	broken error
 	writer string
-	// answer is the observer's last word, and wrong says what is wrong with it.
+	// answer is the observer's latest finding, and wrong says what is wrong with it.
 	answer statement
 	wrong  error
 }
@@ -68,7 +68,7 @@ func TestWriters(t *testing.T) {
 	}
 }
 
-// writerBatches keeps the clean cases apart and ahead, since a stranger's detached mount rightly makes a CSI volume unknown.
+// writerBatches runs the clean cases first and separately, since another case's detached mount correctly makes a CSI volume unknown.
 func writerBatches(cases []faults.Case) [][]faults.Case {
 	const size = 20
 	clean := slices.DeleteFunc(slices.Clone(cases), func(c faults.Case) bool { return !c.Clean() })
@@ -122,7 +122,7 @@ func (s *suite) runCases(ctx context.Context, t *testing.T, cases []faults.Case)
 	}
 	defer func() { expect(t, faults.Together(ctx, b.trials(), (*faults.Trial).Close)) }()
 
-	s.stick(ctx, t, b)
+	s.deletePods(ctx, t, b)
 	var evidence string
 	if *holdOnly > 0 {
 		wait(ctx, *holdOnly)
@@ -164,8 +164,8 @@ func (s *suite) runCases(ctx context.Context, t *testing.T, cases []faults.Case)
 	return b
 }
 
-// stick deletes the pods. Those that no agent may have seen go first, while none runs.
-func (s *suite) stick(ctx context.Context, t *testing.T, b batch) {
+// deletePods deletes the pods. Those that no agent may have seen go first, while none runs.
+func (s *suite) deletePods(ctx context.Context, t *testing.T, b batch) {
 	withAgent := *holdOnly == 0
 	if withAgent {
 		must(t, s.lab.SuspendAgent(ctx))
@@ -193,14 +193,14 @@ func (s *suite) stick(ctx context.Context, t *testing.T, b batch) {
 func (s *suite) collectAnswers(ctx context.Context, t *testing.T, b batch) (evidence string) {
 	b = b.where(func(a *attempt) bool { return a.broken == nil })
 	started := time.Now()
-	// The conditions say when it is time to look. Those that never come right are judged below.
+	// Wait until the conditions are correct. Those that never are fail below.
 	_ = lab.Eventually(ctx, *findWithin, func() (err error) {
 		for _, a := range b {
 			// Waiting cannot take back a false reassurance, and check answers for itself.
 			said := last(s.witness.about(a.trial), podCondition)
 			settled := (!a.Clean() && said.verdict.Reassures()) || (a.Observer == faults.OneShot && said.reason != "")
 			if !settled {
-				err = errors.Join(err, a.judgeVerdict(said))
+				err = errors.Join(err, a.checkVerdict(said))
 			}
 		}
 		return err
@@ -212,7 +212,7 @@ func (s *suite) collectAnswers(ctx context.Context, t *testing.T, b batch) (evid
 	expect(t, err)
 	evidence, err = s.lab.Output(ctx, "cat "+file)
 	expect(t, err)
-	// Only the oracle judges what the plugin says here.
+	// Only the oracle checks the plugin's output here.
 	_, err = s.findingsOf(s.lab.Command(ctx, s.plugin, "-n", faults.SharedNamespace, "-o", "json"), pluginOutput, exitBlocked)
 	expect(t, err)
 	logged, err := s.logged(ctx)
@@ -226,12 +226,12 @@ func (s *suite) collectAnswers(ctx context.Context, t *testing.T, b batch) (evid
 			a.answer = last(s.witness.about(a.trial), podCondition)
 			a.answer.safety = last(concerning(a.trial, logged), agentLog).safety
 		}
-		a.wrong = a.judge(a.answer)
+		a.wrong = a.check(a.answer)
 	}
 	return evidence
 }
 
-func (a *attempt) judgeVerdict(said statement) error {
+func (a *attempt) checkVerdict(said statement) error {
 	want := a.trial.Fault.Want
 	tolerated := said.verdict == faults.Unknown && a.MayBeUnknown()
 	if !slices.Contains(a.Reasons(), said.reason) || (said.verdict != want.Verdict && !tolerated) {
@@ -240,8 +240,8 @@ func (a *attempt) judgeVerdict(said statement) error {
 	return nil
 }
 
-func (a *attempt) judge(said statement) error {
-	if err := a.judgeVerdict(said); err != nil || !a.Clean() {
+func (a *attempt) check(said statement) error {
+	if err := a.checkVerdict(said); err != nil || !a.Clean() {
 		return err
 	}
 	// Behind a finalizer, only the checks say that the node is clean.

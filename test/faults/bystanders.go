@@ -39,7 +39,7 @@ func (b Bystander) Story() string {
 		SharedMap:      "A PrivateTmp service has a shared map of another file on the claim's disk",
 		RootBind:       "The node's root is bind-mounted recursively, with a copy of the volume's mounts",
 		Descriptors:    "An unrelated process has 100,000 descriptors",
-		BlockedProcess: "An unrelated process is blocked in a page fault on a frozen filesystem",
+		BlockedProcess: "An unrelated process is blocked in a page fault on a frozen data disk of the node",
 		ReadOnlyClaim:  "The claim is read-only. If the host has its filesystem mounted, a service writes to it",
 	}[b]
 }
@@ -89,7 +89,9 @@ var bystanderScripts = map[Bystander]string{
 	RootBind: `mount --mkdir -t tmpfs --make-unbindable tmpfs $DISK.other; mount --mkdir --rbind --make-rslave / $DISK.other/root`,
 	Descriptors: startService + `broker --property LimitNOFILE=200000 props hold-descriptors 100000
 		eventually test -L /proc/$(systemctl show --property MainPID --value $FAULT-broker)/fd/100000`,
+	// The disk is in fstab. A writer to a disk that the node does not declare is the same, to any observer, as BindDescriptor.
 	BlockedProcess: `mkdir -p $DISKS; format $DISKS/$FAULT.other 1M; mount --mkdir -o loop $DISKS/$FAULT.other $DISK.other
+		flock /run/faults/fstab.lock sh -c "echo $DISKS/$FAULT.other $DISK.other ext4 loop,noauto >>/etc/fstab"
 		` + startService + `blocked props beat-by-map $DISK.other/index
 		eventually test -s $DISK.other/index; fsfreeze --freeze $DISK.other
 		eventually waits_in $(systemctl show --property MainPID --value $FAULT-blocked) percpu_rwsem_wait`,
@@ -100,6 +102,7 @@ var (
 
 	thawOtherDisk    = onNode(`[ ! -f $DISKS/$FAULT.other ] || fsfreeze --unfreeze $DISK.other || true`)
 	removeOtherFiles = onNode(`[ ! -d $DISK.other ] || { umount --lazy $DISK.other; rmdir $DISK.other; }
+		[ ! -f $DISKS/$FAULT.other ] || flock /run/faults/fstab.lock sed -i "/$FAULT.other /d" /etc/fstab
 		rm -f $DISKS/$FAULT.other $SHARED_DISK/$FAULT.index`)
 )
 

@@ -60,9 +60,15 @@ type Finding struct {
 	// Culprit lists texts that the message must contain. Shell variables
 	// that the fault has remembered on the node are expanded.
 	Culprit []string
+	// Grounds is like Culprit, for texts that may instead be in the checks behind the verdict.
+	Grounds []string
 	Outlet  Outlet
 	// Chain lists how lines of the plugin's tree for the namespace must begin, from the top down.
 	Chain []string
+	// Step is text that the finding's first step must contain.
+	Step string
+	// AfterFix is another verdict that is right once the fix has begun, while the kubelet backs off before its next attempt.
+	AfterFix Verdict
 	// NamesWriter asks for the PID of the process that the fault has left writing to the volume.
 	NamesWriter bool
 }

@@ -61,7 +61,7 @@ func withClaim(pod *v1.Pod) {
 	withVolume("data", "/d", v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Name}})(pod)
 }
 
-// rootFaults each have a cause beneath the symptom. Where FirstStep is set, the finding's own first command is the remedy.
+// rootFaults each have a root cause behind the symptom. Where FirstStep is set, the finding's own first command is the fix.
 var rootFaults = []Fault{
 	nfsServerGone,
 	{
@@ -144,9 +144,9 @@ var rootFaults = []Fault{
 			startPod(withDisk, onCue(writeToDisk+" conv=fsync")),
 		},
 		Break: Steps{onNode(`dmsetup suspend --nolockfs $FAULT`), cue, onNode(`eventually grep -q '^State:.D' /proc/$PID/status`), deletePod},
-		Mend:  Steps{onNode(`dmsetup resume $FAULT`)}, FirstStep: true,
-		Tidy: Steps{onNode(`umount $DISK; dmsetup remove --retry $FAULT; remove_volume`)},
-		Want: unkillable("Device $FAULT", "is suspended"),
+		Mend:  Steps{onNode(`dmsetup resume $FAULT`)},
+		Tidy:  Steps{onNode(`umount $DISK; dmsetup remove --retry $FAULT; remove_volume`)},
+		Want:  unkillable("Device $FAULT", "is suspended"),
 	},
 	{
 		Name: "traced-shim", Story: "A debugger that is itself stopped traces the pod's shim", Invented: true,
@@ -180,7 +180,7 @@ var nodeRootFaults = []Fault{
 		Name: "no-pids", Story: "The runtime's cgroup allows no further task", Scope: WholeNode,
 		Make:  startPlainPod,
 		Break: Steps{onNode("echo 1 >" + runtimeTasks), deletePod},
-		Mend:  Steps{onNode("echo max >" + runtimeTasks)}, FirstStep: true,
+		Mend:  Steps{onNode("echo max >" + runtimeTasks)},
 		Want: Finding{Reason: "RuntimeKillRefused", Verdict: Unsafe, Culprit: []string{"containerd.service", "pids.max", "of 1 allowed"}},
 	},
 	{
@@ -207,7 +207,7 @@ var nodeRootFaults = []Fault{
 		Name: "frozen-root", Story: "The node's root filesystem is frozen, and the runtime has an exit to record", Scope: WholeNode,
 		Make:  Steps{startPatientPod},
 		Break: Steps{deletePod, awaitStopping, freezeRoot, killContainer, deletePodWithGrace(1)},
-		Mend:  Steps{thawRoot}, FirstStep: true, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
+		Mend:  Steps{thawRoot}, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
 		// The runtime stops answering, so nothing proves dead the container that was last known to run.
 		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Unsafe, Culprit: frozenRoot},
 	},
@@ -216,7 +216,7 @@ var nodeRootFaults = []Fault{
 		Needs: needsKubernetes("1.33", "an older kubelet writes no checkpoint as it admits a pod"),
 		Make:  startPlainPod,
 		Break: Steps{freezeRoot, createBeside("newcomer", boundToNode), deletePod},
-		Mend:  Steps{thawRoot}, FirstStep: true, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
+		Mend:  Steps{thawRoot}, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
 		Want: Finding{Reason: "KubeletUnresponsive", Verdict: Unsafe, Culprit: frozenRoot},
 	},
 }

@@ -26,14 +26,13 @@ func networkBlocked(verdict Verdict, culprit string) Finding {
 }
 
 var blockedWrite = Fault{
-	Name:      "blocked-write",
-	Story:     "The container is writing to a frozen filesystem",
-	Make:      Steps{mountDisk, startPod(withDisk, onCue(writeToDisk))},
-	Break:     blockWrite,
-	Mend:      Steps{thawDisk},
-	Tidy:      Steps{unmountDisk},
-	FirstStep: true,
-	Want:      unkillable("$PID", "dd", "filesystem at $DISK,", "frozen"),
+	Name:  "blocked-write",
+	Story: "The container is writing to a frozen filesystem",
+	Make:  Steps{mountDisk, startPod(withDisk, onCue(writeToDisk))},
+	Break: blockWrite,
+	Mend:  Steps{thawDisk},
+	Tidy:  Steps{unmountDisk},
+	Want:  unkillable("$PID", "dd", "filesystem at $DISK,", "frozen"),
 }
 
 var runtimeFaults = []Fault{

@@ -36,6 +36,8 @@ type Trial struct {
 	Deleted time.Time
 	// Relieved is when the fault's Relief began.
 	Relieved time.Time
+	// Fixed is when the fault's fix began.
+	Fixed time.Time
 	// Restored is when dead storage came back.
 	Restored time.Time
 
@@ -73,6 +75,7 @@ func (t *Trial) Relieve(ctx context.Context) error {
 
 // Mend applies the remedy, and waits for the pod to go by itself.
 func (t *Trial) Mend(ctx context.Context) error {
+	t.Fixed = time.Now()
 	if err := t.run(ctx, "mend", t.Fault.Mend); err != nil {
 		return err
 	}
@@ -116,9 +119,12 @@ func (t *Trial) Held(ctx context.Context) (bool, error) {
 	return err == nil && pod.UID == t.Pod.UID, ignoreNotFound(err)
 }
 
-// Culprit returns the texts that the finding must contain, with variables filled in.
-func (t *Trial) Culprit(ctx context.Context) ([]string, error) {
-	expanded, err := t.output(ctx, "cat <<CULPRIT\n"+strings.Join(t.Fault.Want.Culprit, "\n")+"\nCULPRIT")
+// Expand fills in the shell variables that the fault has remembered on the node.
+func (t *Trial) Expand(ctx context.Context, texts []string) ([]string, error) {
+	if len(texts) == 0 {
+		return nil, nil
+	}
+	expanded, err := t.output(ctx, "cat <<TEXTS\n"+strings.Join(texts, "\n")+"\nTEXTS")
 	return strings.Split(expanded, "\n"), err
 }
 

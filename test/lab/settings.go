@@ -46,7 +46,7 @@ func SettingsFromEnvironment() (Settings, error) {
 	return settings, errors.Join(problems...)
 }
 
-// anySettingGiven tells a wish for the defaults from no wish at all.
+// anySettingGiven distinguishes an explicit request for the defaults from no setting at all.
 func anySettingGiven() bool {
 	return slices.ContainsFunc([]string{toolbox.KubernetesVariable, containerdVariable, cgroupVariable, kvmVariable},
 		func(variable string) bool { return os.Getenv(variable) != "" })

@@ -23,10 +23,10 @@ const (
 	localTree      = "local"
 )
 
-// stateDir is the folder of the one lab that a cache can hold.
+// stateDir is the directory of the one lab that a cache can hold.
 type stateDir string
 
-// record is what the supervisor tells those who attach.
+// record is the state that the supervisor publishes for Attach.
 type record struct {
 	PID      int
 	Ready    bool

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// SuspendAgent takes the agent off the node, and waits until its pod has gone.
+// SuspendAgent takes the agent off the node, and waits until its pod is deleted.
 func (l *Lab) SuspendAgent(ctx context.Context) error {
 	if err := l.selectNode(ctx, `"true"`); err != nil {
 		return err

@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// patience is far more than anything should take, since CI machines are slow.
-const patience = 4 * time.Minute
+// waitTimeout is far more than anything should take, since CI machines are slow.
+const waitTimeout = 4 * time.Minute
 
 // Await polls until done, and fails the test if that never comes.
 func Await(tb testing.TB, what string, done func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !done(); time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			tb.Fatalf("waited %s for %s", patience, what)
+			tb.Fatalf("waited %s for %s", waitTimeout, what)
 		}
 	}
 }

@@ -24,7 +24,7 @@ const (
 	CNIPlugin = "/opt/cni/bin/overlay"
 )
 
-// Host is a folder that looks like the root of a node without systemd.
+// Host is a directory that looks like the root of a node without systemd.
 type Host struct {
 	Root string
 
@@ -44,7 +44,7 @@ type Process struct {
 	Unkillable bool
 }
 
-// ShortTempDir is tb.TempDir for a folder with sockets, whose paths may have only 108 bytes.
+// ShortTempDir is tb.TempDir for a directory with sockets, whose paths may have only 108 bytes.
 func ShortTempDir(tb testing.TB) string {
 	tb.Helper()
 	dir, err := os.MkdirTemp("", "simnode")
@@ -144,7 +144,7 @@ func (h *Host) changeMounts(change func()) {
 	h.write(mountTable, strings.Join(h.mounts, ""))
 }
 
-// HangReads makes every read of a file block for good, as on a dead mount.
+// HangReads makes every read of a file block forever, as on a dead mount.
 func (h *Host) HangReads(path string) {
 	Must(h.tb, syscall.Mkfifo(h.Path(path)+".new", 0o600))
 	Must(h.tb, os.Rename(h.Path(path)+".new", h.Path(path)))

@@ -127,7 +127,7 @@ func (b beforeHeader) WriteHeader(status int) {
 
 func (b beforeHeader) Unwrap() http.ResponseWriter { return b.ResponseWriter }
 
-// Inject sets the fault for the requests to come. Nil mends it.
+// Inject sets the fault for the requests to come. Nil clears it.
 func (p *Proxy) Inject(fault ProxyFault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -61,7 +61,7 @@ func HoldRequests(release <-chan struct{}) ProxyFault {
 	})
 }
 
-// HoldReplies lets requests take effect, but never tells the caller.
+// HoldReplies lets requests take effect, but never replies.
 func HoldReplies() ProxyFault {
 	return proxyFault(func(w http.ResponseWriter, r *http.Request, upstream http.Handler) {
 		upstream.ServeHTTP(beforeHeader{w, func(int) { hold(r, nil) }}, r)

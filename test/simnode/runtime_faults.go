@@ -13,7 +13,7 @@ import (
 // are untyped, as in gRPC's interceptors.
 type RuntimeFault func(ctx context.Context, method string, reply any) (any, error)
 
-// Inject sets the runtime's fault. Nil mends it.
+// Inject sets the runtime's fault. Nil clears it.
 func (r *Runtime) Inject(fault RuntimeFault) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

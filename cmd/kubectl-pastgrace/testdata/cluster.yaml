@@ -40,7 +40,7 @@ items:
     - type: pastgrace/TerminationBlocked
       status: "True"
       reason: KubeletVolumeTeardownBlocked
-      message: "Force delete: leaky. Volume scratch cannot be unmounted: process \e[2Jbackup\u009b\u202e (PID 812) holds it. Because: volume scratch is still mounted. Next: End the process that holds it, or make it let go (on the node): [ \"$(sed 's/.*) //' /proc/812/stat | cut -d' ' -f20)\" = 4711 ] && kill -TERM 812"
+      message: "Force delete: leaky. Volume scratch cannot be unmounted: process \e[2Jbackup\u009b\u202e (PID 812) holds it. Because: volume scratch is still mounted. Next: Terminate the process that holds it. The start-time check guards against a reused PID (on the node): [ \"$(sed 's/.*) //' /proc/812/stat | cut -d' ' -f20)\" = 4711 ] && kill -TERM 812"
       lastProbeTime: "2024-07-09T16:13:00Z"
       lastTransitionTime: "2024-07-09T16:13:00Z"
 ---

@@ -11,7 +11,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
 )
 
-// The agent's own trouble proves little: it usually goes through a Service address that the kubelet does not use. So
+// The agent's own errors prove little: it usually connects through a Service address that the kubelet does not use. So
 // the kubelet's Lease controller or its status updates must be failing too.
 func apiServerUnreachable(n *teardown.Node) *Fault {
 	if n.API.Outage == "" || connectionError(n) == "" {
@@ -22,14 +22,14 @@ func apiServerUnreachable(n *teardown.Node) *Fault {
 		Cause: Cause{
 			Reason:  api.APIServerUnreachable,
 			Culprit: lifecycle.APIServer,
-			Summary: "Neither the agent nor the kubelet gets through to the API server: " + connectionError(n),
+			Summary: "Neither the agent nor the kubelet can reach the API server: " + connectionError(n),
 			Facts:   []string{"the agent's own error: " + n.API.Outage},
 		},
 	}
 }
 
-// connectionError returns the kubelet's latest failure to reach the API server, if it is going on still. A kubelet
-// that is cut off logs one at least every 20 s, and the journal may be read only once a minute.
+// connectionError returns the kubelet's latest failure to reach the API server, if it is recent. A disconnected
+// kubelet logs one at least every 20 s, and the journal may be read only once a minute.
 func connectionError(n *teardown.Node) string {
 	if n.Now.Sub(n.Journal.Connection.At) > time.Minute {
 		return ""
@@ -37,12 +37,12 @@ func connectionError(n *teardown.Node) string {
 	return n.Journal.Connection.Error
 }
 
-// The status manager's syncPod patches the status, and only logs a refusal. No state shows one.
+// The status manager's syncPod patches the status, and only logs a rejection. It shows in no object's state.
 func statusRejected(p Pod) *Cause {
-	return rejected(api.APIServerRejectedStatus, "status write", p.Failure(evidence.TopicStatus))
+	return rejected(api.APIServerRejectedStatus, "status update", p.Failure(evidence.TopicStatus))
 }
 
-// The same syncPod sends the final delete once canBeDeleted holds, and that goes through admission like any other.
+// The same syncPod sends the final delete once canBeDeleted is true, and that goes through admission like any other.
 func deleteRejected(p Pod) *Cause {
 	return rejected(api.APIServerRejectedDelete, "final delete", p.Failure(evidence.TopicDelete))
 }
@@ -59,13 +59,13 @@ func rejected(reason api.Reason, request string, refusal *evidence.Message) *Cau
 	case api.CulpritWebhook:
 		who, found.Params = "Admission webhook "+name, api.StepParams{catalogue.Webhook: name}
 	}
-	found.Summary = fmt.Sprintf("%s refuses the kubelet's %s: %s", who, request, refusal.Error)
+	found.Summary = fmt.Sprintf("%s rejects the kubelet's %s: %s", who, request, refusal.Error)
 	return found
 }
 
-// With no grace left, only the API server's Store.Delete and ShouldDeleteDuringUpdate decide when the object goes.
-func heldWithoutGrace(p Pod) *Cause {
-	// With the API server away, an object without finalizers may be long gone from all but the agent's cache.
+// With a grace period of 0, only the API server's Store.Delete and ShouldDeleteDuringUpdate decide when the object is removed.
+func blockedWithoutGrace(p Pod) *Cause {
+	// While the API server is unreachable, an object without finalizers may exist only in the agent's cache.
 	if len(p.Object.Finalizers) == 0 && !p.API.Reached {
 		return nil
 	}

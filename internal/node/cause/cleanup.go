@@ -29,7 +29,7 @@ func devicesNotReleased(p Pod) *Cause {
 		drivers = append(drivers, claim.Drivers...)
 	}
 	slices.Sort(drivers)
-	driver := cmp.Or(text.Submatch(draDriver, values.OrZero(failure).Error), strings.Join(slices.Compact(drivers), ", "), "of unknown name")
+	driver := cmp.Or(text.Submatch(draDriver, values.OrZero(failure).Error), strings.Join(slices.Compact(drivers), ", "), "(unknown)")
 	summary := fmt.Sprintf("DRA driver %s has not released the pod's resource claims", driver)
 	return &Cause{
 		Reason:     api.KubeletDeviceReleaseBlocked,
@@ -39,15 +39,18 @@ func devicesNotReleased(p Pod) *Cause {
 	}
 }
 
-// SyncTerminatedPod waits in WaitForUnmount, and then until the volumes' folders are gone, while the volume manager
-// retries for ever. With no holder and no error in sight, a volume is blamed only on a healthy kubelet.
+// driverAbsent matches the kubelet's errors for a CSI driver that is not registered, or whose socket is closed.
+var driverAbsent = regexp.MustCompile(`code = Unavailable|not found in the list of registered|connection refused`)
+
+// SyncTerminatedPod waits in WaitForUnmount, and then until the volumes' directories are gone, while the volume manager
+// retries forever. With no holder and no error, a volume is reported as the cause only if the kubelet is healthy.
 func volumeRemains(p Pod) *Cause {
 	volume, holder, failure := p.blockingVolume()
 	if holder == nil && failure == nil && !p.kubeletHealthy() {
 		return nil
 	}
-	verb := "remove"
-	if volume.Mount != nil {
+	verb, unmount := "remove", p.unmountOf(volume.Name)
+	if volume.Mount != nil || unmount != nil {
 		verb = "unmount"
 	}
 	found := &Cause{
@@ -59,8 +62,10 @@ func volumeRemains(p Pod) *Cause {
 	}
 	found.Symptom = found.Summary
 	if !found.Conclusive {
-		found.Summary = fmt.Sprintf("The kubelet has yet to %s volume %s; no error and no process that holds it was seen",
-			verb, volume.Label())
+		found.Summary = fmt.Sprintf("The kubelet has yet to %s volume %s. No error or holder was found", verb, volume.Label())
+	}
+	if unmount != nil && holder == nil {
+		found.Summary = fmt.Sprintf("%s: %s is blocked %s", found.Symptom, unmount.WithOwner(), waitChannel(unmount.Thread))
 	}
 	switch {
 	case holder != nil:
@@ -68,22 +73,26 @@ func volumeRemains(p Pod) *Cause {
 		found.Summary += fmt.Sprintf(", which %s holds through its %s", holder.WithOwner(), holder.Through)
 		_, toVolume := p.volumePath(volume.Name)
 		found.WaitsOn = p.edges(append(toVolume, holderPath(holder.Thread, "holds it")...)...)
-		found.Params = holderParams(holder.Thread)
+		holders := p.holdersLike(*holder)
+		found.Params, found.Facts = p.releaseParams(holders...), otherHolderFacts(holders)
 	case volume.Driver != "":
 		found.Culprit = api.Culprit{Kind: api.CulpritDriver, Name: volume.Driver}
 		found.Params = api.StepParams{catalogue.Driver: volume.Driver}
-	case volume.Mount == nil && p.Saw(api.SourceMounts): // listing a mount could hang the reader's shell
+		if !driverAbsent.MatchString(found.Error) {
+			found.Params[catalogue.DriverRuns] = catalogue.Yes
+		}
+	case volume.Mount == nil && p.Saw(api.SourceMounts) && unmount == nil: // listing a mount could hang the reader's shell
 		found.Params = api.StepParams{catalogue.VolumePath: volume.Path}
 	}
-	if failure != nil && holder == nil {
-		found.Params = merged(found.Params, api.StepParams{catalogue.ErrorSeen: "true"})
+	if unmount != nil {
+		found.Params = merged(found.Params, api.StepParams{catalogue.BlockedTID: unmount.TID.String()})
 	}
 	found.Summary = text.WithError(found.Summary, teardown.Clause(found.Error))
 	return found
 }
 
-// blockingVolume picks the volume with the most against it, and always the same one while several fail in turn. A
-// holder counts for more than an error, and an error for more than being persistent.
+// blockingVolume picks the volume with the strongest evidence, and always the same one while several fail in turn. A
+// holder outweighs an error, and an error outweighs being persistent.
 func (p Pod) blockingVolume() (blocking teardown.Volume, holder *evidence.Holder, failure *evidence.Message) {
 	volumes := p.Volumes()
 	if len(volumes) == 0 {
@@ -113,8 +122,10 @@ func (p Pod) blockingVolume() (blocking teardown.Volume, holder *evidence.Holder
 
 func (p Pod) hangs(volume teardown.Volume) bool {
 	blockages, device := values.OrZero(p.Current.Blockages), values.OrZero(volume.Mount).Device
-	awaited := slices.ContainsFunc(blockages.Waits, func(w evidence.Wait) bool { return w.Storage.Device == device })
-	return awaited || blockages.Storage[device].Troubled()
+	awaited := slices.ContainsFunc(blockages.Waits, func(w evidence.Wait) bool {
+		return device != "" && w.Storage.Device == device && !w.Storage.Answers
+	})
+	return awaited || blockages.Storage[device].Troubled() || p.unmountOf(volume.Name) != nil
 }
 
 // isAbout reports whether a message is about the volume. The kubelet calls it
@@ -151,13 +162,13 @@ func cgroupRemains(p Pod) *Cause {
 	switch {
 	case blocked != nil:
 		found.Culprit, found.Conclusive = processCulprit(*blocked), found.Conclusive || asleep
-		found.Summary = fmt.Sprintf("%s is left in the pod's cgroup, blocked %s with SIGKILL pending, so the kubelet cannot remove it",
+		found.Summary = fmt.Sprintf("%s is still in the pod's cgroup, blocked %s with SIGKILL pending, so the kubelet cannot remove the cgroup",
 			blocked, waitChannel(*blocked))
 		found.Params = merged(found.Params, blockedParams(*blocked))
 	case len(threads) > 0 && (failure != nil || volumesSeenDone):
 		found.Culprit = processCulprit(threads[0])
-		found.Summary = fmt.Sprintf("%s is left in the pod's cgroup, so the kubelet cannot remove it", threads[0])
-		found.Params = merged(found.Params, processParams(threads[0]), holderParams(threads[0]))
+		found.Summary = fmt.Sprintf("%s is still in the pod's cgroup, so the kubelet cannot remove the cgroup", threads[0])
+		found.Params = merged(found.Params, processParams(threads[0]), p.releaseParams(threads[0]))
 	case failure != nil:
 		found.Culprit = api.Culprit{Kind: api.CulpritCgroup, Name: cmp.Or(path, "of the pod")}
 		found.Summary = fmt.Sprintf("The kubelet cannot remove cgroup %s: %s", found.Culprit.Name, failure.Error)

@@ -14,8 +14,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// containerd answers lists from memory, while its UpdateSync writes each container's status to disk. So a stalled disk
-// holds every stop, and fails no list.
+// containerd serves list calls from memory, while its UpdateSync writes each container's status to disk. So a stalled disk
+// blocks every stop, while list calls still succeed.
 func runtimeBlocked(p Pod) *Cause {
 	thread := stuckThread(p.EarlierDaemons().Runtime, p.Daemons.Runtime)
 	if thread == nil {
@@ -25,14 +25,14 @@ func runtimeBlocked(p Pod) *Cause {
 	return &Cause{
 		Reason:  api.RuntimeUnresponsive,
 		Culprit: culprit,
-		Summary: fmt.Sprintf("The container runtime (%s) answers lists, but is blocked %s", culprit.Name, waitChannel(*thread)),
+		Summary: fmt.Sprintf("The container runtime (%s) responds to list calls, but is blocked %s", culprit.Name, waitChannel(*thread)),
 		Facts:   []string{teardown.ThreadFact(*thread) + ", in both samples"},
 		Params:  blockedParams(*thread),
 	}
 }
 
 // containerd's stopContainer signals a container through its shim, and learns of its exit from it. CRI-O does both
-// without conmon, whose end would only lose the container's logs.
+// without conmon, whose exit would only lose the container's logs.
 func shimSuspended(p Pod) *Cause {
 	if p.onCRIO() {
 		return nil
@@ -47,7 +47,7 @@ func shimSuspended(p Pod) *Cause {
 	if shim == nil {
 		return nil
 	}
-	found := shimCause(shim.Thread, cmp.Or(suspension(shim.Thread), "does not"))
+	found := shimCause(shim.Thread, cmp.Or(suspension(shim.Thread), "is not responding"))
 	found.Conclusive = true
 	return found
 }
@@ -56,8 +56,8 @@ func shimCause(shim evidence.Thread, problem string) *Cause {
 	return &Cause{
 		Reason:  api.RuntimeShimUnresponsive,
 		Culprit: processCulprit(shim),
-		Summary: fmt.Sprintf("The runtime answers, but the pod's shim, %s, %s", shim, problem),
-		Params:  processParams(shim),
+		Summary: fmt.Sprintf("The runtime responds, but the pod's shim, %s, %s", shim, problem),
+		Params:  merged(processParams(shim), api.StepParams{catalogue.ShimAtFault: catalogue.Yes}),
 	}
 }
 
@@ -74,7 +74,8 @@ func rootfsBusy(p Pod) *Cause {
 		Culprit: processCulprit(holder.Thread),
 		Summary: fmt.Sprintf("%s holds the root filesystem of %s (through its %s), so the runtime cannot unmount it",
 			holder.WithOwner(), p.ContainerName(holder.Rootfs), holder.Through),
-		Params:     holderParams(holder.Thread),
+		Facts:      otherHolderFacts(p.holdersLike(*holder)),
+		Params:     p.releaseParams(p.holdersLike(*holder)...),
 		Conclusive: true,
 	}
 }
@@ -84,18 +85,19 @@ func rootfsHeldByKernel(p Pod) *Cause {
 	if holder == nil {
 		return nil
 	}
-	return &Cause{Reason: api.RuntimeRootfsBusy, Summary: "The runtime cannot unmount it, and so still calls the container running"}
+	return &Cause{Reason: api.RuntimeRootfsBusy, Summary: "The runtime cannot unmount it, so it still reports the container as running"}
 }
 
-// containerd's verbose PodSandboxStatus asks the shim for its task's state. Where everything is slow, a timeout singles
-// out nothing.
-func shimSilent(p Pod) *Cause {
+// containerd's verbose PodSandboxStatus asks the shim for its task's state. On an overloaded node, a timeout does
+// not show that the shim is at fault.
+func shimUnresponsive(p Pod) *Cause {
 	sandbox := values.Find(p.OpenSandboxes(), func(s evidence.Sandbox) bool { return s.ShimSilent })
 	if sandbox == nil || p.Overloaded {
 		return nil
 	}
-	if shims := p.Helpers.Shims; len(shims) > 0 {
-		found := shimCause(shims[0].Thread, "does not")
+	// With several shims, it is not known which belongs to this sandbox.
+	if shims := p.Helpers.Shims; len(shims) == 1 {
+		found := shimCause(shims[0].Thread, "is not responding")
 		found.Facts = []string{teardown.ThreadFact(shims[0].Thread)}
 		return found
 	}
@@ -103,12 +105,12 @@ func shimSilent(p Pod) *Cause {
 	return &Cause{
 		Reason:  api.RuntimeShimUnresponsive,
 		Culprit: api.Culprit{Kind: api.CulpritComponent, Name: name},
-		Summary: fmt.Sprintf("The runtime answers, but the %s does not", name),
+		Summary: fmt.Sprintf("The runtime responds, but the %s is not responding", name),
 	}
 }
 
-// containerd's handleContainerExit retries a task's deletion with backoff, and calls the container running until it
-// succeeds. The cgroup must be empty in both samples, since one catches every exit half done.
+// containerd's handleContainerExit retries a task's deletion with backoff, and reports the container as running until
+// it succeeds. The cgroup must be empty in both samples, since a single sample can catch a normal exit in progress.
 func staleState(p Pod) *Cause {
 	container := values.Find(p.RunningContainers(), p.ProvenDead)
 	earlier, seenEarlier := p.Earlier.Cgroups[p.Object.NodeUID()]
@@ -119,16 +121,16 @@ func staleState(p Pod) *Cause {
 	found := &Cause{
 		Reason:  api.RuntimeStaleState,
 		Culprit: api.Culprit{Kind: api.CulpritContainer, Name: container.Name},
-		Summary: fmt.Sprintf("The runtime says that container %s runs, but no thread is left in its cgroup", container.Name),
+		Summary: fmt.Sprintf("The runtime reports container %s as running, but its cgroup is empty", container.Name),
 	}
-	// A runtime that is only behind with its work has no error to give, or a timeout.
+	// A runtime that is only slow logs no error, or a timeout.
 	if failure := p.Failure(evidence.TopicReap); failure != nil {
 		found.Summary = text.WithError(found.Summary, teardown.Clause(failure.Error))
 		found.Error = failure.Error
-		found.Conclusive, found.SeenUnderLoad = !teardown.TimedOut(*failure), true
+		found.Conclusive, found.SeenUnderLoad = !teardown.TimedOut(*failure), !definiteError.MatchString(failure.Error)
 		if rootfsError.MatchString(failure.Error) { // held in a way that no link in /proc shows
 			found.Reason, found.Params = api.RuntimeRootfsBusy, api.StepParams{catalogue.ContainerID: container.ID.Short()}
-			found.Summary = fmt.Sprintf("The runtime cannot unmount the root filesystem of container %s, and what holds it was not found: %s",
+			found.Summary = fmt.Sprintf("The runtime cannot unmount the root filesystem of container %s, and no holder was found: %s",
 				container.Name, teardown.Clause(failure.Error))
 		}
 	}

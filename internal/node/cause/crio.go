@@ -14,7 +14,7 @@ func (p Pod) onCRIO() bool { return values.OrZero(p.Current.Runtime).Name == evi
 
 // CRI-O's StopLoopForContainer runs the OCI runtime itself, and not through conmon.
 func crioKillHangs(p Pod) *Cause {
-	call := values.Find(p.Helpers.Kills, func(kill evidence.Thread) bool { return p.SinceDelete(kill.Started) && p.overstays(kill) })
+	call := values.Find(p.Helpers.Kills, func(kill evidence.Thread) bool { return p.SinceDelete(kill.Started) && p.takesTooLong(kill) })
 	if call == nil || len(p.Workload()) == 0 {
 		return nil
 	}
@@ -29,14 +29,14 @@ func crioKillHangs(p Pod) *Cause {
 	}
 }
 
-// Later releases of CRI-O mark the network as stopped when networkStop fails, and say so in these words. The next
-// attempt goes on without CNI, so such a failure holds nothing.
+// Later releases of CRI-O mark the network as stopped when networkStop fails, and log this message. The next
+// attempt continues without CNI, so such a failure blocks nothing.
 func networkGivenUp(failure evidence.Message) bool {
 	return strings.Contains(failure.Error, "network teardown failed for pod sandbox")
 }
 
 // After the network, CRI-O's stopPodSandbox stops the infra container, removes the namespaces, unmounts shm and calls
-// NRI. The sandbox is ready throughout, so only the error tells which has failed. No reason stands for those steps.
+// NRI. The sandbox is ready throughout, so only the error shows which step failed. Those steps have no reason of their own.
 func sandboxStopFails(p Pod) *Cause {
 	failure := p.LatestMessage(evidence.TopicStopSandbox, func(m evidence.Message) bool {
 		return p.StillHolds(m) && !teardown.TimedOut(m) && !networkGivenUp(m)

@@ -15,8 +15,8 @@ import (
 var runtimeComplaint = regexp.MustCompile(`PLEG is not healthy|container runtime is down`)
 
 // The kubelet's syncLoop handles no pod while runtimeErrors has one, and the Node's Ready condition repeats it. A
-// runtime can answer lists from memory while the calls that matter hang.
-func kubeletBlamesRuntime(p Pod) *Cause {
+// runtime can serve list calls from memory while its other calls hang.
+func kubeletReportsRuntime(p Pod) *Cause {
 	ready := values.OrZero(p.API.Ready)
 	if ready.Status != corev1.ConditionFalse || !runtimeComplaint.MatchString(ready.Message) || !p.LeaseFresh() {
 		return nil
@@ -29,8 +29,8 @@ func kubeletBlamesRuntime(p Pod) *Cause {
 	}
 }
 
-// kubeletNotActing accuses by elimination, so it needs every source: only the
-// journal, for one, tells it from a write that is refused.
+// kubeletNotActing is found by elimination, so it needs every source. For example, only the
+// journal distinguishes it from a rejected write.
 func kubeletNotActing(p Pod) *Cause {
 	sawEverything := p.SawAllState() && !p.Journal.Partial
 	connected := values.OrZero(p.API.Ready).Status == corev1.ConditionTrue && connectionError(p.Node) == ""
@@ -47,7 +47,7 @@ func kubeletNotActing(p Pod) *Cause {
 	return &Cause{
 		Reason:  api.KubeletNotActing,
 		Culprit: culprit,
-		Summary: fmt.Sprintf("The kubelet (%s) is healthy and connected and logs no failure, yet the pod still waits for %s",
+		Summary: fmt.Sprintf("The kubelet (%s) is healthy, connected and logs no errors, but the pod is still waiting for %s",
 			culprit.Name, p.Stage.Awaits()),
 	}
 }
@@ -59,16 +59,16 @@ func (p Pod) mayStillBeStarting() bool {
 }
 
 func undetermined(p Pod) Cause {
-	summary := "The pod waits for " + p.Stage.Awaits() + ", and nothing that was seen says why"
+	summary := "The pod is waiting for " + p.Stage.Awaits() + ", and no cause was found"
 	if facts := p.Leftovers(); len(facts) > 0 {
-		summary += ". Seen: " + facts[0]
+		summary += ". Observed: " + facts[0]
 	}
 	if unseen := p.Current.Unseen; len(unseen) > 0 {
-		summary += ". Not seen: " + text.List(unseen, func(u api.Unseen) string { return string(u.Source) })
+		summary += ". Could not read: " + text.List(unseen, func(u api.Unseen) string { return string(u.Source) })
 	}
 	facts := p.DaemonFacts()
 	for _, message := range values.Filter(p.Messages, func(m evidence.Message) bool { return m.Error != "" && p.StillHolds(m) }) {
-		facts = append(facts, fmt.Sprintf("logged about %s: %s", message.Topic, message.Error))
+		facts = append(facts, fmt.Sprintf("logged error (%s): %s", message.Topic, message.Error))
 	}
 	return Cause{Reason: api.Undetermined, Summary: summary, Facts: facts}
 }

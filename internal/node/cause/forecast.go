@@ -12,24 +12,24 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// hazardRules look beneath a pod that still runs, in the order in which its teardown would meet them. Each needs its
-// sign in both samples. Conclusive marks what is certain to hold the pod.
+// hazardRules check a running pod, in the order of its teardown. Each needs its evidence in both samples.
+// Conclusive marks a hazard that is certain to block the pod.
 var hazardRules = []func(Pod) *Cause{
 	cgroupFrozen,
 	threadTraced,
 	threadBlocked,
 	shimHung,
 	rootfsInUse,
-	networkPluginLacking,
+	networkPluginMissing,
 	mountDead,
 	volumeInUse,
 }
 
-// Forecast returns what would hold a pod if it were deleted now.
+// Forecast returns what would block a pod if it were deleted now.
 func Forecast(pod Pod) (hazards []Cause) {
 	for _, rule := range hazardRules {
 		found := rule(pod)
-		// A dead server shows in a thread and in a mount, and takes one repair.
+		// A dead server shows in a thread and in a mount, and needs only one fix.
 		if found != nil && !slices.ContainsFunc(hazards, func(c Cause) bool { return c.Culprit == found.Culprit }) {
 			hazards = append(hazards, *found)
 		}
@@ -44,9 +44,9 @@ func threadTraced(p Pod) *Cause {
 		}
 		found := Cause{
 			Reason: api.RuntimeProcessUnkillable, Culprit: api.Culprit{PID: trace.For}, Conclusive: true,
-			Summary: "The container could not exit",
+			Summary: "The container would not be able to exit",
 		}
-		return new(Deepen(p, found))
+		return new(WithRootCause(p, found))
 	}
 	return nil
 }
@@ -71,9 +71,10 @@ func threadBlocked(p Pod) *Cause {
 			Summary:    fmt.Sprintf("%s is blocked %s", thread, waitChannel(thread)),
 			Conclusive: asleep && thread.State == evidence.StateBlocked && !pageWait.MatchString(thread.Wchan),
 		}
-		if wait := values.Find(values.OrZero(p.Current.Blockages).Waits, func(w evidence.Wait) bool { return w.TID == thread.TID }); wait != nil {
-			blocked = blocked.above(p, *p.storageRoot(wait.Storage, wait.Frozen()))
-			if blocked.Conclusive = storageDead(*wait, asleep); !blocked.Conclusive {
+		wait := values.OrZero(values.Find(values.OrZero(p.Current.Blockages).Waits, func(w evidence.Wait) bool { return w.TID == thread.TID }))
+		if storage := p.awaitedRoot(wait); storage != nil {
+			blocked = blocked.causedBy(p, *storage)
+			if blocked.Conclusive = storageDead(wait, asleep); !blocked.Conclusive {
 				blocked.Summary += ". It may only be slow"
 			}
 		}
@@ -87,17 +88,13 @@ func threadBlocked(p Pod) *Cause {
 	return found
 }
 
-// deadAfterRetries is how many times in a row a segment goes unacknowledged before the server counts as away. That takes
-// over a second, and a busy link has something unacknowledged at any moment.
-const deadAfterRetries = 3
-
-// storageDead tells storage that does not answer from storage that is slow, for a thread that waited in both samples.
+// storageDead distinguishes unresponsive storage from slow storage, for a thread that waited in both samples.
 // One that waits for a server wakes for each new attempt to connect.
 func storageDead(wait evidence.Wait, asleep bool) bool {
 	switch s := wait.Storage; {
-	case s.Link == evidence.LinkAbsent, s.Retries >= deadAfterRetries, s.Disk.State != "":
+	case s.Failed(), s.Link == evidence.LinkAbsent && !s.Answers:
 		return true
-	case s.FUSE(), wait.Frozen():
+	case s.FUSE(), wait.Frozen(), strings.HasPrefix(s.Type, "nfs") && !s.Answers:
 		return asleep
 	}
 	return false
@@ -105,19 +102,19 @@ func storageDead(wait evidence.Wait, asleep bool) bool {
 
 func shimHung(p Pod) *Cause {
 	if found := shimSuspended(p); found != nil {
-		return new(Deepen(p, *found))
+		return new(WithRootCause(p, *found))
 	}
 	// Only the earlier sample asks the shims.
 	p.Pod = new(*p.Pod)
 	p.Runtime = values.OrZero(p.Earlier.Runtime).Pods[p.Object.UID]
-	found := shimSilent(p)
+	found := shimUnresponsive(p)
 	if found != nil {
 		found.Conclusive = p.anotherShimAnswered()
 	}
 	return found
 }
 
-// anotherShimAnswered shows that a timeout was not the whole node's.
+// anotherShimAnswered shows that a timeout did not affect the whole node.
 func (p Pod) anotherShimAnswered() bool {
 	for _, pod := range values.OrZero(p.Earlier.Runtime).Pods {
 		if slices.ContainsFunc(pod.Sandboxes, func(s evidence.Sandbox) bool { return s.Ready && !s.ShimSilent }) {
@@ -127,7 +124,7 @@ func (p Pod) anotherShimAnswered() bool {
 	return false
 }
 
-// lastingHolder returns a process that held the same in both samples, and is no part of the pod or of its runtime.
+// lastingHolder returns a process that held the same thing in both samples, and is not part of the pod or of its runtime.
 func (p Pod) lastingHolder(holds func(evidence.Holder) bool) *evidence.Holder {
 	return values.Find(p.Helpers.Holders, func(h evidence.Holder) bool {
 		ofRuntime := slices.ContainsFunc(p.Helpers.Shims, func(s evidence.Shim) bool { return s.PID == h.PID || h.In(s.Children) != nil })
@@ -138,10 +135,11 @@ func (p Pod) lastingHolder(holds func(evidence.Holder) bool) *evidence.Holder {
 }
 
 // A holder in another pod may be evicted too, and so is not certain.
-func holderCause(reason api.Reason, holder *evidence.Holder, held string) *Cause {
+func (p Pod) holderCause(reason api.Reason, holder *evidence.Holder, held string) *Cause {
 	return &Cause{
-		Reason: reason, Culprit: processCulprit(holder.Thread), Params: holderParams(holder.Thread), Conclusive: holder.Pod == "",
-		Summary: fmt.Sprintf("%s holds %s through its %s, so that could not be unmounted", holder.WithOwner(), held, holder.Through),
+		Reason: reason, Culprit: processCulprit(holder.Thread), Conclusive: holder.Pod == "",
+		Params:  p.releaseParams(p.holdersLike(*holder)...),
+		Summary: fmt.Sprintf("%s holds %s through its %s, so the unmount would fail", holder.WithOwner(), held, holder.Through),
 	}
 }
 
@@ -150,11 +148,11 @@ func rootfsInUse(p Pod) *Cause {
 	if holder == nil {
 		return nil
 	}
-	return holderCause(api.RuntimeRootfsBusy, holder, "the root filesystem of "+p.ContainerName(holder.Rootfs))
+	return p.holderCause(api.RuntimeRootfsBusy, holder, "the root filesystem of "+p.ContainerName(holder.Rootfs))
 }
 
 // containerd's teardownPodNetwork runs the configuration that it has now, and fails without one.
-func networkPluginLacking(p Pod) *Cause {
+func networkPluginMissing(p Pod) *Cause {
 	network := values.OrZero(p.Current.Network)
 	found := &Cause{Reason: api.RuntimeNetworkTeardownBlocked, Culprit: api.Culprit{Kind: api.CulpritCNIPlugin, Name: "CNI"}}
 	switch {
@@ -162,7 +160,7 @@ func networkPluginLacking(p Pod) *Cause {
 		return nil
 	case len(network.Missing) > 0:
 		found.Culprit.Name, found.Conclusive = network.Missing[0], true
-		found.Summary = fmt.Sprintf("CNI plugin %s is not in %s, so no pod's network could be taken down",
+		found.Summary = fmt.Sprintf("CNI plugin %s is not in %s, so the network teardown of every pod would fail",
 			strings.Join(network.Missing, " and "), strings.Join(network.Folders, " or "))
 	case network.NotReady != "":
 		found.Summary, found.Conclusive = "The runtime's network is not ready: "+network.NotReady, !p.onCRIO()
@@ -172,20 +170,27 @@ func networkPluginLacking(p Pod) *Cause {
 	return found
 }
 
-// The kubelet's statfs of each volume, once a minute, is often the only thread that waits on a dead mount.
+// Nothing may wait on a dead mount but the kubelet's statfs of each volume, once a minute. Until then only a failed attempt
+// to connect shows that the server has gone.
 func mountDead(p Pod) *Cause {
 	now, before := values.OrZero(p.Current.Blockages), values.OrZero(p.Earlier.Blockages)
 	for _, mount := range values.Filter(p.Mounts, evidence.Mount.IsPersistentRoot) {
-		storage, remote := now.Storage[mount.Device]
+		storage := now.Storage[mount.Device]
+		served := remote(storage) || storage.FUSE()
 		awaited := slices.ContainsFunc(now.Waits, func(w evidence.Wait) bool {
 			same := values.Find(before.Waits, func(earlier evidence.Wait) bool { return earlier.TID == w.TID })
 			return w.Storage.Device == mount.Device && same != nil && storageDead(w, same.Switches == w.Switches)
 		})
-		if remote && (awaited || storage.Retries >= deadAfterRetries || suspension(storage.Daemon) != "") {
-			storage.MountOrigin = mount.MountOrigin
-			found := Cause{Reason: api.KubeletVolumeTeardownBlocked, Summary: "The kubelet could not unmount it"}
-			return new(found.above(p, *p.storageRoot(storage, false)))
+		failed := storage.Failed() && before.Storage[mount.Device].Failed()
+		if !failed && (!served || (!awaited && suspension(storage.Daemon) == "")) {
+			continue
 		}
+		storage.MountOrigin = mount.MountOrigin
+		found, root := Cause{Reason: api.KubeletVolumeTeardownBlocked, Summary: "The kubelet would not be able to unmount it"}, p.storageRoot(storage, false, mount.Volume)
+		if root.inconclusive = !served; root.inconclusive { // only a filesystem's last unmount writes to its disk
+			found.Summary = "The volume's last unmount would hang"
+		}
+		return new(found.causedBy(p, *root))
 	}
 	return nil
 }
@@ -193,15 +198,15 @@ func mountDead(p Pod) *Cause {
 func volumeInUse(p Pod) *Cause {
 	for _, volume := range values.Filter(p.Volumes(), func(v teardown.Volume) bool { return v.Mount != nil }) {
 		if holder := p.lastingHolder(func(h evidence.Holder) bool { return h.Volume == volume.Name }); holder != nil {
-			return holderCause(api.KubeletVolumeTeardownBlocked, holder, "volume "+volume.Name)
+			return p.holderCause(api.KubeletVolumeTeardownBlocked, holder, "volume "+volume.Name)
 		}
 	}
 	for _, holder := range values.Filter(p.Helpers.KernelHolders, func(h evidence.KernelHolder) bool { return h.Volume != "" }) {
-		found := Cause{Reason: api.KubeletVolumeTeardownBlocked, Summary: "Unless the pod undoes that as it stops, the volume could not be removed"}
+		found := Cause{Reason: api.KubeletVolumeTeardownBlocked, Summary: "Unless the pod cleans that up when it stops, the volume cannot be removed"}
 		found.Volume.Name = holder.Volume
 		if root := kernelHolder(p, found); root != nil {
-			root.slight = true
-			return new(found.above(p, *root))
+			root.inconclusive = true
+			return new(found.causedBy(p, *root))
 		}
 	}
 	return nil

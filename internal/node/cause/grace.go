@@ -24,8 +24,8 @@ func originalGraceRunning(p Pod) *Cause {
 	return &Cause{
 		Reason:  api.KubeletOriginalGraceRunning,
 		Culprit: api.Culprit{Kind: api.CulpritContainer, Name: live[0].Name},
-		Summary: fmt.Sprintf("Container %s is still within the %s of grace of an earlier delete, which ends at about %s; "+
-			"a shorter delete does not interrupt it",
+		Summary: fmt.Sprintf("Container %s is still within the %s grace period of an earlier delete, which ends at about %s. "+
+			"A delete with a shorter grace period does not interrupt it",
 			live[0].Name, first.Grace(), p.Timestamp(first.Deadline)),
 		Params:          p.containerParams(live[0]),
 		Conclusive:      true,
@@ -33,8 +33,8 @@ func originalGraceRunning(p Pod) *Cause {
 	}
 }
 
-// originalDelete is the first delete. Where that was not witnessed, it is
-// taken to have had the spec's grace, from when the kubelet began to stop the pod.
+// originalDelete is the first delete. If the agent did not see it, it is
+// assumed to have had the spec's grace period, starting when the kubelet began to stop the pod.
 func (p Pod) originalDelete() evidence.Delete {
 	first := p.FirstDelete()
 	if p.Object.FirstDeleteCertain || first.GraceSeconds >= p.Object.SpecGraceSeconds {

@@ -29,7 +29,7 @@ func kubeletCrashLooping(n *teardown.Node) *Fault {
 	}
 }
 
-// RKE2 and k0s start a kubelet that has exited again themselves, after 5 s, and their unit stays active. So only the
+// RKE2 and k0s restart the kubelet themselves, after 5 s, and their unit stays active. So only the
 // log shows the loop.
 func kubeletRespawned(n *teardown.Node) *Fault {
 	// recent leaves room for a run that lasts a while, and for a log that is read once a minute.
@@ -45,19 +45,19 @@ func kubeletRespawned(n *teardown.Node) *Fault {
 		Cause: Cause{
 			Reason:  api.KubeletCrashLooping,
 			Culprit: api.Culprit{Kind: api.CulpritUnit, Name: unit.Name},
-			Summary: text.WithError(fmt.Sprintf("The kubelet keeps exiting, and %s keeps starting it again", unit.Name), exit.Error),
+			Summary: text.WithError(fmt.Sprintf("The kubelet keeps exiting, and %s keeps restarting it", unit.Name), exit.Error),
 		},
 	}
 }
 
 func supervises(unit *evidence.Unit) bool { return unit != nil && unit.State == "active" }
 
-// crashLooping catches a loop also in the moments when its unit reads active.
+// crashLooping also detects a loop during the moments when the unit is active.
 func crashLooping(n *teardown.Node, unit *evidence.Unit) bool {
 	const (
-		// One restart is a crash, and no loop.
+		// One restart is a crash, not a loop.
 		enoughRestarts = 2
-		// A kubelet whose runtime is away gives up after some seconds, and kubeadm's unit starts it 10 s later.
+		// A kubelet whose runtime is down exits after some seconds, and kubeadm's unit starts it 10 s later.
 		justStarted = 15 * time.Second
 	)
 	if unit == nil || unit.Stopped() || unit.Restarts < enoughRestarts {
@@ -67,7 +67,7 @@ func crashLooping(n *teardown.Node, unit *evidence.Unit) bool {
 }
 
 // Nothing but the kubelet's syncLoop acts on a deletionTimestamp. A heartbeat that outlasts the unit or the process
-// comes from a kubelet that the agent does not recognise, so that is no fault.
+// comes from a kubelet that the agent does not recognise, so it is not a fault.
 func kubeletDown(n *teardown.Node) *Fault {
 	if n.Daemons.Kubelet != nil {
 		return nil
@@ -89,8 +89,8 @@ func kubeletDown(n *teardown.Node) *Fault {
 		}
 	case n.Current.Daemons != nil && !n.LeaseFresh():
 		found.Since, found.NotBefore = n.LeaseLapsedAt(), unitChanged // it may be in the middle of a restart
-		found.Summary = fmt.Sprintf("The kubelet (%s) has no process", found.Culprit.Name)
-		if supervises(unit) { // to start it would do nothing
+		found.Summary = fmt.Sprintf("The kubelet (%s) is not running", found.Culprit.Name)
+		if supervises(unit) { // starting the unit would do nothing
 			found.Params = api.StepParams{catalogue.Supervisor: unit.Name}
 		}
 	default:
@@ -99,7 +99,7 @@ func kubeletDown(n *teardown.Node) *Fault {
 	return found
 }
 
-// systemd calls a unit active while its process is stopped or frozen, so only the process's state tells.
+// systemd reports a unit as active while its process is stopped or frozen, so only the process's state shows it.
 func kubeletSuspended(n *teardown.Node) *Fault {
 	why := suspension(values.OrZero(n.Daemons.Kubelet).Thread)
 	if why == "" {
@@ -111,20 +111,20 @@ func kubeletSuspended(n *teardown.Node) *Fault {
 	}
 }
 
-// The Lease controller's sync needs nothing but a CPU and the API server. With the API server there, a Lease that has
-// lapsed leaves only the process and its path.
-func kubeletSilent(n *teardown.Node) *Fault {
+// The Lease controller's sync needs nothing but a CPU and the API server. If the API server is up, an expired
+// Lease points to the kubelet's process or its network path.
+func leaseExpired(n *teardown.Node) *Fault {
 	if n.LeaseLapsedAt().IsZero() {
 		return nil
 	}
 	// It needs a moment to reconnect after its own start, or after an outage.
-	// One that finishes pods gets through, whatever ails its Lease.
+	// A kubelet that finishes deleting pods is connected, whatever is wrong with its Lease.
 	found := &Fault{Onset: teardown.Onset{
 		Kind: evidence.FaultKubeletSilent, Since: n.LeaseLapsedAt(), Excuse: teardown.NodeJustRecovered,
 		NotBefore: values.Latest(n.KubeletStarted(), n.API.Returned, n.API.LastFinished),
 	}}
 	switch kubelet := kubeletBetweenSamples(n); {
-	case kubelet.starvation() != "": // its requests time out too, which would read as a broken network
+	case kubelet.starvation() != "": // its requests time out too, which would look like a broken network
 		found.Cause = kubeletUnresponsive(n, kubelet.starvation())
 	case connectionError(n) != "":
 		found.Cause, found.kubeletWorks = kubeletDisconnected(n), true
@@ -133,7 +133,7 @@ func kubeletSilent(n *teardown.Node) *Fault {
 	case n.Current.Journal == nil && kubelet.ran() > 0:
 		found.Cause, found.kubeletWorks = kubeletDisconnected(n), true
 	default:
-		const summary = "The kubelet has stopped renewing its Lease, and nothing that was seen says why"
+		const summary = "The kubelet has stopped renewing its Lease, and no cause was found"
 		found.Cause, found.kubeletWorks = Cause{Reason: api.Undetermined, Summary: summary}, true
 	}
 	return found
@@ -151,7 +151,7 @@ func kubeletUnresponsive(n *teardown.Node, why string) Cause {
 
 func kubeletDisconnected(n *teardown.Node) Cause {
 	culprit := kubeletCulprit(n)
-	summary := fmt.Sprintf("The kubelet (%s) runs, but does not get through to the API server, which the agent reaches", culprit.Name)
+	summary := fmt.Sprintf("The kubelet (%s) is running but cannot reach the API server, although the agent can", culprit.Name)
 	return Cause{Reason: api.KubeletDisconnected, Culprit: culprit, Summary: text.WithError(summary, connectionError(n))}
 }
 

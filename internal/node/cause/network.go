@@ -19,18 +19,18 @@ func networkPluginHangs(p Pod) *Cause {
 	if call == nil {
 		return nil
 	}
-	// A plugin that fails is caught running now and then, and its error says more.
-	if !p.overstays(call.Plugin) && p.networkError() != nil {
+	// A plugin that fails is sometimes sampled while it runs, and its error is more useful.
+	if !p.takesTooLong(call.Plugin) && p.networkError() != nil {
 		return nil
 	}
 	leaf := call.Chain[len(call.Chain)-1]
 	return &Cause{
 		Reason:        api.RuntimeNetworkTeardownBlocked,
 		Culprit:       cniCulprit(call),
-		Summary:       fmt.Sprintf("CNI plugin %s has not returned from DEL; the runtime waits for %s", call.Plugin.Command, cniChain(call)),
+		Summary:       fmt.Sprintf("CNI plugin %s has not returned from DEL; the runtime is waiting for %s", call.Plugin.Command, cniChain(call)),
 		Facts:         []string{teardown.ThreadFact(leaf), "the call began at " + p.Timestamp(call.Chain[0].Started)},
-		Params:        holderParams(leaf),
-		Conclusive:    p.overstays(call.Plugin),
+		Params:        merged(processParams(leaf), holderParams(leaf)),
+		Conclusive:    p.takesTooLong(call.Plugin),
 		SeenUnderLoad: true,
 	}
 }
@@ -54,16 +54,16 @@ func cniChain(c *evidence.CNICall) string {
 var (
 	aboutNetwork = regexp.MustCompile(`(?i)network|netns|\bcni\b`)
 	cniPlugin    = regexp.MustCompile(`plugin type="([^"]+)"`)
-	// The runtimes' preamble spends a message's length on the sandbox's ID.
+	// The runtimes' preamble only adds the sandbox's long ID.
 	networkPreamble = regexp.MustCompile(`^failed to destroy network for (?:pod )?sandbox \S+ `)
 )
 
-// networkError returns a failure to stop the sandbox that lies with the
-// network: by the sandbox's state, or failing that by the error's words.
+// networkError returns a failure to stop the sandbox that is caused by the
+// network, according to the sandbox's state or else to the error's text.
 func (p Pod) networkError() *evidence.Message {
-	stateTells := values.Find(p.OpenSandboxes(), p.KeepsIP) != nil
+	stateShowsIt := values.Find(p.OpenSandboxes(), p.KeepsIP) != nil
 	return p.LatestMessage(evidence.TopicStopSandbox, func(m evidence.Message) bool {
-		byState := stateTells && !teardown.TimedOut(m)
+		byState := stateShowsIt && !teardown.TimedOut(m)
 		return p.StillHolds(m) && !networkGivenUp(m) && (byState || aboutNetwork.MatchString(m.Error))
 	})
 }
@@ -79,14 +79,14 @@ func networkTeardownFails(p Pod) *Cause {
 	return &Cause{
 		Reason:        api.RuntimeNetworkTeardownBlocked,
 		Culprit:       api.Culprit{Kind: api.CulpritCNIPlugin, Name: plugin},
-		Summary:       fmt.Sprintf("The runtime cannot take the pod's network down (%s): %s", plugin, cause),
+		Summary:       fmt.Sprintf("The runtime cannot tear down the pod's network (%s): %s", plugin, cause),
 		Conclusive:    true,
 		SeenUnderLoad: teardown.TimedOut(*failure),
 	}
 }
 
-// The first attempt may not have ended yet, so the sandbox's state alone is not conclusive. That state tells only on
-// containerd, whose StopPodSandbox takes the network down last.
+// The first attempt may not have ended yet, so the sandbox's state alone is not conclusive. That state is meaningful only
+// on containerd, whose StopPodSandbox tears the network down last.
 func networkRemains(p Pod) *Cause {
 	if !p.Acknowledged() || !p.kubeletHealthy() || values.Find(p.OpenSandboxes(), p.KeepsIP) == nil {
 		return nil
@@ -94,6 +94,6 @@ func networkRemains(p Pod) *Cause {
 	return &Cause{
 		Reason:  api.RuntimeNetworkTeardownBlocked,
 		Culprit: api.Culprit{Kind: api.CulpritCNIPlugin, Name: "CNI"},
-		Summary: "The pod's containers have exited, but its sandbox keeps its network; CNI has given no error yet",
+		Summary: "The pod's containers have exited, but its sandbox still has its network. CNI has not returned an error yet",
 	}
 }

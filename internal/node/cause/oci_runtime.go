@@ -21,32 +21,32 @@ func ociRuntimeHangs(p Pod) *Cause {
 	for _, shim := range p.Helpers.Shims {
 		call := values.Find(shim.Children, func(child evidence.Thread) bool {
 			isCall := evidence.IsOCIRuntime(child.Command) || p.OutsideCgroup(child)
-			return isCall && p.SinceDelete(child.Started) && p.overstays(child)
+			return isCall && p.SinceDelete(child.Started) && p.takesTooLong(child)
 		})
 		if call == nil {
 			continue
 		}
-		found := shimCause(shim.Thread, fmt.Sprintf("waits for the OCI runtime, %s, which has not returned", call))
+		found := shimCause(shim.Thread, fmt.Sprintf("is waiting for the OCI runtime, %s, which has not returned", call))
 		if len(p.Workload()) > 0 {
-			found.Reason, found.Params = api.RuntimeKillRefused, api.StepParams{}
+			found.Reason = api.RuntimeKillRefused
 			found.Summary = fmt.Sprintf("The OCI runtime, %s, has not returned, and no signal has reached the pod's processes", call)
 		}
 		found.Culprit, found.Facts, found.Conclusive = processCulprit(*call), []string{teardown.ThreadFact(*call)}, true
-		found.Params, found.SeenUnderLoad = merged(found.Params, holderParams(*call)), true
+		found.Params, found.SeenUnderLoad = holderParams(*call), true
 		return found
 	}
 	return nil
 }
 
 // runc answers "container does not exist", which the shim's checkKillError turns into NotFound. containerd's
-// stopContainer takes that for an exit that is on its way, and waits for it.
-func ociRuntimeForgot(p Pod) *Cause {
+// stopContainer assumes that the container is about to exit, and waits for it.
+func ociRuntimeLostState(p Pod) *Cause {
 	container := values.Find(p.LiveContainers(), func(c evidence.Container) bool { return p.Helpers.Forgotten[c.ID] != "" })
 	if container == nil || !p.Acknowledged() {
 		return nil
 	}
 	threads := p.threadsOf(container.ID)
-	// The shims were read later than the cgroup, and so tell a container that has exited meanwhile.
+	// The shims were read later than the cgroup, so they reveal a container that has exited in between.
 	stillRuns := slices.ContainsFunc(p.Helpers.Shims, func(s evidence.Shim) bool {
 		return slices.ContainsFunc(s.Children, func(child evidence.Thread) bool { return child.In(threads) != nil })
 	})
@@ -57,7 +57,7 @@ func ociRuntimeForgot(p Pod) *Cause {
 		Reason: api.RuntimeKillRefused, Root: catalogue.RootOCIState,
 		Culprit:    api.Culprit{Kind: api.CulpritContainer, Name: container.Name, PID: threads[0].PID},
 		Summary:    fmt.Sprintf("The OCI runtime has no state for container %s, so no signal reaches %s", container.Name, threads[0]),
-		Facts:      []string{"the OCI runtime's folder " + p.Helpers.Forgotten[container.ID] + " is missing or empty"},
+		Facts:      []string{"the OCI runtime's state directory " + p.Helpers.Forgotten[container.ID] + " is missing or empty"},
 		Params:     processParams(threads[0]),
 		Conclusive: true,
 	}
@@ -79,7 +79,7 @@ func killRefused(p Pod) *Cause {
 	if named := values.Find(live, isNamed); named != nil {
 		container = named
 	} else if slices.ContainsFunc(p.Runtime.Containers, isNamed) {
-		return nil // it is about one that has exited since
+		return nil // the error is about a container that has since exited
 	}
 	threads := p.threadsOf(container.ID)
 	if len(threads) == 0 || threads[0].Dying {
@@ -93,6 +93,6 @@ func killRefused(p Pod) *Cause {
 		Error:         refusal.Error,
 		Params:        processParams(threads[0]),
 		Conclusive:    true,
-		SeenUnderLoad: true,
+		SeenUnderLoad: !definiteError.MatchString(refusal.Error),
 	}
 }

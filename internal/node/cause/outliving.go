@@ -20,7 +20,7 @@ func OrphanedContainers(p Pod, own Cause) *Cause {
 	found := &Cause{
 		Reason:     api.ContainersOutlivePod,
 		Culprit:    api.Culprit{Kind: api.CulpritContainer, Name: names},
-		Summary:    "The pod's object is gone, but its containers still run: " + names,
+		Summary:    "The pod was removed from the API, but its containers are still running: " + names,
 		Params:     p.containerParams(live[0]),
 		Conclusive: true,
 	}
@@ -33,15 +33,15 @@ func OrphanedContainers(p Pod, own Cause) *Cause {
 }
 
 // Leftovers explains whatever else a pod without an object has on the node, and is nil if nothing was seen. The
-// kubelet goes on with the teardown after a force delete, so what held the pod now holds these.
+// kubelet continues the teardown after a force delete, so what blocked the pod now blocks their removal.
 func Leftovers(p Pod, own Cause) *Cause {
 	remains := p.Remains()
 	if len(remains) == 0 {
 		return nil
 	}
-	found := &Cause{Reason: api.ResourcesOutlivePod, Summary: "The pod's object is gone, and it has left " + strings.Join(remains, ", ")}
-	if p.NodeFault.Holds(p.Pod, own) {
-		own = Deepen(p, p.NodeFault.Cause)
+	found := &Cause{Reason: api.ResourcesOutlivePod, Summary: "The pod was removed from the API, but the node still has " + strings.Join(remains, ", ")}
+	if p.NodeFault.Blocks(p.Pod, own) {
+		own = WithRootCause(p, p.NodeFault.Cause)
 		own.Conclusive = true
 	}
 	if own.Conclusive && catalogue.Lookup(own.Reason).OnNode() {
@@ -61,7 +61,7 @@ func (p Pod) leftoverParams() api.StepParams {
 	if sandboxes := p.OpenSandboxes(); len(sandboxes) > 0 {
 		params[catalogue.SandboxID] = sandboxes[0].ID.Short()
 	}
-	// While anything of the pod runs or writes, a mount that is detached would only hide that.
+	// While anything of the pod runs or writes, detaching a mount would only hide that.
 	if p.Stage == api.StageVolumes && p.Survivor() == nil && len(p.Workload()) == 0 {
 		if volume, _, _ := p.blockingVolume(); volume.Mount != nil {
 			params[catalogue.LeftoverMount] = volume.Mount.Path

@@ -32,11 +32,11 @@ func blockedParams(t evidence.Thread) api.StepParams {
 	return merged(pidParams(catalogue.PID, t), api.StepParams{catalogue.BlockedTID: t.TID.String()})
 }
 
-// holderParams names a process that is in the way, and has to be ended.
+// holderParams names a process that blocks the teardown and has to be stopped.
 func holderParams(t evidence.Thread) api.StepParams { return pidParams(catalogue.HolderPID, t) }
 
 // containerParams names a container that is to be stopped. Without crictl that is done through its first process,
-// whose end the runtime takes for the container's.
+// whose exit the runtime treats as the container's.
 func (p Pod) containerParams(c evidence.Container) api.StepParams {
 	params := api.StepParams{catalogue.ContainerID: c.ID.Short()}
 	threads := p.threadsOf(c.ID)
@@ -60,12 +60,4 @@ func merged(all ...api.StepParams) api.StepParams {
 		maps.Copy(params, some)
 	}
 	return params
-}
-
-// SurvivorParams names a process that outlives the pod, for the step that ends it before the object is freed.
-func SurvivorParams(p Pod) api.StepParams {
-	if survivor := p.Survivor(); survivor != nil {
-		return pidParams(catalogue.Survivor, *survivor)
-	}
-	return nil
 }

@@ -19,18 +19,18 @@ func cgroupFrozen(p Pod) *Cause {
 	return &Cause{
 		Reason:     api.RuntimeCgroupFrozen,
 		Culprit:    api.Culprit{Kind: api.CulpritCgroup, Name: group.Freezer},
-		Summary:    fmt.Sprintf("The cgroup v1 freezer holds the pod's processes, so they cannot die: %s reads FROZEN", group.Freezer),
+		Summary:    fmt.Sprintf("The pod's processes are frozen by the cgroup v1 freezer, so they cannot be killed: %s is FROZEN", group.Freezer),
 		Params:     api.StepParams{catalogue.Freezer: group.Freezer},
 		Conclusive: true,
 	}
 }
 
 // The runtime has done its part once SIGKILL is pending, but a thread acts on that only when it leaves the kernel.
-// containerd's stopContainer waits for the exit without end.
+// containerd's stopContainer waits for the exit forever.
 func processUnkillable(p Pod) *Cause {
 	var found *Cause
 	for _, group := range p.Cgroup.Groups {
-		// What is in no container's cgroup holds up a later stage.
+		// A process outside the containers' cgroups blocks a later stage.
 		if group.Container == "" || group.Monitor {
 			continue
 		}
@@ -70,7 +70,7 @@ func (p Pod) outlivesKill(threads []evidence.Thread) (found *evidence.Thread, as
 	return found, false
 }
 
-// The kernel's zap_pid_ns_processes holds a container's first process until every other in its PID namespace has been
+// The kernel's zap_pid_ns_processes blocks a container's first process until every other in its PID namespace has been
 // reaped, also one whose parent is outside.
 func namespaceNotEmpty(p Pod) *Cause {
 	stragglers := p.Helpers.Stragglers
@@ -80,10 +80,13 @@ func namespaceNotEmpty(p Pod) *Cause {
 	left := stragglers[0]
 	found := &Cause{Reason: api.RuntimeProcessUnkillable, Conclusive: true}
 	found.Facts = []string{teardown.ThreadFact(left.Thread), teardown.ThreadFact(left.Parent)}
-	const waits = "A container cannot exit before its PID namespace is empty, and "
+	const waits = "A container cannot exit until its PID namespace is empty, and "
 	if left.State == evidence.StateZombie {
-		found.Culprit, found.Params = processCulprit(left.Parent), merged(processParams(left.Parent), holderParams(left.Parent))
-		found.Summary = waits + fmt.Sprintf("%s outside it has not reaped its dead child there, %s", left.Parent, left.Thread)
+		found.Culprit, found.Params = processCulprit(left.Parent), processParams(left.Parent)
+		if !p.runsNode(left.Parent) {
+			found.Params = merged(found.Params, holderParams(left.Parent))
+		}
+		found.Summary = waits + fmt.Sprintf("%s, which is outside it, has not reaped its zombie child %s", left.Parent, left.Thread)
 	} else {
 		found.Culprit, found.Params = processCulprit(left.Thread), blockedParams(left.Thread)
 		found.Summary = waits + fmt.Sprintf("%s, which entered it from outside, is blocked %s", left.Thread, waitChannel(left.Thread))

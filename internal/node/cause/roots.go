@@ -14,7 +14,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// A root is what lies beneath a cause. Its reason stays that of the step that waits.
+// A root is the root cause behind a cause. The finding keeps the reason of the step that is blocked.
 type root struct {
 	kind    catalogue.RootKind
 	summary string
@@ -23,50 +23,58 @@ type root struct {
 	path   []hop
 	facts  []string
 	params api.StepParams
-	// slight marks a root that explains a delay, and is no fault of the pod's.
-	slight bool
+	// inconclusive marks a root that explains a delay, and does not prove that the pod is stuck.
+	inconclusive bool
 }
 
-// hop is an edge, without the end that it comes from. Its fact names the other end, so that it reads as a line of a tree.
+// hop is an edge without its source. Its fact names the other end, so that it reads as a line of a tree.
 type hop struct {
 	to   api.End
 	fact string
 }
 
-// rootRules go from what holds this one pod to what ails the whole node. The first answer wins.
+// rootRules go from what blocks this one pod to faults of the whole node. The first answer wins, and overload is tried last.
 var rootRules = []func(Pod, Cause) *root{
 	tracer,
+	lockHolder,
 	blockedOnStorage,
 	hungUnmount,
 	kernelHolder,
 	unwritableFilesystem,
 	limitReached,
-	systemdSilent,
-	overload,
+	systemdUnresponsive,
 }
 
-// Deepen looks beneath a cause. What it finds becomes the culprit, and leads the summary and the steps.
-func Deepen(p Pod, c Cause) Cause {
+// WithRootCause looks for a root cause. If there is one, it becomes the culprit and comes first in the summary and the steps.
+func WithRootCause(p Pod, c Cause) Cause {
 	if c.Root != "" {
 		return c
 	}
 	for _, rule := range rootRules {
 		if found := rule(p, c); found != nil {
-			return c.above(p, *found)
+			return c.causedBy(p, *found)
 		}
 	}
-	return c
+	if queued := backlogged(p, c); queued != nil {
+		return *queued
+	}
+	if found := overload(p, c); found != nil {
+		return c.causedBy(p, *found)
+	}
+	return p.withHungUnstage(c)
 }
 
-func (c Cause) above(p Pod, r root) Cause {
+func (c Cause) causedBy(p Pod, r root) Cause {
 	c.Root, c.Culprit, c.WaitsOn = r.kind, r.culprit, p.edges(append(r.path, hop{r.culprit.End(), r.summary})...)
 	c.Summary = r.summary + ". " + cmp.Or(c.Symptom, c.Summary)
 	c.Facts = slices.Concat(r.facts, c.Facts)
-	// The steps that confirm the symptom keep their values, but none that signals its victim.
+	// The steps that confirm the symptom keep their values, but no step may signal the process that is only waiting.
 	c.Params = maps.Clone(c.Params)
-	delete(c.Params, catalogue.StoppedPID)
+	for _, ofWaiter := range []api.StepParam{catalogue.StoppedPID, catalogue.HolderPID, catalogue.StartOf(catalogue.HolderPID)} {
+		delete(c.Params, ofWaiter)
+	}
 	c.Params = merged(c.Params, r.params)
-	if !r.slight {
+	if !r.inconclusive {
 		c.Conclusive, c.SeenUnderLoad = true, false
 	}
 	return c
@@ -81,12 +89,12 @@ func (p Pod) edges(path ...hop) []api.Edge {
 	return edges
 }
 
-// victim is the start of a path: the cause's own culprit, if it has one.
-func (c Cause) victim() []hop {
+// pathToCulprit is the start of a path: the cause's own culprit, if it has one.
+func (c Cause) pathToCulprit() []hop {
 	if c.Culprit.Name == "" {
 		return nil
 	}
-	return []hop{{c.Culprit.End(), fmt.Sprintf("The teardown waits for %s %s", c.Culprit.Kind, c.Culprit.Name)}}
+	return []hop{{c.Culprit.End(), fmt.Sprintf("The teardown is waiting for %s %s", c.Culprit.Kind, c.Culprit.Name)}}
 }
 
 // A thread in ptrace_stop runs again only when its tracer says so, and the parent of one that has exited learns of
@@ -98,25 +106,25 @@ func tracer(p Pod, c Cause) *root {
 	trace := values.Find(values.OrZero(p.Current.Blockages).Traces, func(t evidence.Trace) bool {
 		ofOwnShim := slices.ContainsFunc(p.Helpers.Shims, func(s evidence.Shim) bool { return s.PID == t.For })
 		unreaped := t.State == evidence.StateZombie && ofOwnShim
-		// A tracer at work holds its tracee at every system call, so one sample of that proves nothing.
+		// A working tracer stops its tracee at every system call, so one sample of that proves nothing.
 		stuck := t.Dying || suspension(t.Tracer) != "" || c.Conclusive || !p.LeaseFresh() || p.Current.Runtime.Failing()
 		return unreaped || (t.For == c.Culprit.PID && stuck)
 	})
 	if trace == nil {
 		return nil
 	}
-	summary := fmt.Sprintf("%s traces %s, and does not let it go on", trace.Tracer.WithOwner(), trace.Thread)
+	summary := fmt.Sprintf("%s is tracing %s and has not resumed it", trace.Tracer.WithOwner(), trace.Thread)
 	if why := suspension(trace.Tracer); why != "" {
-		summary = fmt.Sprintf("%s traces %s, and %s itself", trace.Tracer.WithOwner(), trace.Thread, why)
+		summary = fmt.Sprintf("%s is tracing %s, and the tracer %s", trace.Tracer.WithOwner(), trace.Thread, why)
 	}
 	culprit := processCulprit(trace.Tracer)
 	return &root{
 		kind: catalogue.RootTracer, summary: summary, culprit: culprit, params: holderParams(trace.Tracer),
-		path: c.victim(), facts: []string{teardown.ThreadFact(trace.Tracer)},
+		path: c.pathToCulprit(), facts: []string{teardown.ThreadFact(trace.Tracer)},
 	}
 }
 
-// The kernel refuses to unmount a filesystem on which it has itself a file open, or another filesystem mounted.
+// The kernel refuses to unmount a filesystem on which the kernel itself has a file open, or another filesystem mounted.
 func kernelHolder(p Pod, c Cause) *root {
 	holder := values.Find(p.Helpers.KernelHolders, func(h evidence.KernelHolder) bool {
 		inRootfs := h.Rootfs != "" && p.AwaitsTaskDelete(h.Rootfs)
@@ -147,6 +155,6 @@ func kernelHolder(p Pod, c Cause) *root {
 		found.summary = fmt.Sprintf("Another filesystem is mounted at %s, inside %s", name, held)
 		found.params = api.StepParams{catalogue.MountPoint: holder.Path}
 	}
-	found.path = c.victim()
+	found.path = c.pathToCulprit()
 	return found
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
@@ -12,31 +13,32 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// unexplained reports whether a cause says only that a daemon or its helper does not get its work done.
+// unexplained reports whether a cause says only that a daemon or its helper is not making progress.
 func (c Cause) unexplained() bool {
 	_, stopped := c.Params[catalogue.StoppedPID]
-	return !stopped && (c.SeenUnderLoad || (catalogue.Lookup(c.Reason).Vague && !c.Conclusive))
+	return !stopped && !definiteError.MatchString(c.Error) && (c.SeenUnderLoad || (catalogue.Lookup(c.Reason).Vague && !c.Conclusive))
 }
 
-// mayComeFrom reports whether a shortage on the node accounts for the cause. One that has a definite error must have
-// the shortage's own, since a full disk beside a stopped kubelet is not why that is stopped.
-func (c Cause) mayComeFrom(errno string) bool {
-	return c.unexplained() || strings.Contains(strings.ToLower(c.Summary+c.Error), errno)
+// mayComeFrom reports whether a shortage on the node accounts for the cause. A cause with a definite error must have
+// the error that the shortage produces: a full disk is not the reason why a kubelet got SIGSTOP.
+func (c Cause) mayComeFrom(errnos ...string) bool {
+	said := strings.ToLower(c.Summary + c.Error)
+	return c.unexplained() || slices.ContainsFunc(errnos, func(errno string) bool { return strings.Contains(said, errno) })
 }
 
-// containerd records each exit in its root and state folders, and the kubelet keeps checkpoints in its own.
+// containerd records each exit in its root and state directories, and the kubelet keeps checkpoints in its own.
 func unwritableFilesystem(p Pod, c Cause) *root {
 	for _, filesystem := range values.OrZero(p.Current.Resources).Filesystems {
-		kind, errno := catalogue.RootFullFilesystem, "no space left"
-		if filesystem.Problem == evidence.ReadOnly {
-			kind, errno = catalogue.RootReadOnly, "read-only file system"
+		kind, errnos := catalogue.RootFullFilesystem, []string{"no space left"}
+		if filesystem.Problem == evidence.ReadOnly || filesystem.Problem == evidence.ShutDown {
+			kind, errnos = catalogue.RootReadOnly, []string{"read-only file system", "input/output error"}
 		}
-		if c.mayComeFrom(errno) {
+		if c.mayComeFrom(errnos...) {
 			culprit := api.Culprit{Kind: api.CulpritFilesystem, Name: filesystem.Point}
 			return &root{
 				kind: kind, culprit: culprit, params: api.StepParams{catalogue.MountPoint: filesystem.Point},
 				summary: fmt.Sprintf("The filesystem at %s (%s) %s", filesystem.Point, filesystem.Source, filesystem.Problem),
-				path:    c.victim(),
+				path:    c.pathToCulprit(),
 			}
 		}
 	}
@@ -66,20 +68,20 @@ func limitReached(p Pod, c Cause) *root {
 	}
 	found.summary += fmt.Sprintf(", with %d %s of %d allowed", limit.Used, limit.Kind, limit.Allowed)
 	if found.culprit.PID == 0 || found.culprit.PID != c.Culprit.PID {
-		found.path = c.victim()
+		found.path = c.pathToCulprit()
 	}
 	return found
 }
 
 // With the systemd cgroup driver, runc's kill and delete and the kubelet's removal of a pod's slice each call systemd
 // over D-Bus, and wait.
-func systemdSilent(p Pod, c Cause) *root {
+func systemdUnresponsive(p Pod, c Cause) *root {
 	process := values.OrZero(p.Current.Resources).Silent
 	why := suspension(process)
 	managesCgroup := strings.HasSuffix(p.Cgroup.Path, ".slice")
 	affected := c.unexplained() || (c.Reason == api.KubeletCgroupRemovalBlocked && c.Culprit.Kind == api.CulpritCgroup)
-	// Under load a late answer singles out nothing.
-	if p.Current.Silent == "" || !managesCgroup || !affected || (why == "" && (p.Overloaded || p.swamped() != "")) {
+	// Under load, a slow response does not show that systemd is at fault.
+	if p.Current.Silent == "" || !managesCgroup || !affected || (why == "" && (p.Overloaded || p.resourceUnderPressure() != "")) {
 		return nil
 	}
 	name := "D-Bus"
@@ -87,53 +89,12 @@ func systemdSilent(p Pod, c Cause) *root {
 		name = "systemd"
 	}
 	component := api.Culprit{Kind: api.CulpritComponent, Name: name}
-	found := &root{kind: catalogue.RootSystemd, culprit: component, summary: name + " does not answer"}
+	found := &root{kind: catalogue.RootSystemd, culprit: component, summary: name + " is not responding"}
 	if process.PID != 0 {
 		found.culprit, found.params = processCulprit(process), processParams(process)
 		found.summary += ": " + process.String() + " " + cmp.Or(why, "is in state "+string(process.State))
 	}
 	found.summary += ", and no cgroup can be removed without it"
-	found.path = c.victim()
+	found.path = c.pathToCulprit()
 	return found
-}
-
-// A pod that shows no fault of its own on a swamped node only waits its turn.
-func overload(p Pod, c Cause) *root {
-	why := p.swamped()
-	if why == "" || c.Conclusive || !c.unexplained() {
-		return nil
-	}
-	pressure := p.Current.Resources.Pressure
-	facts := []string{fmt.Sprintf("%d tasks are ready to run on %d CPUs", pressure.Runnable, pressure.CPUs)}
-	if stalls := pressure.Stalls; stalls != nil {
-		facts = append(facts, fmt.Sprintf("the last minute's pressure is %.0f%% for CPU, %.0f%% for memory and %.0f%% for I/O",
-			stalls.CPU, stalls.Memory, stalls.IO))
-	}
-	culprit := api.Culprit{Kind: api.CulpritNode, Name: why + " pressure"}
-	return &root{
-		kind: catalogue.RootOverload, culprit: culprit, facts: facts, slight: true,
-		summary: "The node is overloaded (" + culprit.Name + "), and the pod waits its turn", path: c.victim(),
-	}
-}
-
-// swamped names what the node has too little of, or is empty. The limits mean that most of its time goes to waiting. CPU
-// pressure alone also counts tasks that only their own quota throttles, so the run queue must be long too.
-func (p Pod) swamped() string {
-	const (
-		allStalled  = 30
-		someStalled = 50
-		queuePerCPU = 3
-	)
-	pressure := values.OrZero(p.Current.Resources).Pressure
-	stalls := values.OrZero(pressure.Stalls)
-	longQueue := pressure.CPUs > 0 && pressure.Runnable >= queuePerCPU*pressure.CPUs
-	switch {
-	case stalls.Memory >= allStalled:
-		return "memory"
-	case stalls.IO >= allStalled:
-		return "I/O"
-	case (longQueue || p.Overloaded) && stalls.CPU >= someStalled, longQueue && pressure.Stalls == nil:
-		return "CPU"
-	}
-	return ""
 }

@@ -3,7 +3,7 @@ package cause
 import (
 	"cmp"
 	"fmt"
-	"strings"
+	"regexp"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
@@ -12,134 +12,176 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// A thread in an uninterruptible wait leaves it when the filesystem answers, and no restart of its process changes that.
+// A thread in an uninterruptible wait leaves it when the filesystem responds, and no restart of its process changes that.
 func blockedOnStorage(p Pod, c Cause) *root {
 	_, stopped := c.Params[catalogue.StoppedPID]
 	_, blocked := c.Params[catalogue.BlockedTID]
 	if c.Culprit.PID == 0 || stopped {
 		return nil
 	}
-	// The kubelet has a thread for each volume, and one that hangs on another pod's holds nothing else up.
+	// The kubelet has a thread for each volume, and one that hangs on another pod's volume blocks nothing else.
 	isKubelet := c.Culprit.PID == values.OrZero(p.Daemons.Kubelet).PID
 	wait := values.Find(values.OrZero(p.Current.Blockages).Waits, func(w evidence.Wait) bool {
-		_, _, remote := evidence.Export(w.Storage.Type, w.Storage.Source)
-		ofAVolume := isKubelet && (remote || w.Storage.FUSE())
+		ofAVolume := isKubelet && (remote(w.Storage) || w.Storage.FUSE() || w.Unmounts.Pod != "")
 		return w.For == c.Culprit.PID && (blocked || w.Frozen() || w.Storage.Troubled()) && !ofAVolume
 	})
 	if wait == nil {
 		return nil
 	}
-	found := p.storageRoot(wait.Storage, wait.Frozen())
-	found.path = append(c.victim(), found.path...)
-	found.facts = append(found.facts, teardown.ThreadFact(wait.Thread)+", on that filesystem")
+	found := p.awaitedRoot(*wait)
+	if found != nil {
+		found.path = append(c.pathToCulprit(), found.path...)
+	}
 	return found
 }
 
-// The kubelet's UnmountVolume first looks at the mount point, and then runs umount. Either waits for a hard mount's
-// server without a timeout, so nothing is logged.
+// awaitedRoot describes the storage that a thread waits for. It is nil if the storage shows nothing that would explain the wait.
+func (p Pod) awaitedRoot(wait evidence.Wait) *root {
+	found := p.storageRoot(wait.Storage, wait.Frozen(), cmp.Or(p.unmountedIn(wait), p.volumeOn(wait.Storage)))
+	if found != nil {
+		found.facts = append(found.facts, waitFact(wait))
+	}
+	return found
+}
+
+func waitFact(wait evidence.Wait) string {
+	fact := teardown.ThreadFact(wait.Thread)
+	if wait.Unmounts.Pod != "" {
+		return fact + ", unmounting the volume"
+	}
+	return fact + ", on that storage"
+}
+
+// unmountedIn returns the pod's volume that a thread is unmounting, or the empty string.
+func (p Pod) unmountedIn(wait evidence.Wait) string {
+	if wait.Unmounts.Pod != p.Object.NodeUID() {
+		return ""
+	}
+	return wait.Unmounts.Volume
+}
+
+// unmountOf returns the thread that is blocked in the unmount of a volume, or of any of the pod's if the name is empty.
+func (p Pod) unmountOf(volume string) *evidence.Wait {
+	return values.Find(values.OrZero(p.Current.Blockages).Waits, func(w evidence.Wait) bool {
+		return p.unmountedIn(w) != "" && (volume == "" || p.unmountedIn(w) == volume)
+	})
+}
+
+var (
+	// The CSI specification has a driver answer Aborted while its earlier call for the same volume has not returned.
+	operationPending = regexp.MustCompile(`code = Aborted`)
+	// A soft mount returns one of these when its server does not respond.
+	storageError = regexp.MustCompile(`(?i)host is down|connection timed out|input/output error|no route to host|resource temporarily unavailable`)
+)
+
+// onlyHangs reports whether an unmount has given no error, or one that says only that it has not returned.
+func onlyHangs(err string) bool {
+	return err == "" || teardown.TimedOut(evidence.Message{Error: err}) || operationPending.MatchString(err)
+}
+
+// The kubelet, or the CSI driver, first stats the mount point and then unmounts it. Either call waits for dead storage
+// without a timeout, so nothing is logged.
 func hungUnmount(p Pod, c Cause) *root {
-	if c.Volume.Mount == nil || c.Culprit.Kind == api.CulpritProcess {
+	if c.Volume.Name == "" || c.Culprit.Kind == api.CulpritProcess {
+		return nil
+	}
+	if wait := p.unmountOf(c.Volume.Name); wait != nil {
+		return p.awaitedRoot(*wait)
+	}
+	if c.Volume.Mount == nil {
 		return nil
 	}
 	blockages, device := values.OrZero(p.Current.Blockages), c.Volume.Mount.Device
-	storage, remote := blockages.Storage[device]
-	// A local disk may be the node's own, for which others wait too.
+	storage, described := blockages.Storage[device]
+	served := described && (remote(storage) || storage.FUSE())
+	// A local disk may be the node's own, for which others wait too. So may a server that is only busy.
 	waits := values.Filter(blockages.Waits, func(w evidence.Wait) bool {
-		return w.Storage.Device == device && (remote || w.For == values.OrZero(p.Daemons.Kubelet).PID)
+		inUnmount := served || w.For == values.OrZero(p.Daemons.Kubelet).PID || (described && w.Storage.Failed())
+		return w.Storage.Device == device && inUnmount && (!w.Storage.Answers || w.Storage.Failed())
 	})
-	refused := c.Error != "" && !teardown.TimedOut(evidence.Message{Error: c.Error})
+	mayBeStorage := onlyHangs(c.Error) || storageError.MatchString(c.Error)
 	if len(waits) > 0 {
 		storage = waits[0].Storage
-	} else if refused || !storage.Troubled() {
+	} else if !mayBeStorage || (!storage.Failed() && (!served || !storage.Troubled())) {
 		return nil
 	}
 	storage.MountOrigin = c.Volume.Mount.MountOrigin
-	found := p.storageRoot(storage, len(waits) > 0 && waits[0].Frozen())
-	for _, wait := range waits[:min(len(waits), 2)] {
-		found.facts = append(found.facts, teardown.ThreadFact(wait.Thread)+", on that filesystem")
+	found := p.storageRoot(storage, len(waits) > 0 && waits[0].Frozen(), p.volumeOn(storage))
+	for i := 0; found != nil && i < min(len(waits), 2); i++ {
+		found.facts = append(found.facts, waitFact(waits[i]))
 	}
 	return found
 }
 
-// storageRoot words a filesystem that does not answer, from the pod's volume down to what is behind it.
-func (p Pod) storageRoot(s evidence.Storage, frozen bool) *root {
+// The kubelet does not wait for UnmountDevice before it deletes the pod. A staging mount that hangs therefore blocks
+// nothing, but its dirty data can still be written.
+func (p Pod) withHungUnstage(c Cause) Cause {
+	wait := p.unmountOf("")
+	if wait == nil || !api.StageVolumes.Before(p.Stage) {
+		return c
+	}
+	found := p.awaitedRoot(*wait)
+	switch {
+	case found == nil:
+		c.Facts = append(c.Facts, waitFact(*wait))
+	case p.Gone():
+		symptom := "The kubelet cannot unstage volume " + wait.Unmounts.Volume
+		return Cause{Reason: api.KubeletVolumeTeardownBlocked, Summary: symptom}.causedBy(p, *found)
+	default:
+		c.Summary = found.summary + ", so its unmount has not finished. " + c.Summary
+		c.Facts = append(c.Facts, found.facts...)
+		if p.Survivor() == nil {
+			c.Params = merged(c.Params, api.StepParams{catalogue.UnmountingTID: wait.TID.String()})
+		}
+	}
+	return c
+}
+
+func remote(s evidence.Storage) bool {
+	_, _, remote := evidence.Export(s.Type, s.Source)
+	return remote && !s.FUSE()
+}
+
+// storageRoot describes unresponsive storage, from the pod's volume, if it is one, down to the server or device.
+func (p Pod) storageRoot(s evidence.Storage, frozen bool, volume string) *root {
 	found := &root{params: api.StepParams{catalogue.MountPoint: s.Point}}
-	if s.Disk.State == "suspended" {
-		found.params[catalogue.Mapping] = s.Disk.Mapping
-	}
 	what := "the filesystem at " + cmp.Or(s.Point, s.Source)
-	if mount := p.mountOf(s); mount != nil {
-		what, found.path = p.volumePath(mount.Volume)
+	if s.Type == evidence.RawBlock {
+		what = "a raw block volume"
 	}
-	switch server, export, remote := evidence.Export(s.Type, s.Source); {
-	case remote && !s.FUSE():
-		found.kind, found.culprit = catalogue.RootFileServer, api.Culprit{Kind: api.CulpritServer, Name: server}
-		found.summary = fmt.Sprintf("%s %s does not answer for %s, which is %s", serverWords[s.Type], server, export, what)
-		found.params[catalogue.Server], found.facts = cmp.Or(s.Address, server), []string{linkWords[s.Link]}
+	if volume != "" {
+		what, found.path = p.volumePath(volume)
+	}
+	switch {
+	case s.Type == "":
+		return nil
+	case remote(s):
+		found.describeServer(s, what)
 	case s.FUSE():
 		found.describeFUSE(s, what)
-	case frozen && s.Disk.State == "":
+	case frozen && !s.Failed():
 		found.kind, found.culprit = catalogue.RootFrozen, api.Culprit{Kind: api.CulpritFilesystem, Name: cmp.Or(s.Point, s.Source)}
 		found.summary = fmt.Sprintf("The %s filesystem at %s, on %s, is frozen", s.Type, found.culprit.Name, s.Source)
-	default:
-		found.describeDisk(s, what)
+	case !found.describeDisk(s, what):
+		return nil
 	}
 	return found
 }
 
-var serverWords = map[string]string{
-	"nfs": "NFS server", "nfs4": "NFS server", "cifs": "SMB server", "smb3": "SMB server",
-	"ceph": "The Ceph cluster at", "lustre": "Lustre server",
-}
-
-var linkWords = map[evidence.Link]string{
-	evidence.LinkUnanswered: "the server has not acknowledged what the kernel last sent it",
-	evidence.LinkUp:         "the kernel has a connection to the server, so the network is not at fault",
-	evidence.LinkAbsent:     "the kernel has no connection to the server's usual port",
-	"":                      "the connection to the server was not looked at",
-}
-
-func (r *root) describeFUSE(s evidence.Storage, what string) {
-	_, connection, _ := strings.Cut(string(s.Device), ":")
-	r.kind, r.params[catalogue.FUSEConnection] = catalogue.RootFUSEDaemon, connection
-	if s.Daemon.PID == 0 {
-		r.culprit = api.Culprit{Kind: api.CulpritFilesystem, Name: s.Type}
-		r.summary = fmt.Sprintf("The FUSE daemon (%s) does not answer for %s", s.Type, what)
-		return
-	}
-	r.culprit, r.params = processCulprit(s.Daemon), merged(r.params, processParams(s.Daemon))
-	r.summary = fmt.Sprintf("The FUSE daemon, %s, does not answer for %s", s.Daemon.WithOwner(), what)
-	if why := suspension(s.Daemon); why != "" {
-		r.summary += ": it " + why
-	}
-}
-
-func (r *root) describeDisk(s evidence.Storage, what string) {
-	r.kind, r.culprit = catalogue.RootDisk, api.Culprit{Kind: api.CulpritDevice, Name: cmp.Or(s.Disk.Mapping, s.Disk.Name, s.Source)}
-	device, state := r.culprit.Name, "does not complete its requests"
-	if s.Disk.Target != "" {
-		device += " (" + s.Disk.Target + ")"
-	}
-	if s.Disk.State != "" {
-		state = "is " + s.Disk.State
-	}
-	r.summary = fmt.Sprintf("Device %s, which holds %s, %s", device, what, state)
-	r.slight = s.Disk.State == "" // it may only be slow
-	r.facts = []string{fmt.Sprintf("the device has %d requests in flight", s.Requests)}
-}
-
-// mountOf returns the pod's volume that lies on a filesystem. The node's own disk is none, although emptyDirs are on it.
-func (p Pod) mountOf(s evidence.Storage) *evidence.Mount {
-	onIt := values.Filter(p.Mounts, func(m evidence.Mount) bool { return m.Device == s.Device && m.IsPersistentRoot() })
+// volumeOn returns the pod's volume that is on a filesystem. The node's own disk does not count, although emptyDirs are on it.
+func (p Pod) volumeOn(s evidence.Storage) string {
+	onIt := values.Filter(p.Mounts, func(m evidence.Mount) bool {
+		return m.Device == s.Device && (m.IsPersistentRoot() || m.Type == evidence.RawBlock)
+	})
 	sameExport := values.Find(onIt, func(m evidence.Mount) bool { return m.Source == s.Source })
-	return cmp.Or(sameExport, values.Find(onIt, func(evidence.Mount) bool { return true }))
+	return values.OrZero(cmp.Or(sameExport, values.Find(onIt, func(evidence.Mount) bool { return true }))).Volume
 }
 
-// volumePath words a volume of the pod, and leads to it through its claim.
+// volumePath describes a volume of the pod, and returns the path to it through its claim.
 func (p Pod) volumePath(volume string) (string, []hop) {
 	claim := p.ClaimOf(volume)
 	if claim == "" {
-		return "volume " + volume, []hop{{api.Culprit{Kind: api.CulpritVolume, Name: volume}.End(), "Volume " + volume + " is still there"}}
+		return "volume " + volume, []hop{{api.Culprit{Kind: api.CulpritVolume, Name: volume}.End(), "Volume " + volume + " has not been removed"}}
 	}
 	claimEnd := api.End{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: p.Object.Namespace, Name: claim}
 	return fmt.Sprintf("claim %s (volume %s)", claim, volume), []hop{

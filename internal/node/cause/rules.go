@@ -10,8 +10,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
 )
 
-// nodeRules find a fault that holds every pod on the node. The runtime comes
-// first, because a kubelet stalls or loops when its runtime is away.
+// nodeRules find a fault that blocks every pod on the node. The runtime comes
+// first, because a kubelet stalls or loops when its runtime is down.
 var nodeRules = []func(*teardown.Node) *Fault{
 	runtimeDown,
 	runtimeUnresponsive,
@@ -20,21 +20,21 @@ var nodeRules = []func(*teardown.Node) *Fault{
 	kubeletDown,
 	kubeletSuspended,
 	apiServerUnreachable,
-	kubeletSilent,
+	leaseExpired,
 }
 
-// A Rule is tried only while the pod waits in one of its stages, so what a later stage has left over is never taken
-// for the cause.
+// A Rule is tried only while the pod waits in one of its stages, so the pending work of a later stage is never
+// mistaken for the cause.
 type Rule struct {
 	Stages []api.Stage
-	// Needs lists the sources into whose silence the rule reads something. It is not tried without them.
+	// Needs lists the sources in which the rule relies on finding nothing. It is skipped if one could not be read.
 	Needs []evidence.Source
 	Find  func(Pod) *Cause
 }
 
 // podRules follow a pod from the delete to the last finalizer. The first answer wins.
 var podRules = []Rule{
-	// The pod's worker takes up the delete only once SyncPod has returned.
+	// The pod's worker handles the delete only once SyncPod has returned.
 	{Stages: untilStopped, Find: postStartHook},
 	{Stages: untilStopped, Find: imagePull},
 	{Stages: untilStopped, Find: networkSetup},
@@ -47,15 +47,15 @@ var podRules = []Rule{
 	{Stages: untilStopped, Find: shimSuspended},
 	{Stages: untilStopped, Find: ociRuntimeHangs, Needs: sources(api.SourceCgroups)},
 	{Stages: untilStopped, Find: crioKillHangs},
-	{Stages: untilStopped, Find: ociRuntimeForgot},
+	{Stages: untilStopped, Find: ociRuntimeLostState},
 	{Stages: untilStopped, Find: killRefused, Needs: sources(api.SourceCgroups, api.SourceCRI)},
 	{Stages: untilStopped, Find: rootfsBusy},
-	{Stages: untilStopped, Find: shimSilent},
+	{Stages: untilStopped, Find: shimUnresponsive},
 	{Stages: untilStopped, Find: originalGraceRunning, Needs: sources(api.SourceCgroups, api.SourceCRI, api.SourceProcesses)},
 	{Stages: only(api.StageContainers), Find: runtimeBlocked, Needs: sources(api.SourceCRI)},
 	{Stages: untilStopped, Find: staleState, Needs: sources(api.SourceProcesses)},
 
-	// StopPodSandbox has CNI take the network down.
+	// StopPodSandbox has CNI tear down the network.
 	{Stages: only(api.StageSandbox), Find: networkPluginHangs},
 	{Stages: only(api.StageSandbox), Find: networkTeardownFails},
 	{Stages: only(api.StageSandbox), Find: runtimeBlocked, Needs: sources(api.SourceCRI)},
@@ -66,17 +66,17 @@ var podRules = []Rule{
 	{Stages: only(api.StageDevices), Find: devicesNotReleased},
 	{Stages: only(api.StageTerminalPhase), Find: statusRejected},
 
-	// SyncTerminatedPod waits for the volumes to go, then removes the cgroup.
+	// SyncTerminatedPod waits until the volumes are removed, then removes the cgroup.
 	{Stages: only(api.StageVolumes), Find: volumeRemains},
 	{Stages: only(api.StageCgroup), Find: cgroupRemains},
 
 	// The status manager deletes the object, which stays for as long as it has finalizers.
 	{Stages: only(api.StageFinalDelete), Find: deleteRejected},
 	{Stages: only(api.StageFinalDelete), Find: statusRejected},
-	{Stages: only(api.StageFinalizers), Find: heldWithoutGrace},
+	{Stages: only(api.StageFinalizers), Find: blockedWithoutGrace},
 
-	// Nothing is in the way of this pod in particular.
-	{Stages: api.Stages(), Find: kubeletBlamesRuntime},
+	// Nothing blocks this pod in particular.
+	{Stages: api.Stages(), Find: kubeletReportsRuntime},
 	{Stages: kubeletsOwnSteps, Find: kubeletNotActing, Needs: sources(api.SourceJournal)},
 }
 

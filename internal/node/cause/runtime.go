@@ -14,8 +14,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// The kubelet can stop nothing without the runtime, and its updateRuntimeUp takes 30 s to say so. The socket tells at
-// once, and the unit tells why.
+// The kubelet can stop nothing without the runtime, and its updateRuntimeUp takes 30 s to report that. The socket shows it
+// at once, and the unit shows why.
 func runtimeDown(n *teardown.Node) *Fault {
 	runtime, unit := n.Current.Runtime, n.Units.Runtime
 	if !runtime.Failing() || sharedUnitIsDown(n) {
@@ -37,7 +37,7 @@ func runtimeDown(n *teardown.Node) *Fault {
 		return nil
 	default:
 		found.NotBefore = values.OrZero(unit).Since
-		found.Summary = text.WithError(fmt.Sprintf("The container runtime (%s) does not accept connections", name), runtime.Error)
+		found.Summary = text.WithError(fmt.Sprintf("The container runtime (%s) is not accepting connections", name), runtime.Error)
 	}
 	return found
 }
@@ -47,11 +47,11 @@ func runtimeFault(n *teardown.Node, reason api.Reason) *Fault {
 }
 
 // socketInDoubt reports whether a dead socket may just not be the one that the
-// kubelet uses: it was a guess, or the daemon runs and the kubelet is content.
+// kubelet uses: it was a guess, or the daemon runs and the kubelet reports Ready.
 func socketInDoubt(n *teardown.Node) bool {
 	ready := values.OrZero(n.API.Ready).Status == corev1.ConditionTrue
-	kubeletContent := n.Daemons.Runtime != nil && ready && n.LeaseFresh()
-	return n.Current.Layout.EndpointGuessed || kubeletContent
+	kubeletReady := n.Daemons.Runtime != nil && ready && n.LeaseFresh()
+	return n.Current.Layout.EndpointGuessed || kubeletReady
 }
 
 // sharedUnitIsDown is true where, as in k3s, the runtime went down with the kubelet's unit.
@@ -59,15 +59,15 @@ func sharedUnitIsDown(n *teardown.Node) bool {
 	return n.OneUnitHoldsBoth() && (n.Units.Kubelet.Stopped() || crashLooping(n, n.Units.Kubelet))
 }
 
-// The kernel accepts connections for a daemon that is stopped or deadlocked, so only a call tells. The kubelet's
-// GenericPLEG.Healthy takes three minutes to.
+// The kernel accepts connections for a daemon that is stopped or deadlocked, so only a call shows the fault. The
+// kubelet's GenericPLEG.Healthy takes three minutes to notice it.
 func runtimeUnresponsive(n *teardown.Node) *Fault {
 	runtime := n.Current.Runtime
 	if runtime == nil || runtime.Answer != evidence.CallFailed || sharedUnitIsDown(n) {
 		return nil
 	}
 	found := runtimeFault(n, api.RuntimeUnresponsive)
-	found.Summary = fmt.Sprintf("The container runtime (%s) does not answer", found.Culprit.Name)
+	found.Summary = fmt.Sprintf("The container runtime (%s) is not responding", found.Culprit.Name)
 	daemon := values.OrZero(n.Daemons.Runtime)
 	found.Params = api.StepParams{catalogue.CRIEndpoint: n.Current.Layout.CRIEndpoint}
 	if daemon.PID != 0 {

@@ -16,7 +16,14 @@ type daemonInterval struct {
 }
 
 func kubeletBetweenSamples(n *teardown.Node) daemonInterval {
-	earlier, current := values.OrZero(n.EarlierDaemons().Kubelet), values.OrZero(n.Daemons.Kubelet)
+	return betweenSamples(n, values.OrZero(n.EarlierDaemons().Kubelet), values.OrZero(n.Daemons.Kubelet))
+}
+
+func runtimeBetweenSamples(n *teardown.Node) daemonInterval {
+	return betweenSamples(n, values.OrZero(n.EarlierDaemons().Runtime), values.OrZero(n.Daemons.Runtime))
+}
+
+func betweenSamples(n *teardown.Node, earlier, current evidence.Daemon) daemonInterval {
 	if current.PID == 0 || current.PID != earlier.PID {
 		return daemonInterval{}
 	}
@@ -26,7 +33,12 @@ func kubeletBetweenSamples(n *teardown.Node) daemonInterval {
 // ran is the CPU time that the process got.
 func (d daemonInterval) ran() time.Duration { return d.current.Ran - d.earlier.Ran }
 
-// starvation words a lack of CPU, from the counters of /proc/PID/schedstat, or is empty.
+// queued reports whether its threads, taken together, waited for a CPU for half of the time or got almost none.
+func (d daemonInterval) queued() bool {
+	return d.elapsed > 0 && (d.current.Waited-d.earlier.Waited >= d.elapsed/2 || d.starvation() != "")
+}
+
+// starvation describes a lack of CPU, from the counters of /proc/PID/schedstat, or is empty.
 func (d daemonInterval) starvation() string {
 	const (
 		// Served once for every twenty times as long that it waits, a request of 0.5 s outlasts the kubelet's timeout of 10 s.
@@ -42,11 +54,11 @@ func (d daemonInterval) starvation() string {
 	if !queued && !neverServed {
 		return ""
 	}
-	return fmt.Sprintf("is starved of CPU: it was ready to run, and got %s in %s",
+	return fmt.Sprintf("is starved of CPU: it was runnable, but ran for only %s in %s",
 		d.ran().Round(time.Millisecond), d.elapsed.Round(time.Millisecond))
 }
 
-// stall words a kubelet that is blocked or idle, or is empty. A working one is never idle: its PLEG relists every second.
+// stall describes a kubelet that is blocked or idle, or is empty. A working one is never idle: its PLEG relists every second.
 func (d daemonInterval) stall() string {
 	for _, thread := range d.current.Blocked {
 		if thread.In(d.earlier.Blocked) != nil {
@@ -54,7 +66,7 @@ func (d daemonInterval) stall() string {
 		}
 	}
 	if d.current.Ran > 0 && d.ran() == 0 {
-		return "does not run at all"
+		return "is using no CPU time at all"
 	}
 	return ""
 }

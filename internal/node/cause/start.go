@@ -29,7 +29,7 @@ func postStartHook(p Pod) *Cause {
 			return &Cause{
 				Reason:     api.KubeletBusyStarting,
 				Culprit:    api.Culprit{Kind: api.CulpritHook, Name: name},
-				Summary:    fmt.Sprintf("The %s has not returned, and the kubelet takes up the delete only after it", name),
+				Summary:    fmt.Sprintf("The %s has not returned, and the kubelet handles the delete only after that", name),
 				Facts:      []string{started + ", and the kubelet has not reported it yet"},
 				Params:     p.containerParams(container),
 				Conclusive: true,
@@ -49,7 +49,7 @@ func imagePull(p Pod) *Cause {
 	if pull == nil || !p.mayBeStarting(pull.At) {
 		return nil
 	}
-	// The Event that ends a pull can be dropped; a container made since says the same.
+	// The Event that ends a pull can be dropped; a container created since then also shows that it ended.
 	madeSince := func(c evidence.Container) bool { return c.Created.After(pull.At.Add(time.Second)) }
 	if slices.ContainsFunc(p.Runtime.Containers, madeSince) {
 		return nil
@@ -57,13 +57,13 @@ func imagePull(p Pod) *Cause {
 	return &Cause{
 		Reason:     api.KubeletBusyStarting,
 		Culprit:    api.Culprit{Kind: api.CulpritImage, Name: pull.Subject},
-		Summary:    fmt.Sprintf("The kubelet is still pulling image %s, and takes up the delete only after that", pull.Subject),
+		Summary:    fmt.Sprintf("The kubelet is still pulling image %s, and handles the delete only after that", pull.Subject),
 		Facts:      []string{"the pull began at " + p.Timestamp(pull.At)},
 		Conclusive: true,
 	}
 }
 
-// So does createPodSandbox, while the runtime waits for CNI ADD.
+// createPodSandbox also blocks SyncPod, while the runtime waits for CNI ADD.
 func networkSetup(p Pod) *Cause {
 	call := p.cniCall(evidence.CNIAdd)
 	if call == nil || !p.mayBeStarting(call.Plugin.Started) {
@@ -72,9 +72,9 @@ func networkSetup(p Pod) *Cause {
 	return &Cause{
 		Reason:  api.KubeletBusyStarting,
 		Culprit: cniCulprit(call),
-		Summary: fmt.Sprintf("CNI plugin %s has not finished setting the pod's network up (%s), "+
-			"and the kubelet takes up the delete only after that",
+		Summary: fmt.Sprintf("CNI plugin %s has not finished setting up the pod's network (%s), "+
+			"and the kubelet handles the delete only after that",
 			call.Plugin.Command, cniChain(call)),
-		Conclusive: p.overstays(call.Plugin),
+		Conclusive: p.takesTooLong(call.Plugin),
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// suspension words what keeps a process from running at all, or is empty.
+// suspension describes what keeps a process from running at all, or is empty.
 func suspension(t evidence.Thread) string {
 	// A task in the v2 freezer sleeps in get_signal, or in do_freezer_trap if that is not inlined.
 	inFreezerV2 := (t.State == evidence.StateSleeping && t.Wchan == "get_signal") || strings.Contains(t.Wchan, "freezer_trap")
@@ -36,14 +36,14 @@ func stuckThread(earlier, current *evidence.Daemon) *evidence.Thread {
 	return values.Find(values.OrZero(current).Blocked, func(t evidence.Thread) bool { return notRunSince(t, before) })
 }
 
-// waitChannel words where a thread waits, for use after "blocked".
+// waitChannel describes where a thread waits, for use after "blocked".
 func waitChannel(t evidence.Thread) string { return "in " + cmp.Or(t.Wchan, "the kernel") }
 
 func processCulprit(t evidence.Thread) api.Culprit {
 	return api.Culprit{Kind: api.CulpritProcess, Name: t.Command, PID: t.PID}
 }
 
-// holderPath leads to a process that is in the way, and on to the pod or unit that somebody would have to stop.
+// holderPath leads to a process that blocks the teardown, and then to the pod or unit that it runs in.
 func holderPath(t evidence.Thread, fact string) []hop {
 	path := []hop{{processCulprit(t).End(), t.String() + " " + fact}}
 	if namespace, name, inPod := strings.Cut(t.Pod, "/"); inPod {

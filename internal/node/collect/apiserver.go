@@ -24,7 +24,7 @@ func (r *readers) heartbeat(ctx context.Context, _ State) (Apply, error) {
 func (r *readers) nodeAndEvents(ctx context.Context, s State) (Apply, error) {
 	server := values.OrZero(s.API)
 	if !server.Reached {
-		return nil, nil // the heartbeat has said why
+		return nil, nil // the heartbeat reader reports the error
 	}
 	var nodeErr, eventsErr error
 	server.Ready, nodeErr = r.node.Ready(ctx)

@@ -1,4 +1,4 @@
-// Package collect reads the registered sources and assembles a sample. A source that hangs or is denied costs only its
+// Package collect reads the registered sources and assembles a sample. A source that hangs or is denied loses only its
 // own part, and is listed as unseen. Start at sources.go.
 package collect
 
@@ -38,7 +38,7 @@ type Cluster struct {
 	Err error
 }
 
-// Depth says how closely a source looks, and so what it may cost.
+// Depth says how deeply a source reads, and so what it may cost.
 type Depth int
 
 const (
@@ -46,7 +46,7 @@ const (
 	Quick Depth = iota
 	// Thorough sources are read only once a pod is overdue, and once for all such pods.
 	Thorough
-	// ThroughShims comes last, for the pods that nothing else explains, because a silent shim takes seconds to show.
+	// ThroughShims comes last, for the pods that nothing else explains, because an unresponsive shim takes seconds to show.
 	ThroughShims
 	// OnDelete sources run between samples, for what the kubelet removes within moments.
 	OnDelete
@@ -65,15 +65,17 @@ type State struct {
 	// Undiscovered is why no kubelet was found. The view of the host is then probably wrong.
 	Undiscovered error
 	RuntimePID   evidence.PID
-	// departed holds the pods whose object has gone, until they are seen to have left nothing.
+	// departed holds the pods whose object has been removed, until they are seen to have left nothing.
 	departed map[types.UID]evidence.Pod
-	sighted  sightings
+	sighted  mountHistory
+	// sectorsWritten holds the block devices' counters, and lastSectorsWritten those of the sample before.
+	sectorsWritten, lastSectorsWritten map[evidence.Device]uint64
 	// sandboxes holds all that the pods were seen to have. A machine can outlast the runtime's record of its sandbox.
 	sandboxes map[types.UID][]evidence.Sandbox
 	// followed holds the volumes behind the pods' claims.
-	followed      map[types.UID][]evidence.PersistentVolume
-	runtimeMemory runtimeMemory
-	journalMemory journalMemory
+	followed     map[types.UID][]evidence.PersistentVolume
+	runtimeState runtimeState
+	journalState journalState
 }
 
 func (s State) nodeUIDs() []types.UID {
@@ -99,10 +101,12 @@ func (s State) inRuntime(pod evidence.Pod) evidence.RuntimePod {
 type Collector struct {
 	sources map[Depth][]step
 	living  func() []evidence.Pod
-	// dropSnapshot makes the next reader of the process table read it afresh.
+	// dropSnapshot makes the next reader of the process table read it again.
 	dropSnapshot func()
-	runner       *runner
-	state        State
+	// CgroupDriversDiffer reports whether containers were seen to run outside their pods' cgroups.
+	CgroupDriversDiffer func() bool
+	runner              *runner
+	state               State
 }
 
 // New returns a collector. It reads nothing yet.
@@ -111,7 +115,10 @@ func New(options Options, cluster Cluster) *Collector {
 		options.Only = func(string, string) bool { return true }
 	}
 	r := newReaders(options, cluster)
-	return &Collector{sources: r.register(), living: r.living, dropSnapshot: r.host.DropSnapshot, runner: newRunner()}
+	return &Collector{
+		sources: r.register(), living: r.living, dropSnapshot: r.host.DropSnapshot,
+		CgroupDriversDiffer: r.host.CgroupDriversDiffer, runner: newRunner(),
+	}
 }
 
 // read runs the sources of one depth. They share one snapshot of the process table.
@@ -125,10 +132,10 @@ func (c *Collector) read(ctx context.Context, depth Depth, s *State) {
 func (c *Collector) Sample(ctx context.Context) evidence.Sample {
 	s := &c.state
 	s.Last, s.Sample = s.Sample, evidence.Sample{Time: time.Now()}
-	s.Undiscovered = errors.New("the search for the kubelet blocked")
+	s.Undiscovered = errors.New("the search for the kubelet timed out")
 	c.read(ctx, Quick, s)
 	if len(s.Pods) == 0 {
-		s.journalMemory, s.followed = journalMemory{}, nil
+		s.journalState, s.followed = journalState{}, nil
 		c.runner.forget(slices.Concat(c.sources[Thorough], c.sources[ThroughShims]))
 	}
 	s.Layout, s.NoCrictl, s.Unseen = s.Discovery.Layout, s.Discovery.NoCrictl, c.unseen()
@@ -144,8 +151,10 @@ func (c *Collector) Deepen(ctx context.Context, depth Depth, overdue map[types.U
 	return s.Sample
 }
 
-// Glimpse notes what a deletion that has just begun will soon have removed.
-func (c *Collector) Glimpse(ctx context.Context) { c.runner.run(ctx, c.sources[OnDelete], &c.state) }
+// RecordMounts records the mounts of newly deleted pods before the kubelet removes them.
+func (c *Collector) RecordMounts(ctx context.Context) {
+	c.runner.run(ctx, c.sources[OnDelete], &c.state)
+}
 
 // Discovery returns what was last found out about the node's layout.
 func (c *Collector) Discovery() host.Discovery { return c.state.Discovery }

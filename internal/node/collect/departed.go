@@ -12,8 +12,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// Departed tells of a pod whose object has gone, and has the next samples look for what it has left. One that finished
-// before any sample saw it terminate is not worth that.
+// Departed records a pod whose object was removed, so that the next samples look for its leftovers. It ignores a pod that
+// finished before any sample saw it terminating.
 func (c *Collector) Departed(pod evidence.Pod) {
 	sampled := values.Find(c.state.Pods, func(p evidence.Pod) bool { return p.UID == pod.UID })
 	// Deleting a mirror pod stops nothing, and a UID goes into paths.

@@ -3,6 +3,7 @@ package collect
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -34,6 +35,9 @@ func (r *readers) daemons(ctx context.Context, s State) (Apply, error) {
 
 func (r *readers) cgroups(ctx context.Context, s State) (Apply, error) {
 	cgroups, err := r.host.Cgroups(ctx, s.nodeUIDs())
+	if !s.Runtime.Answers() {
+		r.host.MarkSandboxes(ctx, cgroups)
+	}
 	return func(s *State) { s.Cgroups = cgroups }, err
 }
 
@@ -45,7 +49,18 @@ func (r *readers) mounts(_ context.Context, s State) (Apply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(s *State) { s.Mounts, s.sighted = mounts, s.sighted.with(mounts) }, nil
+	inFolders := map[types.UID][]evidence.Mount{}
+	for uid, all := range mounts {
+		inFolders[uid] = slices.DeleteFunc(slices.Clone(all), func(m evidence.Mount) bool { return m.Type == evidence.RawBlock })
+	}
+	var written map[evidence.Device]uint64
+	if slices.ContainsFunc(s.Pods, func(pod evidence.Pod) bool { return len(pod.PersistentVolumes) > 0 }) {
+		written, err = r.host.SectorsWritten()
+	}
+	return func(s *State) {
+		s.Mounts, s.sighted = inFolders, s.sighted.with(mounts)
+		s.lastSectorsWritten, s.sectorsWritten = s.sectorsWritten, written
+	}, err
 }
 
 func (r *readers) folders(ctx context.Context, s State) (Apply, error) {
@@ -58,7 +73,7 @@ func (r *readers) folders(ctx context.Context, s State) (Apply, error) {
 
 func (r *readers) helpers(ctx context.Context, s State) (Apply, error) {
 	if s.Daemons == nil {
-		return nil, nil // the quick reader of the same name has said why
+		return nil, nil // the quick reader of the same name reports the error
 	}
 	query := host.HelperQuery{Pods: map[types.UID]evidence.RuntimePod{}, Kubelet: s.Discovery.Kubelet, Runtime: s.RuntimePID}
 	for _, pod := range s.overduePods() {

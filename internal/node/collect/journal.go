@@ -13,8 +13,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// journalMemory lets each pass read only the lines that are new.
-type journalMemory struct {
+// journalState lets each pass read only the lines that are new.
+type journalState struct {
 	evidence.Journal
 	readAt      time.Time
 	withRuntime bool
@@ -33,30 +33,30 @@ func (r *readers) journalReadable(ctx context.Context, s State) (Apply, error) {
 
 // journal reads the daemons' logs, from the journal or from their files.
 func (r *readers) journal(ctx context.Context, s State) (Apply, error) {
-	// longestRetry is the time within which the kubelet repeats any error that still holds.
-	const longestRetry = 3 * time.Minute
-	query, memory := logQuery(s), s.journalMemory
+	// maxRetryInterval is the time within which the kubelet repeats any error that still holds.
+	const maxRetryInterval = 3 * time.Minute
+	query, memory := logQuery(s), s.journalState
 	journal, err := r.readLogs(ctx, s, query)
 	switch {
 	case journal != nil:
-		// Going back for what a flood has buried would cost as much every pass.
+		// Reading the skipped lines of a flooded log would be just as expensive in every pass.
 		cut := journal.Partial
 		if cut {
 			memory.cutAt = s.Time
 		}
-		journal.Partial = s.Time.Sub(memory.cutAt) < longestRetry
+		journal.Partial = s.Time.Sub(memory.cutAt) < maxRetryInterval
 		memory.Journal, memory.readAt, memory.withRuntime = *journal, s.Time, needsRuntimeLog(s)
-		// The silence of a log says nothing of a kubelet that was not seen to write to it.
+		// An empty log proves nothing unless the kubelet was seen to write to it.
 		if s.Discovery.Kubelet != 0 && !cut && !journal.HeardSince(query.KubeletStarted) {
 			journal.Partial = true
 			where := cmp.Or(s.Discovery.KubeletLog, "the journal")
-			err = cmp.Or(err, fmt.Errorf("%s has no line of the running kubelet, which must log elsewhere", where))
+			err = cmp.Or(err, fmt.Errorf("%s has no entries from the running kubelet, so it must log elsewhere", where))
 		}
 	case !memory.readAt.IsZero(): // what was read before still counts until it is too old
 		journal = new(memory.Journal)
 		journal.Partial = true
 	}
-	return func(s *State) { s.Journal, s.journalMemory = journal, memory }, err
+	return func(s *State) { s.Journal, s.journalState = journal, memory }, err
 }
 
 // readLogs returns nil if the kubelet's log could not be read. A failure to read the runtime's costs only its lines.
@@ -106,15 +106,15 @@ func needsRuntimeLog(s State) bool {
 
 func logQuery(s State) logparse.Query {
 	const (
-		// longestMemory covers the oldest line that a rule would still believe.
-		longestMemory = 6 * time.Minute
+		// maxLogAge covers the oldest line that a rule would still use.
+		maxLogAge = 6 * time.Minute
 		// overlap covers lines that journald had yet to write.
 		overlap = 5 * time.Second
 	)
-	memory := s.journalMemory
+	memory := s.journalState
 	query := logparse.Query{
 		KubeletStarted: values.OrZero(values.OrZero(s.Daemons).Kubelet).Started,
-		Since:          s.Time.Add(-longestMemory), Names: map[string]types.UID{}, Earlier: memory.Journal,
+		Since:          s.Time.Add(-maxLogAge), Names: map[string]types.UID{}, Earlier: memory.Journal,
 	}
 	covered := memory.readAt.After(query.Since) && (memory.withRuntime || !needsRuntimeLog(s))
 	for _, pod := range s.Pods {

@@ -99,12 +99,12 @@ func (r *readers) lacksObject(uid types.UID, pod evidence.RuntimePod, listed boo
 // confirmGone asks the API server itself, because the watch may lag.
 func (r *readers) confirmGone(ctx context.Context, s State, pod evidence.Pod) (bool, error) {
 	var live *kube.Pod
-	err := errors.New("the API server is not reached")
+	err := errors.New("the API server is unreachable")
 	if values.OrZero(s.API).Reached {
 		live, err = r.cluster.Pods.Fetch(ctx, pod.Namespace, pod.Name, pod.UID)
 	}
 	if err != nil {
-		return false, fmt.Errorf("containers of pod %s/%s run, and whether its object is gone is not known: %w", pod.Namespace, pod.Name, err)
+		return false, fmt.Errorf("pod %s/%s has running containers, and could not check whether its object still exists: %w", pod.Namespace, pod.Name, err)
 	}
 	return live == nil, nil
 }

@@ -27,10 +27,10 @@ type Apply func(*State)
 // A step is the sources that are read side by side.
 type step []*Source
 
-// stragglerWait is how long a reader has after its timeout to return what it has got.
-const stragglerWait = time.Second
+// partialResultWait is how long a reader has after its timeout to return what it has got.
+const partialResultWait = time.Second
 
-// runner reads sources, and enforces their timeouts whether or not they heed their context.
+// runner reads sources, and enforces their timeouts even if they ignore their context.
 type runner struct {
 	attempts map[*Source]attempt
 	// abandoned holds the reads that outlasted their timeout. Each may hold a thread, so there is one a source at most.
@@ -85,7 +85,7 @@ func (r *runner) await(ctx context.Context, source *Source, read <-chan attempt,
 	select {
 	case result := <-read:
 		return result
-	case <-time.After(time.Until(began.Add(source.Timeout + stragglerWait))):
+	case <-time.After(time.Until(began.Add(source.Timeout + partialResultWait))):
 	case <-ctx.Done():
 	}
 	if len(read) > 0 { // it ended while another source of its step was awaited

@@ -46,7 +46,7 @@ func TestASourceThatBlocksCostsOnlyItsOwnPartAndOneThread(t *testing.T) {
 			s := c.Sample(t.Context())
 			took, want := time.Since(s.Time), time.Second
 			if i == 0 {
-				want = timeout + stragglerWait
+				want = timeout + partialResultWait
 			}
 			if took != want || s.Mounts != nil || s.Cgroups == nil || len(s.Unseen) != 1 || !strings.Contains(s.Unseen[0].Why, why) {
 				t.Fatalf("sample %d took %s, and is %+v", i, took, s)
@@ -90,11 +90,11 @@ func TestEverySourceIsListedAndAPassEndsWithinTheLivenessLimit(t *testing.T) {
 	const livenessLimit = 4 * time.Minute
 	var longest time.Duration
 	for depth, steps := range newReaders(Options{}, Cluster{}).register() {
-		if depth == Survey { // a look may make two
+		if depth == Survey { // a refresh may make two
 			steps = slices.Concat(steps, steps)
 		}
 		for _, sources := range steps {
-			longest += slices.MaxFunc(sources, func(a, b *Source) int { return cmp.Compare(a.Timeout, b.Timeout) }).Timeout + stragglerWait
+			longest += slices.MaxFunc(sources, func(a, b *Source) int { return cmp.Compare(a.Timeout, b.Timeout) }).Timeout + partialResultWait
 			for _, source := range sources {
 				if !slices.Contains(evidence.Sources(), source.Name) {
 					t.Errorf("evidence.Sources lacks %s, so its failures would not show", source.Name)

@@ -16,14 +16,14 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// runtimeMemory is how the runtime has taken the last calls.
-type runtimeMemory struct {
+// runtimeState records how the runtime responded to recent calls.
+type runtimeState struct {
 	// failedCalls counts its failures in a row.
 	failedCalls int
 	slow        bool
 }
 
-const longestPatience = 15 * time.Second
+const maxRuntimeTimeout = 15 * time.Second
 
 func (r *readers) runtime(ctx context.Context, s State) (Apply, error) {
 	unit := values.OrZero(s.Units).Runtime
@@ -37,17 +37,17 @@ func (r *readers) runtime(ctx context.Context, s State) (Apply, error) {
 	case s.Discovery.CRIEndpoint == "":
 		err = s.Undiscovered
 	case unit.Stopped() && unit.SocketActivated:
-		runtime = &evidence.Runtime{Answer: evidence.SocketRefused, Error: "not dialled, since that would start " + unit.Name}
+		runtime = &evidence.Runtime{Answer: evidence.SocketRefused, Error: "not contacted, because connecting would start " + unit.Name}
 	default:
 		runtime, peer, err = r.snapshot(ctx, s)
 	}
 	if runtime.Failing() {
 		err = errors.New(runtime.Error)
 	}
-	memory := s.runtimeMemory.after(runtime, time.Since(began))
+	memory := s.runtimeState.after(runtime, time.Since(began))
 	pid, unitName := r.runtimeProcess(s.Discovery, peer, unit)
 	return func(s *State) {
-		s.Runtime, s.runtimeMemory = runtime, memory
+		s.Runtime, s.runtimeState = runtime, memory
 		s.RuntimePID, s.Discovery.RuntimeUnit = pid, unitName
 	}, err
 }
@@ -77,7 +77,7 @@ func (r *readers) snapshot(ctx context.Context, s State) (*evidence.Runtime, evi
 		wanted[pod.NodeUID()] = true
 	}
 	runtime, peer, err := cri.Snapshot(ctx, cri.Query{
-		Socket: socket, Patience: r.patience(s), Earlier: values.OrZero(s.Last.Runtime).Pods,
+		Socket: socket, Patience: r.timeout(s), Earlier: values.OrZero(s.Last.Runtime).Pods,
 		Keep: func(uid types.UID, pod evidence.RuntimePod) bool {
 			return wanted[uid] || r.lacksObject(uid, pod, listed)
 		},
@@ -92,30 +92,30 @@ func (r *readers) snapshot(ctx context.Context, s State) (*evidence.Runtime, evi
 	return runtime, peer, err
 }
 
-func (m runtimeMemory) after(runtime *evidence.Runtime, took time.Duration) runtimeMemory {
+func (m runtimeState) after(runtime *evidence.Runtime, took time.Duration) runtimeState {
 	// The kubelet lists the same every second, so a runtime that takes longer is behind.
 	const relistPeriod = time.Second
 	switch values.OrZero(runtime).Answer {
 	case evidence.CallFailed:
-		return runtimeMemory{m.failedCalls + 1, m.slow}
+		return runtimeState{m.failedCalls + 1, m.slow}
 	case evidence.Answered:
-		return runtimeMemory{slow: took > relistPeriod}
+		return runtimeState{slow: took > relistPeriod}
 	}
-	return runtimeMemory{slow: m.slow}
+	return runtimeState{slow: m.slow}
 }
 
-// patience tells a slow runtime, or a starved agent, from a runtime that hangs:
+// timeout distinguishes a slow runtime, or a starved agent, from a runtime that hangs:
 // early in a run of failures, and now and then after, it gets much longer to
 // answer. Waiting that long every time would delay the finding. Zero is the usual.
-func (r *readers) patience(s State) time.Duration {
+func (r *readers) timeout(s State) time.Duration {
 	// Eight calls of the usual 4 s take about as long as the default --stuck-after.
 	const longEvery = 8
-	daemon, memory := values.OrZero(values.OrZero(s.Last.Daemons).Runtime), s.runtimeMemory
+	daemon, memory := values.OrZero(values.OrZero(s.Last.Daemons).Runtime), s.runtimeState
 	switch {
 	case daemon.State == evidence.StateStopped:
 		return time.Second
 	case memory.failedCalls%longEvery == 1, memory.failedCalls == 0 && memory.slow:
-		return min(max(r.options.StuckAfter/2, 4*time.Second), longestPatience)
+		return min(max(r.options.StuckAfter/2, 4*time.Second), maxRuntimeTimeout)
 	}
 	return 0
 }

@@ -35,8 +35,11 @@ const (
 	fileTimeout = 10 * time.Second
 	// scanTimeout is for a pass over the process table.
 	scanTimeout = 15 * time.Second
-	// runtimeTimeout covers the longest patience with the lists, and as much for the details.
-	runtimeTimeout = 2 * longestPatience
+	// searchTimeout is for reading every process's descriptors, of which a broker can have 100,000. Each read has a short
+	// timeout of its own, so this only ends a search that still makes progress.
+	searchTimeout = time.Minute
+	// runtimeTimeout covers the longest timeout for the lists, and as much for the details.
+	runtimeTimeout = 2 * maxRuntimeTimeout
 )
 
 // register lists every source. A step may use what the steps before it have read.
@@ -59,7 +62,7 @@ func (r *readers) register() map[Depth][]step {
 				{api.SourceClaims, apiTimeout, r.claims},
 			},
 			// These read the same files of the same processes, and a second read of a file that is being read is refused.
-			{{api.SourceOpenFiles, scanTimeout, r.survivors}},
+			{{api.SourceOpenFiles, searchTimeout, r.survivors}},
 			{{api.SourceKernel, fileTimeout, r.blockages}},
 			{{api.SourceKernel, fileTimeout, r.resources}},
 		},
@@ -72,10 +75,10 @@ func (r *readers) register() map[Depth][]step {
 				{api.SourceMounts, fileTimeout, r.mounts}, {api.SourceClaims, apiTimeout, r.claims},
 			},
 			{{api.SourceProcesses, fileTimeout, r.helpers}, {api.SourceCRI, apiTimeout, r.network}},
-			{{api.SourceKernel, fileTimeout, r.blockages}, {api.SourceCRI, apiTimeout, r.awakeShims}},
+			{{api.SourceKernel, fileTimeout, r.blockages}, {api.SourceCRI, apiTimeout, r.runningShims}},
 		},
 		OnDelete: {
-			{{api.SourceMounts, time.Second, r.sight}},
+			{{api.SourceMounts, time.Second, r.recordMounts}},
 		},
 	}
 }

@@ -32,7 +32,7 @@ func (c *Collector) Survey(ctx context.Context, suspects []types.UID) evidence.S
 		if suspects == nil { // only a suspect's claims are worth two requests each
 			pod.PersistentVolumes = nil
 		}
-		// A silent shim takes seconds to show, so it is asked once.
+		// Detecting an unresponsive shim takes seconds, so it is probed only once.
 		s.Pods, s.Overdue[pod.UID] = append(s.Pods, pod), diagnosis.Inquiry{Holders: true, Shim: suspects == nil}
 	}
 	if len(s.Pods) == 0 {
@@ -56,7 +56,7 @@ func (r *readers) living() []evidence.Pod {
 
 func (r *readers) livingInRuntime(ctx context.Context, s State) (Apply, error) {
 	if !s.Last.Runtime.Answers() {
-		return nil, errors.New("the runtime did not answer a moment ago")
+		return nil, errors.New("the runtime did not respond in the previous scan")
 	}
 	socket, err := r.host.Socket(ctx, s.Discovery.CRIEndpoint)
 	if err != nil {
@@ -79,7 +79,7 @@ func (r *readers) heldThreads(ctx context.Context, s State) (Apply, error) {
 
 func (r *readers) network(ctx context.Context, s State) (Apply, error) {
 	if !s.Runtime.Answers() {
-		return nil, nil // the reader of its lists has said why
+		return nil, nil // the reader of its lists reports the error
 	}
 	socket, err := r.host.Socket(ctx, s.Discovery.CRIEndpoint)
 	if err != nil {
@@ -92,8 +92,8 @@ func (r *readers) network(ctx context.Context, s State) (Apply, error) {
 	return func(s *State) { s.Network = network }, err
 }
 
-// awakeShims leaves out those that are seen to be stopped, whose silence would only cost seconds.
-func (r *readers) awakeShims(ctx context.Context, s State) (Apply, error) {
+// runningShims skips stopped shims, because waiting for their timeout would only waste seconds.
+func (r *readers) runningShims(ctx context.Context, s State) (Apply, error) {
 	s.Pods = values.Filter(s.Pods, func(pod evidence.Pod) bool {
 		return !slices.ContainsFunc(s.Helpers[pod.UID].Shims, func(shim evidence.Shim) bool { return shim.State == evidence.StateStopped })
 	})

@@ -24,7 +24,7 @@ func (r *readers) claims(ctx context.Context, s State) (Apply, error) {
 	}
 	var failure error
 	if !values.OrZero(s.API).Reached {
-		failure = errAPIAway
+		failure = errAPIUnreachable
 	}
 	volumes := map[types.UID][]evidence.PersistentVolume{}
 	for _, pod := range s.overduePods() {
@@ -35,15 +35,15 @@ func (r *readers) claims(ctx context.Context, s State) (Apply, error) {
 		known, failure = r.follow(ctx, pod.Namespace, known, failure)
 		followed[pod.UID], volumes[pod.NodeUID()] = known, known
 	}
-	if errors.Is(failure, errAPIAway) {
-		failure = nil // the heartbeat has said why
+	if errors.Is(failure, errAPIUnreachable) {
+		failure = nil // the heartbeat reader reports the error
 	}
 	return func(s *State) { s.followed, s.Volumes = followed, volumes }, failure
 }
 
-var errAPIAway = errors.New("the API server was not reached")
+var errAPIUnreachable = errors.New("the API server is unreachable")
 
-// follow makes no request after one that has failed, since the next would fare no better.
+// follow makes no request after one that has failed, because the next would probably fail too.
 func (r *readers) follow(
 	ctx context.Context, namespace string, volumes []evidence.PersistentVolume, failure error,
 ) ([]evidence.PersistentVolume, error) {
@@ -58,7 +58,7 @@ func (r *readers) follow(
 			var found evidence.PersistentVolume
 			var bound bool
 			if found, bound, err = r.cluster.Client.FollowClaim(ctx, namespace, volume.Claim); err == nil && bound {
-				found.InSpec = volume.InSpec
+				found.InSpec, found.ReadOnly = volume.InSpec, volume.ReadOnly
 				followed = append(followed, found)
 			}
 		}
@@ -73,17 +73,17 @@ func (r *readers) follow(
 	return followed, failure
 }
 
-// sightings holds, for each pod, the mounts that its persistent volumes were seen to have. Once the kubelet has removed
+// mountHistory holds, for each pod, the mounts and raw devices that its persistent volumes were seen to have. Once the kubelet has removed
 // those, nothing else says which device a CSI volume was.
-type sightings map[types.UID][]evidence.Mount
+type mountHistory map[types.UID][]evidence.Mount
 
 // with adds the mounts of a new read, and keeps only the pods that the read was about.
-func (old sightings) with(mounts map[types.UID][]evidence.Mount) sightings {
-	all := sightings{}
+func (old mountHistory) with(mounts map[types.UID][]evidence.Mount) mountHistory {
+	all := mountHistory{}
 	for uid, now := range mounts {
 		all[uid] = slices.Clone(old[uid])
 		for _, mount := range now {
-			if mount.IsPersistentRoot() && !slices.Contains(all[uid], mount) {
+			if (mount.IsPersistentRoot() || mount.Type == evidence.RawBlock) && !slices.Contains(all[uid], mount) {
 				all[uid] = append(all[uid], mount)
 			}
 		}
@@ -91,8 +91,8 @@ func (old sightings) with(mounts map[types.UID][]evidence.Mount) sightings {
 	return all
 }
 
-// sight reads the mount table if a pod with a persistent volume has been deleted since the last read.
-func (r *readers) sight(_ context.Context, s State) (Apply, error) {
+// recordMounts reads the mount table if a pod with a persistent volume has been deleted since the last read.
+func (r *readers) recordMounts(_ context.Context, s State) (Apply, error) {
 	pods, _ := r.terminating()
 	isNew := func(pod evidence.Pod) bool {
 		_, sighted := s.sighted[pod.NodeUID()]
@@ -111,10 +111,11 @@ func (r *readers) sight(_ context.Context, s State) (Apply, error) {
 
 func (r *readers) survivors(ctx context.Context, s State) (Apply, error) {
 	if s.Daemons == nil {
-		return nil, nil // the reader of the processes has said why
+		return nil, nil // the reader of the processes reports the error
 	}
 	query := survivors.Query{
 		KubeletRoot: s.Discovery.KubeletRoot, Daemons: []evidence.PID{s.Discovery.Kubelet, s.RuntimePID}, Neighbour: r.neighbour,
+		SectorsWritten: s.lastSectorsWritten,
 	}
 	for _, pod := range s.overduePods() {
 		uid := pod.NodeUID()
@@ -124,7 +125,7 @@ func (r *readers) survivors(ctx context.Context, s State) (Apply, error) {
 		}
 		query.Pods = append(query.Pods, survivors.Pod{
 			Pod: pod, Volumes: volumes, Sandboxes: s.sandboxes[pod.UID], Shims: s.Helpers[uid].Shims,
-			Sighted: values.Filter(s.sighted[uid], func(m evidence.Mount) bool { return !slices.Contains(pod.ReadOnlyCSI, m.Volume) }),
+			SeenMounts: values.Filter(s.sighted[uid], func(m evidence.Mount) bool { return !slices.Contains(pod.ReadOnlyCSI, m.Volume) }),
 		})
 	}
 	found, err := survivors.Search(ctx, r.host, query)

@@ -18,13 +18,13 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// Report is what the evidence amounts to.
+// Report is the diagnosis of one node.
 type Report struct {
 	// Findings has one entry for each pod that is being deleted, blocked or not.
 	Findings []api.Finding
-	// NodeProblem words a fault of the whole node, whether or not a pod waits for it.
+	// NodeProblem describes a fault of the whole node, whether or not a pod waits for it.
 	NodeProblem string
-	// NodeHazards holds the same with its remedy, for a forecast.
+	// NodeHazards holds the same fault with its fix, for a forecast.
 	NodeHazards []api.Hazard
 	// History goes into the next pass's evidence.
 	History evidence.History
@@ -35,7 +35,7 @@ type Report struct {
 	// Unsettled marks pods whose evidence is in flux: a daemon is restarting, or their cause has just gone.
 	Unsettled map[types.UID]bool
 	// Of the pods whose object is gone, Unclean lists those that have left something on the node, and Cleared those that
-	// need no further look. One that is in neither has yet to get a thorough one.
+	// need no further scan. A pod that is in neither list still needs a thorough scan.
 	Unclean, Cleared []types.UID
 }
 
@@ -63,9 +63,9 @@ func Diagnose(e evidence.Evidence) Report {
 	}
 	clocks := timing.New(e, node, pods, onset)
 	for _, view := range pods {
-		pod := cause.Pod{Pod: view, NodeFault: fault, Overloaded: clocks.Overloaded()}
-		found, judgement := judge(pod, clocks)
-		report.add(pod, found, judgement, e.Node)
+		pod := cause.Pod{Pod: view, NodeFault: fault, Overloaded: clocks.Overloaded(), Backlog: clocks.BacklogOf(view)}
+		found, evaluation := evaluate(pod, clocks)
+		report.add(pod, found, evaluation, e.Node)
 	}
 	report.History = clocks.History()
 	slices.SortFunc(report.Findings, func(a, b api.Finding) int {
@@ -74,74 +74,74 @@ func Diagnose(e evidence.Evidence) Report {
 	return report
 }
 
-// judge returns what the pod waits for, and whether that makes it stuck. The cause is nil if there is nothing to say.
-func judge(pod cause.Pod, clocks *timing.Clocks) (*cause.Cause, timing.Judgement) {
+// evaluate returns what the pod waits for, and whether that makes it stuck. The cause is nil if there is nothing to say.
+func evaluate(pod cause.Pod, clocks *timing.Clocks) (*cause.Cause, timing.Evaluation) {
 	own := cause.Find(pod)
-	if own.SeenUnderLoad && clocks.OverloadExcuses(pod.Pod) {
+	if own.SeenUnderLoad && clocks.OverloadMayExplain(pod.Pod) {
 		own.Conclusive = false
 	}
-	own = cause.Deepen(pod, own)
+	own = cause.WithRootCause(pod, own)
 	switch pod.Object.Presence {
 	case evidence.Gone:
-		return judgeGone(pod, own, clocks)
+		return evaluateGone(pod, own, clocks)
 	case evidence.Unlisted:
 		// It is not even known that the pod was deleted, so only a stop that has visibly begun and failed counts.
 		if !own.Conclusive || !catalogue.Lookup(own.Reason).StopFailed {
-			return nil, timing.Judgement{Overdue: true}
+			return nil, timing.Evaluation{Overdue: true}
 		}
-		own.Facts = append(own.Facts, "the API server was not reached, so the pod may be restarting rather than being deleted")
-		return &own, timing.Judgement{Stuck: true, Overdue: true}
+		own.Facts = append(own.Facts, "the API server could not be reached, so the pod may be restarting rather than being deleted")
+		return &own, timing.Evaluation{Stuck: true, Overdue: true}
 	}
-	judgement := clocks.Judge(pod.Pod, timing.Cause{Conclusive: own.Conclusive, BehindNodeFault: pod.NodeFault.Holds(pod.Pod, own)})
-	if judgement.ByNodeFault {
-		own = cause.Deepen(pod, pod.NodeFault.Cause)
+	evaluation := clocks.Evaluate(pod.Pod, timing.Cause{Conclusive: own.Conclusive, BehindNodeFault: pod.NodeFault.Blocks(pod.Pod, own)})
+	if evaluation.ByNodeFault {
+		own = cause.WithRootCause(pod, pod.NodeFault.Cause)
 		own.Facts = slices.Concat(own.Facts, pod.DaemonFacts())
 	}
-	return &own, judgement
+	return &own, evaluation
 }
 
-func judgeGone(pod cause.Pod, own cause.Cause, clocks *timing.Clocks) (*cause.Cause, timing.Judgement) {
+func evaluateGone(pod cause.Pod, own cause.Cause, clocks *timing.Clocks) (*cause.Cause, timing.Evaluation) {
 	if orphaned := cause.OrphanedContainers(pod, own); orphaned != nil {
-		return orphaned, clocks.JudgeOrphan(pod.Pod)
+		return orphaned, clocks.EvaluateOrphan(pod.Pod)
 	}
 	// Another tool's containers are not the kubelet's to remove.
 	if !pod.Runtime.FromAPI && len(pod.Runtime.Sandboxes) > 0 {
-		return nil, timing.Judgement{Cleared: true}
+		return nil, timing.Evaluation{Cleared: true}
 	}
 	leftovers := cause.Leftovers(pod, own)
 	if leftovers == nil {
-		return nil, clocks.JudgeAbsence(pod.Pod)
+		return nil, clocks.EvaluateAbsence(pod.Pod)
 	}
-	// While the runtime is away, the pod's processes may be containers that run, and what was last said of them stands.
+	// While the runtime is down, the pod's processes may be running containers, so the last finding is kept.
 	if !pod.Saw(api.SourceCRI) && len(pod.Cgroup.Groups) > 0 {
-		return nil, timing.Judgement{Overdue: true, Unsettled: true}
+		return nil, timing.Evaluation{Overdue: true, Unsettled: true}
 	}
-	judgement := clocks.JudgeLeftovers(pod.Pod, timing.Cause{Conclusive: leftovers.Conclusive})
-	if !judgement.Stuck {
-		return nil, judgement
+	evaluation := clocks.EvaluateLeftovers(pod.Pod, timing.Cause{Conclusive: leftovers.Conclusive})
+	if !evaluation.Stuck {
+		return nil, evaluation
 	}
-	return leftovers, judgement
+	return leftovers, evaluation
 }
 
-func (r *Report) add(pod cause.Pod, found *cause.Cause, judgement timing.Judgement, node string) {
+func (r *Report) add(pod cause.Pod, found *cause.Cause, evaluation timing.Evaluation, node string) {
 	uid := pod.Object.UID
-	if judgement.Overdue {
+	if evaluation.Overdue {
 		r.Overdue[uid] = inquiry(pod.Pod, found)
 	}
-	if judgement.Unsettled {
+	if evaluation.Unsettled {
 		r.Unsettled[uid] = true
 	}
-	if judgement.Cleared {
+	if evaluation.Cleared {
 		r.Cleared = append(r.Cleared, uid)
 	} else if pod.Gone() && len(pod.Remains()) > 0 {
 		r.Unclean = append(r.Unclean, uid)
 	}
-	due := judgement.Since.Add(pod.StuckAfter)
+	due := evaluation.Since.Add(pod.StuckAfter)
 	if soonest := r.Due.IsZero() || due.Before(r.Due); soonest && due.After(pod.Now) {
 		r.Due = due
 	}
 	if found != nil {
-		r.Findings = append(r.Findings, newFinding(pod, *found, judgement, node))
+		r.Findings = append(r.Findings, newFinding(pod, *found, evaluation, node))
 	}
 }
 

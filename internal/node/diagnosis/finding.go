@@ -16,8 +16,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// newFinding words a cause. All foreign text passes through here, and leaves clean.
-func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, node string) api.Finding {
+// newFinding turns a cause into a finding. All untrusted text is sanitized here.
+func newFinding(pod cause.Pod, found cause.Cause, evaluation timing.Evaluation, node string) api.Finding {
 	checks, workload := safety.Assess(pod.Pod), pod.Object.Workload
 	f := api.Finding{
 		Kind:        api.KindPod,
@@ -31,15 +31,15 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 		Safety:      checks,
 		ObservedAt:  pod.OnAPIClock(pod.Now),
 		ForceDelete: checks.Verdict(len(pod.Object.Finalizers) > 0),
-		Allowance:   judgement.Allowance,
+		Allowance:   evaluation.Allowance,
 	}
 	for _, claim := range pod.Object.VolumeClaims {
 		f.Claims = append(f.Claims, text.Clean(claim))
 	}
-	if judgement.Stuck {
-		f.Since = pod.OnAPIClock(stuckSince(pod.Pod, judgement))
+	if evaluation.Stuck {
+		f.Since = pod.OnAPIClock(stuckSince(pod.Pod, evaluation))
 	} else {
-		found = notStuck(pod, found, judgement)
+		found = notStuck(pod, found, evaluation)
 	}
 	entry := catalogue.Lookup(found.Reason)
 	f.Blocker, f.Reason, f.Summary, f.Culprit = entry.Blocker, found.Reason, text.Clean(found.Summary), cleanCulprit(found.Culprit)
@@ -47,13 +47,16 @@ func newFinding(pod cause.Pod, found cause.Cause, judgement timing.Judgement, no
 		f.Evidence = append(f.Evidence, text.Clean(fact))
 	}
 	f.Unseen = Unseen(*pod.Current)
-	// A runtime that does not answer is a source that was not seen, unless that is the finding itself.
+	// An unresponsive runtime counts as a source that could not be read, unless that is the finding itself.
 	if pod.Current.Runtime.Failing() && !entry.RuntimeAway {
 		f.Unseen = append(f.Unseen, api.Unseen{Source: api.SourceCRI, Why: text.Clean(pod.Current.Runtime.Error)})
 	}
 	params := stepParams(pod.Pod, checks, node)
 	maps.Copy(params, cause.SurvivorParams(pod))
 	maps.Copy(params, found.Params)
+	if f.ForceDelete != api.Safe {
+		params[catalogue.NotKnownSafe] = catalogue.Yes
+	}
 	if pod.Current.NoCrictl {
 		delete(params, catalogue.CRIEndpoint)
 		params[catalogue.CgroupPattern] = catalogue.CgroupPatternOf(params[catalogue.UID])
@@ -80,27 +83,27 @@ func cleanEdges(edges []api.Edge) (clean []api.Edge) {
 }
 
 // stuckSince is the pod's deadline at the latest. A cause that began later, or an allowance, does not make the pod younger.
-func stuckSince(pod *teardown.Pod, judgement timing.Judgement) time.Time {
-	if deadline := pod.Object.Delete.Deadline; pod.Terminating() && deadline.Before(judgement.Since) {
+func stuckSince(pod *teardown.Pod, evaluation timing.Evaluation) time.Time {
+	if deadline := pod.Object.Delete.Deadline; pod.Terminating() && deadline.Before(evaluation.Since) {
 		return deadline
 	}
-	return judgement.Since
+	return evaluation.Since
 }
 
-func notStuck(pod cause.Pod, found cause.Cause, judgement timing.Judgement) cause.Cause {
+func notStuck(pod cause.Pod, found cause.Cause, evaluation timing.Evaluation) cause.Cause {
 	switch {
 	case pod.NodeFault != nil && pod.Stage != api.StageFinalizers:
-		return cause.Cause{Reason: api.Progressing, Summary: "Too early to tell from a restart. " + pod.NodeFault.Summary}
-	case timing.WithinGrace(pod.Pod, judgement):
-		until := pod.Timestamp(judgement.Since)
+		return cause.Cause{Reason: api.Progressing, Summary: "This may only be a restart. " + pod.NodeFault.Summary}
+	case timing.WithinGrace(pod.Pod, evaluation):
+		until := pod.Timestamp(evaluation.Since)
 		return cause.Cause{Reason: api.WithinGracePeriod, Summary: "The pod's containers have until " + until + " to stop"}
-	case found.Conclusive && pod.Current.Thorough && pod.Terminating(): // someone has asked, before the clock ran out
-		return cause.Cause{Reason: api.Progressing, Summary: "Too early to call it stuck. " + found.Summary}
+	case found.Conclusive && pod.Current.Thorough && pod.Terminating(): // a refresh was requested before the timeout
+		return cause.Cause{Reason: api.Progressing, Summary: "Not yet considered stuck. " + found.Summary}
 	}
-	return cause.Cause{Reason: api.Progressing, Summary: "The pod waits for " + pod.Stage.Awaits()}
+	return cause.Cause{Reason: api.Progressing, Summary: "The pod is waiting for " + pod.Stage.Awaits()}
 }
 
-// Unseen returns the sources that a sample lacks, fit to show.
+// Unseen returns the sources that a sample lacks, sanitized for display.
 func Unseen(sample evidence.Sample) []api.Unseen {
 	var unseen []api.Unseen
 	for _, u := range sample.Unseen {
@@ -129,7 +132,7 @@ func stepParams(pod *teardown.Pod, checks api.Safety, node string) api.StepParam
 	if catalogue.RunsControlPlane(layout.RuntimeUnit) {
 		params[catalogue.RuntimeServer] = layout.RuntimeUnit
 	}
-	// No step needs a component that is broken. A rule that wants it called gives the endpoint itself.
+	// No step needs a component that is broken. A rule whose step calls the runtime sets the endpoint itself.
 	if pod.Current.Runtime.Answers() {
 		params[catalogue.CRIEndpoint] = layout.CRIEndpoint
 	}

@@ -20,7 +20,7 @@ import (
 // hazardsShown keeps a forecast to a small part of the NodeReport.
 const hazardsShown = 32
 
-// Forecast says what would hold the pods of a survey if they were deleted now, the certain hazards first. Given one
+// Forecast says what would block the pods of a survey if they were deleted now, the certain hazards first. Given one
 // sample as both the earlier and the current, it gives all that a second could confirm.
 func Forecast(e evidence.Evidence) []api.Hazard {
 	var hazards []api.Hazard
@@ -50,7 +50,7 @@ func NewForecast(hazards []api.Hazard, first, last evidence.Sample) api.Forecast
 		}
 	}
 	if left := len(hazards) - hazardsShown; left > 0 {
-		forecast.Unseen = append(forecast.Unseen, api.Unseen{Source: "hazards", Why: fmt.Sprintf("%d more were left out", left)})
+		forecast.Unseen = append(forecast.Unseen, api.Unseen{Source: "hazards", Why: fmt.Sprintf("%d more were omitted", left)})
 	}
 	return forecast
 }

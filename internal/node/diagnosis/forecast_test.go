@@ -47,8 +47,13 @@ func TestForecast(t *testing.T) {
 		// want is the reason, the culprit and, for one that is not certain, a question mark.
 		want string
 	}{
-		"healthy":                      {all(memoryVolume, mounted(link(evidence.LinkUp, 0))), ""},
-		"a server that never answers":  {mounted(link(evidence.LinkUnanswered, 5)), volume + "filer"},
+		"healthy":                             {all(memoryVolume, mounted(link(evidence.LinkUp, 0))), ""},
+		"a server that never answers":         {mounted(link(evidence.LinkUnanswered, 5)), volume + "filer"},
+		"an idle mount whose server has gone": {mounted(with(link(evidence.LinkUp, 0), func(s *evidence.Storage) { s.Reach = evidence.Unreachable })), volume + "filer"},
+		"one lost attempt to connect":         {between(0, 1, mounted(with(link(evidence.LinkUp, 0), func(s *evidence.Storage) { s.Reach = evidence.Refused }))), ""},
+		"a server that takes no further connection": {
+			mounted(with(link(evidence.LinkUp, 0), func(s *evidence.Storage) { s.Reach, s.Answers = evidence.Refused, true })), "",
+		},
 		"a busy link":                  {mounted(link(evidence.LinkUnanswered, 0)), ""},
 		"an idle mount without a link": {mounted(link(evidence.LinkAbsent, 0)), ""},
 		"a server that refuses, and the kubelet waits": {

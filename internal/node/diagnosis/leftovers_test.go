@@ -35,13 +35,13 @@ func TestLeftoversComeWithTheStepThatRemovesThem(t *testing.T) {
 		steps   []api.StepID
 	}{
 		"a mount of a dead server": {
-			all(ended, claimOn(nfs), waitsFor(900, "rpc_wait_bit_killable", nfs)), api.Unsafe, []api.StepID{"restore-server", "detach-mount"},
+			all(ended, claimOn(nfs), waitsFor(900, "rpc_wait_bit_killable", nfs)), api.Unsafe, []api.StepID{"restore-server", "find-mount-users", "detach-mount"},
 		},
 		"a busy mount":             {all(ended, memoryVolume, holding("data", "")), api.Leaky, []api.StepID{"end-holder"}},
 		"a writer":                 {all(cleanedUp, writing), api.Unsafe, []api.StepID{"end-leftover-process", "list-mounts"}},
 		"a writer with its mount":  {all(ended, persistentVolume, writing), api.Unsafe, []api.StepID{"end-leftover-process", "list-mounts"}},
 		"a sandbox":                {sandboxStopped, api.Leaky, []api.StepID{"stop-sandbox"}},
-		"a mount, with no kubelet": {all(ended, memoryVolume, kubeletStopped(-9)), api.Leaky, []api.StepID{"start-kubelet", "detach-mount"}},
+		"a mount, with no kubelet": {all(ended, memoryVolume, kubeletStopped(-9)), api.Leaky, []api.StepID{"start-kubelet", "find-mount-users", "detach-mount"}},
 		"before the terminal phase": {
 			all(networkDown, claimOn(nfs), waitsFor(900, "rpc_wait_bit_killable", nfs)), api.Unsafe, []api.StepID{"restore-server"},
 		},

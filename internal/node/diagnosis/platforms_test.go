@@ -38,13 +38,13 @@ func TestFindingsFitThePlatform(t *testing.T) {
 		"CRI-O's own call to crun hangs": {all(onCRIO, func(s *scene) { s.helpers.Kills = []evidence.Thread{crun} }),
 			api.RuntimeKillRefused, "kill -KILL 5000", "shim"},
 		"conmon is stopped": {all(onCRIO, func(s *scene) { s.helpers.Shims[0].State = evidence.StateStopped }),
-			api.Undetermined, "nothing that was seen says why", "kill -"},
+			api.Undetermined, "no cause was found", "kill -"},
 		"CRI-O's sandbox stays ready after the network": {
 			all(onCRIO, containersStopped, logs(evidence.TopicStopSandbox, "", "unmount shm: device or resource busy")),
 			api.Undetermined, "sandbox: unmount shm", "CNI"},
 		"CRI-O has given the network up": {
 			all(onCRIO, containersStopped, logs(evidence.TopicStopSandbox, "", "network teardown failed for pod sandbox x: no route")),
-			api.Undetermined, "nothing that was seen says why", "retries by itself"},
+			api.Undetermined, "no cause was found", "retries by itself"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := evidence.Evidence{Node: "worker-1", Earlier: newScene(119, c.scene), Current: newScene(120, c.scene)}

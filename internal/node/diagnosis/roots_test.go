@@ -14,7 +14,7 @@ import (
 
 var (
 	nfs = evidence.Storage{
-		Type: "nfs4", Link: evidence.LinkUnanswered,
+		Type: "nfs4", Link: evidence.LinkUnanswered, Retries: 5,
 		MountOrigin: evidence.MountOrigin{Device: "0:70", Root: "/", Source: "filer:/exports/db", Address: "192.0.2.7"},
 	}
 	disk = evidence.Storage{
@@ -86,7 +86,7 @@ func TestRootCauses(t *testing.T) {
 		},
 		"a frozen filesystem beneath it": {
 			all(runtimeBlockedIn("percpu_rwsem_wait"), waitsFor(800, "percpu_rwsem_wait", disk)),
-			api.RuntimeUnresponsive, "/var/lib/containerd", "fsfreeze --unfreeze /var/lib/containerd",
+			api.RuntimeUnresponsive, "/var/lib/containerd", "none on this node",
 		},
 		"a tracer": {
 			all(blockedInNFS, blockages(evidence.Blockages{Traces: []evidence.Trace{{Thread: postgres, For: postgres.PID, Tracer: debugger}}})),
@@ -107,18 +107,17 @@ func TestRootCauses(t *testing.T) {
 		},
 		"no PIDs": {
 			all(noPIDs, logs(evidence.TopicStopContainer, "", "fork/exec runc: resource temporarily unavailable")),
-			api.RuntimeKillRefused, "containerd.service", "echo 1024 > /sys/fs/cgroup/system.slice/containerd.service/pids.max",
+			api.RuntimeKillRefused, "containerd.service", "containerd.service/pids.max; ps -eo nlwp,pid,cgroup:60,comm --sort=-nlwp | head -n 15",
 		},
 		"a full disk":                              {all(processDied, fullDisk), api.RuntimeStaleState, "/var", "/var"},
 		"a full disk beside a stopped kubelet":     {all(unacknowledged, kubeletStopped(-1), fullDisk), api.KubeletDown, "kubelet.service", "start kubelet.service"},
 		"a full disk beside a holder":              {all(processDied, holding("", appID), fullDisk), api.RuntimeRootfsBusy, "backup", ""},
 		"D-Bus is stopped":                         {all(processDied, withSystemdDriver, busStopped), api.RuntimeStaleState, "dbus-daemon", "kill -CONT 300"},
 		"the same, with the cgroupfs driver":       {all(processDied, busStopped), api.RuntimeStaleState, "app", "restart containerd.service"},
-		"a swamped node":                           {all(processDied, cpuPressure(40)), api.RuntimeStaleState, "CPU pressure", "head -n 15"},
 		"pods that only their own quota throttles": {all(processDied, cpuPressure(1)), api.RuntimeStaleState, "app", "restart containerd.service"},
 		"an OCI runtime that has forgotten": {func(s *scene) {
 			s.helpers.Forgotten, s.cgroup.Groups[1].Threads[0].StartTicks = map[evidence.ContainerID]string{appID: "/run/runc/a"}, 9
-		}, api.RuntimeKillRefused, "app", "kill -KILL 4121"},
+		}, api.RuntimeKillRefused, "app", "kill -TERM 4121"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := Diagnose(checked(c.scene)).Findings[0]
@@ -145,25 +144,26 @@ func TestTheEdgesLeadThroughTheClaimToTheServer(t *testing.T) {
 	if got, want := strings.Join(ends, " "), "Pod PersistentVolumeClaim/data-db-0 PersistentVolume/data server/filer"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if want := "NFS server filer does not answer for /exports/db, which is claim data-db-0"; !strings.HasPrefix(f.Summary, want) {
+	if want := "NFS server filer is not responding for /exports/db, which is claim data-db-0"; !strings.HasPrefix(f.Summary, want) {
 		t.Errorf("got %s", f.Summary)
 	}
 }
 
 func TestOnlyAVolumesOwnFailureIsQuoted(t *testing.T) {
 	folder := "/var/lib/kubelet/pods/" + string(uid) + "/volumes/kubernetes.io~csi/data/mount"
+	const unregistered = "driver name disk.example.com not found in the list of registered CSI drivers"
 	withToken := func(s *scene) { s.pod.EphemeralVolumes = []string{"kube-api-access-x"} }
 	for err, c := range map[string]struct{ subject, want string }{
-		`UnmountVolume.TearDown succeeded for volume "data"`: {"data", "was seen"},
-		"driver not found":        {"its-name-in-the-spec", "driver not found"},
-		"operation not permitted": {"kube-api-access-x", "was seen"},
+		`UnmountVolume.TearDown succeeded for volume "data"`: {"data", "was found"},
+		unregistered:              {"its-name-in-the-spec", unregistered},
+		"operation not permitted": {"kube-api-access-x", "was found"},
 		"unmount failed: exit status 32 Unmounting arguments: " + folder + " Output: umount: " + folder + ": target is busy.": {
 			"data", "example.com): umount: data/mount: target is busy.",
 		},
 	} {
 		f := Diagnose(checked(ended, persistentVolume, withToken, logs(evidence.TopicVolume, c.subject, err))).Findings[0]
-		mendsError := slices.ContainsFunc(f.NextSteps, func(s api.Step) bool { return s.ID == "mend-volume-error" })
-		if !strings.HasSuffix(f.Summary, c.want) || mendsError == (c.want == "was seen") {
+		restoresDriver := f.NextSteps[0].ID == "restore-csi-driver"
+		if !strings.HasSuffix(f.Summary, c.want) || restoresDriver != (err == unregistered) {
 			t.Errorf("after %q: %s\n%v", err, f.Summary, f.NextSteps)
 		}
 	}

@@ -115,6 +115,9 @@ var ruleCases = []ruleCase{
 	{"busy root filesystem", all(processDied, holding("", appID)), api.RuntimeRootfsBusy, api.Leaky, "backup"},
 	{"a holder of a live container's root filesystem", holding("", appID), api.Undetermined, api.Unsafe, ""},
 	{"stale state", processDied, api.RuntimeStaleState, api.Leaky, "app"},
+	{"a backlog", all(processDied, inACrowd, runtimeStarved, func(s *scene) {
+		s.pod.Delete.Deadline, s.pod.FirstDelete.Deadline = at(-600), at(-600)
+	}), api.RuntimeOverloaded, api.Leaky, "containerd.service"},
 	{"a root filesystem held by no visible process", all(processDied, logs(evidence.TopicReap, "", "failed rootfs umount: device or resource busy")), api.RuntimeRootfsBusy, api.Leaky, "app"},
 	{"the process has left its cgroup", all(processDied, func(s *scene) { s.helpers.Shims[0].Children = []evidence.Thread{pause, postgres} }), api.Undetermined, api.Unsafe, ""},
 	{"a VM's containers have no host process", all(processDied, func(s *scene) { s.runtime.Sandboxes[0].Handler = "kata" }), api.Undetermined, api.Unsafe, ""},

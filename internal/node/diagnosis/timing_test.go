@@ -13,9 +13,7 @@ import (
 func TestWhenAPodBecomesStuck(t *testing.T) {
 	const never = -1
 	othersAdvance := func(s *scene) { s.API.LastFinished = s.Time }
-	runtimeStarved := func(s *scene) { s.Daemons.Runtime.Waited = 5 * s.Time.Sub(longAgo) }
 	runtimeQueues := func(s *scene) { s.Daemons.Runtime.Waited = s.Time.Sub(longAgo) }
-	inACrowd := func(s *scene) { s.neighbours = 20 }
 	killRetried := all(logs(evidence.TopicKilling, "", ""), logs(evidence.TopicStopContainer, "", "permission denied"))
 	kubeletStarted := func(second int) change {
 		return from(second, func(s *scene) { s.Daemons.Kubelet.Started = at(second) })
@@ -46,9 +44,10 @@ func TestWhenAPodBecomesStuck(t *testing.T) {
 		{"nor does a runc that was killed for its slowness", all(from(1, processDied, logs(evidence.TopicReap, "", "runc did not terminate successfully: exit status 137")), othersAdvance), 200, never, ""},
 		{"nor any such error while the runtime queues for a CPU", all(from(1, processDied, logs(evidence.TopicReap, "", "odd")), othersAdvance, runtimeStarved), 200, never, ""},
 		{"retrying a refused kill is no progress, even then", all(from(1, killRetried), runtimeStarved), 120, 35, api.RuntimeKillRefused},
-		{"nor does it extend the wait for others", all(from(1, killRetried), runtimeStarved, othersAdvance), 320, 305, api.RuntimeKillRefused},
+		{"and a denial does not wait for others", all(from(1, killRetried), runtimeStarved, othersAdvance), 120, 35, api.RuntimeKillRefused},
+		{"a failure that load could cause does", all(from(1, logs(evidence.TopicStopContainer, "", "odd")), runtimeStarved, othersAdvance), 320, 305, api.RuntimeKillRefused},
 		{"with none, it waits ten times as long", othersAdvance, 320, 305, api.Undetermined},
-		{"so it does in a crowd that swamps the runtime, though none finishes", all(inACrowd, runtimeQueues), 320, 305, api.Undetermined},
+		{"so it does in a crowd that swamps the runtime, though none finishes", all(inACrowd, runtimeQueues), 320, 305, api.RuntimeOverloaded},
 		{"a crowd excuses nothing while the runtime idles", inACrowd, 60, 35, api.Undetermined},
 		{"nor does a busy runtime without a crowd", runtimeQueues, 60, 35, api.Undetermined},
 		{"its own fault counts in a crowd", all(from(5, blockedInNFS), inACrowd, runtimeQueues), 60, 35, api.RuntimeProcessUnkillable},

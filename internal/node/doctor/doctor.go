@@ -1,5 +1,5 @@
 // Package doctor tries every source and permission that the agent needs, and
-// says how to mend those that fail.
+// says how to fix those that fail.
 package doctor
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// Report is the result of an examination.
+// Report is the result of all checks.
 type Report struct {
 	SchemaVersion  int             `json:"schemaVersion"`
 	Node           string          `json:"node"`
@@ -27,6 +27,8 @@ type Report struct {
 	DiscoveredFrom string          `json:"discoveredFrom,omitempty"`
 	Sources        []Check         `json:"sources"`
 	Permissions    []Check         `json:"permissions,omitempty"`
+	// Warnings are about the node's configuration, and do not make the report unhealthy.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Check is one source or permission.
@@ -35,7 +37,7 @@ type Check struct {
 	Status  Status  `json:"status"`
 	Seconds float64 `json:"seconds,omitempty"`
 	Error   string  `json:"error,omitempty"`
-	Mend    string  `json:"mend,omitempty"`
+	Fix     string  `json:"mend,omitempty"`
 }
 
 // Status is how a check went.
@@ -48,35 +50,41 @@ const (
 	Absent Status = "absent"
 )
 
-const seeHost = "Run as root in the host's PID namespace (hostPID: true), or point --host-root at the host's root"
+const needsHostAccess = "Run as root in the host's PID namespace (hostPID: true), or set --host-root to the host's root directory"
 
-var remedies = map[api.Source]string{
-	api.SourceAPIServer: "In a pod, check its service account and its path to the API server. " +
-		"On the host, pass --kubeconfig; the kubelet's own will do",
-	api.SourceCRI: "Check that the runtime runs. If the endpoint above is not the kubelet's, set --cri-endpoint",
-	api.SourceSystemd: "Check that systemd and D-Bus answer (systemctl status). Bottlerocket needs seLinuxType=super_t. " +
-		"Without them, the agent judges by processes and the Lease",
-	api.SourceJournal: "The host needs journalctl, the agent SYS_CHROOT, and --kubelet-unit must be the unit that logs. " +
-		"A kubelet's standard error may also be a file. Without its log, refused writes stay Undetermined",
-	api.SourceProcesses:   seeHost,
-	api.SourceCgroups:     seeHost + ". The kubelet must run with cgroupsPerQOS, its default",
-	api.SourceMounts:      seeHost,
+var fixes = map[api.Source]string{
+	api.SourceAPIServer: "In a pod, check its service account and its network path to the API server. " +
+		"On the host, pass --kubeconfig; the kubelet's kubeconfig works",
+	api.SourceCRI: "Check that the container runtime is running. If the endpoint above is not the kubelet's, set --cri-endpoint",
+	api.SourceSystemd: "Check that systemd and D-Bus respond (systemctl status). Bottlerocket needs seLinuxType=super_t. " +
+		"Without them, the agent uses the process table and the Lease",
+	api.SourceJournal: "Check that the host has journalctl, the agent has SYS_CHROOT, and --kubelet-unit is the kubelet's unit. " +
+		"The kubelet may also log to a file. Without its log, rejected API writes are reported as Undetermined",
+	api.SourceProcesses:   needsHostAccess,
+	api.SourceCgroups:     needsHostAccess + ". The kubelet must run with cgroupsPerQOS enabled (the default)",
+	api.SourceMounts:      needsHostAccess,
 	api.SourceKubeletRoot: "Set --kubelet-root to the kubelet's --root-dir",
-	api.SourceClaims:      "Let the agent get persistentvolumeclaims and persistentvolumes. Without them, a pod with a claim may be unknown",
-	api.SourceKernel:      seeHost + ". Without it, findings stop at the symptom",
-	api.SourceOpenFiles:   seeHost + ". Until every process can be read, no force delete is called safe",
+	api.SourceClaims:      "Allow the agent to get persistentvolumeclaims and persistentvolumes. Otherwise the verdict for a pod with a claim may be unknown",
+	api.SourceKernel:      needsHostAccess + ". Otherwise findings show the symptom but not the root cause",
+	api.SourceOpenFiles:   needsHostAccess + ". Until every process can be read, no force delete is reported as safe",
 }
 
-const whenDenied = "Run as root with SYS_PTRACE, SYS_CHROOT and DAC_READ_SEARCH, the AppArmor profile Unconfined and, under SELinux, " +
+const needsPrivileges = "Run as root with SYS_PTRACE, SYS_CHROOT and DAC_READ_SEARCH, the AppArmor profile Unconfined and, under SELinux, " +
 	"the type spc_t (super_t on Bottlerocket)"
 
-// Examine reads every source for real, the journal included.
-func Examine(ctx context.Context, node string, options collect.Options, cluster collect.Cluster) (Report, error) {
+const cgroupDriversDiffer = "The kubelet uses the systemd cgroup driver and the runtime does not, so containers run outside their " +
+	"pods' cgroups and pod limits do not apply. The agent looks in both places. Set SystemdCgroup = true in containerd's configuration"
+
+// Run reads every source for real, the journal included.
+func Run(ctx context.Context, node string, options collect.Options, cluster collect.Cluster) (Report, error) {
 	collector := collect.New(options, cluster)
 	seen, err := pass.New(collector, node, options.StuckAfter).Once(ctx)
 	report := Report{SchemaVersion: api.SchemaVersion, Node: node, Layout: seen.Current.Layout, DiscoveredFrom: collector.Discovery().Basis}
 	for _, probe := range collector.Probes() {
 		report.Sources = append(report.Sources, sourceCheck(probe))
+	}
+	if collector.CgroupDriversDiffer() {
+		report.Warnings = append(report.Warnings, cgroupDriversDiffer)
 	}
 	if server := seen.Current.API; server == nil || !server.Reached {
 		return report, err
@@ -91,7 +99,7 @@ func Examine(ctx context.Context, node string, options collect.Options, cluster 
 		case allowed:
 			check.Status = OK
 		default:
-			check.Error, check.Mend = "not allowed", "Grant it to the agent's service account, which needs it to "+permission.Purpose
+			check.Error, check.Fix = "not allowed", "Grant it to the agent's service account, which needs it to "+permission.Purpose
 			if permission.Optional {
 				check.Status = Absent
 			}
@@ -109,9 +117,9 @@ func sourceCheck(probe evidence.Probe) Check {
 	case probe.Absent:
 		check.Status = Absent
 	case strings.Contains(probe.Failure, "permission denied") || strings.Contains(probe.Failure, "not permitted"):
-		check.Mend = whenDenied
+		check.Fix = needsPrivileges
 	default:
-		check.Mend = remedies[probe.Source]
+		check.Fix = fixes[probe.Source]
 	}
 	return check
 }
@@ -128,7 +136,7 @@ func (r Report) WriteText(w io.Writer, wide bool) error {
 	if r.Layout.EndpointGuessed {
 		endpoint += " (a guess)"
 	}
-	fmt.Fprintf(table, "Node %s, as told by %s\n", r.Node, text.Clean(cmp.Or(r.DiscoveredFrom, "flags alone")))
+	fmt.Fprintf(table, "Node %s (settings from %s)\n", r.Node, text.Clean(cmp.Or(r.DiscoveredFrom, "flags only")))
 	for _, row := range [][2]string{
 		{"CRI endpoint", endpoint}, {"Kubelet unit", r.Layout.KubeletUnit}, {"Runtime unit", r.Layout.RuntimeUnit},
 		{"Kubelet root", r.Layout.KubeletRoot},
@@ -138,6 +146,9 @@ func (r Report) WriteText(w io.Writer, wide bool) error {
 	}
 	writeChecks(table, "Sources", r.Sources, wide)
 	writeChecks(table, "Permissions", r.Permissions, false)
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(table, "\nWarning: %s.\n", warning)
+	}
 	return table.Flush()
 }
 
@@ -154,8 +165,8 @@ func writeChecks(w io.Writer, title string, checks []Check, timed bool) {
 			status += ": " + check.Error
 		}
 		fmt.Fprintf(w, "  %s\t%s\n", check.Name, status)
-		if check.Mend != "" {
-			fmt.Fprintf(w, "  \t%s.\n", check.Mend)
+		if check.Fix != "" {
+			fmt.Fprintf(w, "  \t%s.\n", check.Fix)
 		}
 	}
 }

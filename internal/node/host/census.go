@@ -17,7 +17,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// Task is a process or, where its threads have files or folders of their own, one of those threads.
+// Task is a process or, where its threads have files or directories of their own, one of those threads.
 type Task struct {
 	evidence.Thread
 	Parent evidence.PID
@@ -41,7 +41,7 @@ type MountNamespace string
 const kthreadd evidence.PID = 2
 
 // A mirror pod's containers run under a hash, which has no dashes.
-var podInCgroup = regexp.MustCompile(`[/-]pod([0-9a-f_-]{32,36})(?:\.slice)?/`)
+var podInCgroup = regexp.MustCompile(`[/-]pod([0-9a-f_-]{32,36})(?:\.slice)?[/:]`)
 
 // Census lists the tasks of every process that is not yet in known, and adds those processes to it. With none known, it
 // takes those of the snapshot. It leaves out the kernel's threads and this process. With an error it still returns what it could read.
@@ -67,7 +67,7 @@ func (h *Host) Census(ctx context.Context, known map[evidence.PID]bool) ([]Task,
 	return tasks, failure
 }
 
-// tasksOf goes by threads, because a process whose first thread has exited shows as a zombie with no files.
+// tasksOf examines each thread, because a process whose first thread has exited shows as a zombie with no files.
 func (h *Host) tasksOf(leader task) ([]Task, error) {
 	tids, err := h.pids("proc", leader.PID.String(), "task")
 	if err != nil {
@@ -124,7 +124,7 @@ func cgroupOwner(cgroups string) (pod types.UID, unit string) {
 	return "", ""
 }
 
-// ended tells a failed read from a task that has exited, of which /proc also says EACCES and EINVAL.
+// ended distinguishes a failed read from a task that has exited, for which /proc also returns EACCES and EINVAL.
 func (h *Host) ended(tid evidence.PID) bool {
 	_, err := os.Readlink(h.direct("proc", tid.String(), "ns", "mnt"))
 	if errors.Is(err, os.ErrPermission) { // either denied, or reaped in the middle of the call
@@ -145,6 +145,11 @@ func readOfTask[T any](ctx context.Context, h *Host, task Task, what string, rea
 // Describe adds to a task what a finding shows of it.
 func (h *Host) Describe(ctx context.Context, task Task) evidence.Thread {
 	return h.withOwner(ctx, task.Thread)
+}
+
+// Arguments returns a task's command line. It may hold credentials, so nothing of it may be kept.
+func (h *Host) Arguments(ctx context.Context, task Task) ([]string, error) {
+	return h.commandLine(ctx, task)
 }
 
 // Launch is all that is kept of a task's command line and environment.

@@ -60,7 +60,7 @@ func TestHandlesOfARealProcess(t *testing.T) {
 		if !handle.Writes || !slices.ContainsFunc(table, func(m Mount) bool { return m.ID == handle.Mount }) {
 			t.Errorf("the %s is %+v, which writes to no mount of the table", through, handle)
 		}
-		want, _ := h.FileAt(t.Context(), path)
+		want, _ := h.FileAt(t.Context(), tasks[0], path)
 		got, err := h.Identify(t.Context(), tasks[0], handle)
 		expect(t, File{Device: want.Device, Inode: want.Inode, HoldsData: true, Directory: path == folder}, got, err)
 	}
@@ -132,13 +132,16 @@ func TestAFailedReadIsAnError(t *testing.T) {
 		}
 		return err
 	}
-	helpers := func(h *Host) error {
-		found, err := h.Helpers(t.Context(), HelperQuery{Holders: true, Runtime: 800, Pods: map[types.UID]evidence.RuntimePod{uid: {}}})
-		if pod, seen := found[uid]; err != nil && seen && pod.Incomplete == "" {
-			t.Errorf("despite %v, the helpers read as whole", err)
+	search := func(costsVerdict bool) func(*Host) error {
+		return func(h *Host) error {
+			found, err := h.Helpers(t.Context(), HelperQuery{Holders: true, Runtime: 800, Pods: map[types.UID]evidence.RuntimePod{uid: {}}})
+			if pod, seen := found[uid]; err != nil && seen && (pod.Incomplete != "") != costsVerdict {
+				t.Errorf("after %v, the helpers are incomplete by %q", err, pod.Incomplete)
+			}
+			return err
 		}
-		return err
 	}
+	helpers, holders := search(true), search(false)
 	cgroups := func(h *Host) error {
 		_, err := h.Cgroups(t.Context(), []types.UID{uid})
 		return err
@@ -157,8 +160,8 @@ func TestAFailedReadIsAnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	for broken, readers := range map[string][]func(*Host) error{
-		"/proc/50/status": {census, helpers}, "/proc/50/cgroup": {census}, "/proc/50/ns/mnt": {census}, "/proc/50/root": {census, helpers},
-		"/proc/50/cwd": {census, helpers}, "/proc/50/fd/3": {census, helpers}, "/proc/50/fdinfo/3": {census}, "/proc/50/maps": {census},
+		"/proc/50/status": {census, helpers}, "/proc/50/cgroup": {census}, "/proc/50/ns/mnt": {census}, "/proc/50/root": {census, holders},
+		"/proc/50/cwd": {census, holders}, "/proc/50/fd/3": {census, holders}, "/proc/50/fdinfo/3": {census}, "/proc/50/maps": {census},
 		"/proc/50/mountinfo": {census}, "/proc/50/environ": {census, helpers}, "/proc/40/cmdline": {census, helpers},
 		"/proc/801/status": {daemon}, freezer + "/tasks": {cgroups}, freezer + "/freezer.state": {cgroups},
 	} {

@@ -23,8 +23,10 @@ type kubepodsRoot struct {
 	// threadsFile lists a cgroup's threads. cgroup.procs would miss those whose leader is a zombie.
 	threadsFile string
 	// managed marks a hierarchy that the kubelet cleans up. On cgroup v1 it
-	// leaves empty folders in some others.
+	// leaves empty directories in some others.
 	managed bool
+	// ofRuntime marks a directory outside kubepods, in which the runtime makes the containers' cgroups.
+	ofRuntime bool
 }
 
 var (
@@ -61,26 +63,25 @@ func (h *Host) cgroups(ctx context.Context, uids []types.UID, choose threadChoic
 	var failure error
 	counted := map[evidence.PID]bool{} // on v1, every hierarchy lists a thread
 	for _, root := range roots {
-		folders, err := podFolders(root.path)
+		folders, err := root.podFolders()
 		if err != nil {
 			h.kubepods.Store(nil)
 			return nil, err
 		}
 		for uid, cgroup := range cgroups {
-			if folders[uid] == "" {
-				continue
+			for _, folder := range folders[uid] {
+				groups, err := h.readGroups(ctx, root, folder, counted, choose)
+				if err != nil {
+					delete(cgroups, uid)
+					failure = err
+					break
+				}
+				if root.managed || len(groups) > 0 {
+					cgroup.Path = cmp.Or(cgroup.Path, h.onHost(folder))
+				}
+				cgroup.Groups = append(cgroup.Groups, groups...)
+				cgroups[uid] = cgroup
 			}
-			groups, err := h.readGroups(ctx, root, folders[uid], counted, choose)
-			if err != nil {
-				delete(cgroups, uid)
-				failure = err
-				continue
-			}
-			if root.managed || len(groups) > 0 {
-				cgroup.Path = cmp.Or(cgroup.Path, h.onHost(folders[uid]))
-			}
-			cgroup.Groups = append(cgroup.Groups, groups...)
-			cgroups[uid] = cgroup
 		}
 	}
 	return cgroups, failure
@@ -123,25 +124,28 @@ func kubepodsIn(hierarchy, threadsFile string, managed bool) (roots []kubepodsRo
 		matches, _ := fs.Glob(os.DirFS(hierarchy), pattern)
 		for _, match := range matches {
 			if strings.HasSuffix(strings.TrimSuffix(match, ".slice"), "kubepods") {
-				roots = append(roots, kubepodsRoot{filepath.Join(hierarchy, match), threadsFile, managed})
+				roots = append(roots, kubepodsRoot{path: filepath.Join(hierarchy, match), threadsFile: threadsFile, managed: managed})
 			}
 		}
 		if len(roots) > 0 {
 			break
 		}
 	}
-	return roots, nil
+	return append(roots, runtimeRootsIn(hierarchy, threadsFile)...), nil
 }
 
 // podFolders finds the pods directly under kubepods and under its QoS classes.
-func podFolders(kubepods string) (map[types.UID]string, error) {
-	folders := map[types.UID]string{}
-	err := filepath.WalkDir(kubepods, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() || path == kubepods {
+func (root kubepodsRoot) podFolders() (map[types.UID][]string, error) {
+	if root.ofRuntime {
+		return containerFolders(root.path)
+	}
+	folders := map[types.UID][]string{}
+	err := filepath.WalkDir(root.path, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || path == root.path {
 			return err
 		}
 		if match := podCgroupName.FindStringSubmatch(entry.Name()); match != nil {
-			folders[types.UID(strings.ReplaceAll(match[1], "_", "-"))] = path
+			folders[types.UID(strings.ReplaceAll(match[1], "_", "-"))] = []string{path}
 			return fs.SkipDir
 		}
 		return nil
@@ -167,8 +171,13 @@ func (h *Host) readGroups(
 				tids, counted[tid] = append(tids, tid), true
 			}
 		}
+		if list == "" {
+			if tids, err = h.exitingIn(ctx, path); err != nil {
+				return err
+			}
+		}
 		if len(tids) > 0 {
-			below := strings.TrimPrefix(path, podFolder)
+			below := strings.TrimPrefix(path, filepath.Dir(podFolder))
 			freezer, err := h.frozenBy(root.path, path)
 			if err != nil {
 				return err

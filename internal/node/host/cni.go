@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prometheus/procfs"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/evidence"
@@ -23,10 +22,10 @@ type cniEnvironment struct {
 	folders []string
 }
 
-func readCNIEnvironment(proc procfs.Proc) (cniEnvironment, error) {
-	variables, err := proc.Environ()
+func readCNIEnvironment(task Task) (cniEnvironment, error) {
+	variables, err := readKernelFile(task.file("environ"))
 	var env cniEnvironment
-	for _, variable := range variables {
+	for variable := range strings.SplitSeq(variables, "\x00") {
 		switch name, value, _ := strings.Cut(variable, "="); name {
 		case "CNI_COMMAND":
 			env.verb = evidence.CNIVerb(text.Excerpt(value))
@@ -46,7 +45,8 @@ func readCNIEnvironment(proc procfs.Proc) (cniEnvironment, error) {
 // addCNICall follows a child of the runtime down through the plugins that it delegates to.
 func (s *helperSearch) addCNICall(ctx context.Context, process task) {
 	const longestChain = 8
-	env, err := readRisky(ctx, s.Host, process.PID, "environment", readCNIEnvironment)
+	plugin := s.taskOf(process.Thread)
+	env, err := readMemory(ctx, s.Host, plugin, "environment", func() (cniEnvironment, error) { return readCNIEnvironment(plugin) })
 	s.noteOf(process, err)
 	helpers := s.found[s.owners[env.sandbox]]
 	if helpers == nil {

@@ -3,12 +3,16 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
-	"slices"
+	"runtime"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/pastgrace/pastgrace/evidence"
 )
@@ -34,25 +38,16 @@ const (
 // descriptors walks a task's descriptors, once in a pass. With an error it still returns what it could read.
 func (h *Host) descriptors(ctx context.Context, task Task) (descriptorTable, error) {
 	return h.snapshot.Load().files.get(ctx, task.TID, func() (table descriptorTable, failure error) {
-		type start struct {
-			folders []Handle
-			numbers []string
-		}
-		first, failure := readOfTask(ctx, h, task, "open files", func() (start, error) {
-			folders, foldersErr := openFolders(task)
-			numbers, listErr := names(task.file("fd"))
-			return start{folders, numbers}, cmp.Or(listErr, foldersErr)
-		})
-		table.handles, table.count = first.folders, len(first.numbers)
-		walk := &descriptorWalk{task: task}
-		for numbers := range slices.Chunk(first.numbers, descriptorBatch) {
-			batch, err := readOfTask(ctx, h, task, "open files", func() (*descriptorTable, error) { return walk.read(numbers) })
+		for walk := (&descriptorWalk{task: task}); ; {
+			batch, err := readOfTask(ctx, h, task, "open files", walk.next)
 			if failure = cmp.Or(failure, err); batch == nil {
-				break // the read was abandoned, and still uses walk
+				return table, failure // an abandoned read still uses walk, whose directory is closed when it is collected
 			}
 			table.handles, table.sockets = append(table.handles, batch.handles...), append(table.sockets, batch.sockets...)
+			if table.count += batch.count; batch.count < descriptorBatch {
+				return table, failure
+			}
 		}
-		return table, failure
 	})
 }
 
@@ -79,23 +74,47 @@ func openFolders(task Task) (handles []Handle, failure error) {
 // descriptorWalk is the state of one walk over a task's descriptors.
 type descriptorWalk struct {
 	task Task
-	kept int
+	// directory is /proc/TID/fd, which is open until the last batch.
+	directory *os.File
+	kept      int
 	// written and readOnly hold the directories in which a file has been listed since allKept was reached.
 	written, readOnly map[string]bool
 }
 
-func (w *descriptorWalk) read(numbers []string) (found *descriptorTable, failure error) {
+// next reads one batch. The first also has the task's directories, and the last has fewer than descriptorBatch descriptors.
+func (w *descriptorWalk) next() (found *descriptorTable, failure error) {
 	found = &descriptorTable{}
+	if w.directory == nil {
+		found.handles, failure = openFolders(w.task)
+		var err error
+		if w.directory, err = open(w.task.file("fd")); err != nil {
+			return found, cmp.Or(unlessGone(err), failure)
+		}
+	}
+	numbers, err := w.directory.Readdirnames(descriptorBatch)
+	if !errors.Is(err, io.EOF) {
+		failure = cmp.Or(unlessGone(err), failure)
+	}
+	if found.count = len(numbers); found.count < descriptorBatch {
+		defer w.directory.Close()
+	}
+	directory, buffer := int(w.directory.Fd()), make([]byte, unix.PathMax)
 	for _, number := range numbers {
-		target, err := os.Readlink(w.task.file("fd/" + number))
+		size, err := unix.Readlinkat(directory, number, buffer)
+		if err != nil {
+			failure = cmp.Or(failure, unlessGone(pathError("readlink", w.task.file("fd/"+number), err)))
+			continue
+		}
+		target := string(buffer[:size])
 		if inode, isSocket := strings.CutPrefix(target, "socket:["); isSocket {
 			socket, _ := strconv.ParseUint(strings.TrimSuffix(inode, "]"), 10, 64)
 			found.sockets = append(found.sockets, socket)
 		} else if strings.HasPrefix(target, "/") { // pipes and the like have no path
 			found.handles, err = w.add(found.handles, number, newHandle(evidence.HoldOpenFile, target))
+			failure = cmp.Or(failure, unlessGone(err))
 		}
-		failure = cmp.Or(failure, unlessGone(err))
 	}
+	runtime.KeepAlive(w.directory)
 	return found, failure
 }
 
@@ -121,7 +140,7 @@ func (w *descriptorWalk) add(handles []Handle, number string, handle Handle) ([]
 	case !w.readOnly[folder]:
 		w.readOnly[folder] = true
 	default: // a directory is opened for reading, and files can be created through it
-		if file, err := cachedStat(w.task.file(handle.link)); err != nil || !file.Directory {
+		if isDirectory, err := leadsToDirectory(w.task.file(handle.link)); !isDirectory {
 			return handles, err
 		}
 	}
@@ -145,11 +164,4 @@ func readDescriptor(fdinfo string) (descriptor, error) {
 		return descriptor{}, fmt.Errorf("%s: %w", fdinfo, err)
 	}
 	return descriptor{evidence.MountID(mount), flags&(os.O_WRONLY|os.O_RDWR) != 0}, nil
-}
-
-// openFiles reads a task's files afresh.
-func openFiles(task Task) ([]Handle, error) {
-	numbers, err := names(task.file("fd"))
-	table, walkErr := (&descriptorWalk{task: task}).read(numbers)
-	return table.handles, cmp.Or(err, walkErr)
 }

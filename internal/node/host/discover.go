@@ -18,12 +18,12 @@ type Discovery struct {
 	evidence.Layout
 	// Kubelet is zero while it has no process.
 	Kubelet evidence.PID
-	// Basis words where the layout came from.
+	// Basis describes where the layout came from.
 	Basis string
 	// NoCrictl says that a root shell would not find crictl.
 	NoCrictl bool
 
-	// fromProcess marks a layout that a running kubelet has vouched for.
+	// fromProcess marks a layout that was read from a running kubelet.
 	fromProcess bool
 	// settled marks one in which nothing is a guess, so that it holds for as long as that kubelet runs.
 	settled bool
@@ -76,7 +76,7 @@ func (h *Host) findKubelet(ctx context.Context) (kubeletProcess, error) {
 		// Without its command line it is still the kubelet, and describe takes its settings for unknown.
 		arguments, _ := h.commandLine(ctx, h.taskOf(process.Thread))
 		candidate := kubeletProcess{process, h.unitOfKubelet(process), strings.Join(arguments, " ")}
-		if !passingCommand.MatchString(candidate.flags) && candidate.beats(found) {
+		if !otherSubcommand.MatchString(candidate.flags) && candidate.beats(found) {
 			found = candidate
 		}
 	}
@@ -108,8 +108,8 @@ func (h *Host) unitOfKubelet(process task) string {
 	return own
 }
 
-// passingCommand matches runs of the same program that are not the kubelet.
-var passingCommand = regexp.MustCompile(`^\S*k3s (?:kubectl|crictl|ctr|etcd-snapshot)\b| --(?:version|help)\b`)
+// otherSubcommand matches runs of the same program that are not the kubelet.
+var otherSubcommand = regexp.MustCompile(`^\S*k3s (?:kubectl|crictl|ctr|etcd-snapshot)\b| --(?:version|help)\b`)
 
 // UnitOf returns the systemd service that a process runs in, or "". The cgroup's
 // path is relative to the reader's namespace, so only its end means anything.
@@ -153,7 +153,7 @@ func (h *Host) describe(kubelet kubeletProcess, overrides evidence.Layout) (Disc
 
 	d.KubeletRoot = cmp.Or(overrides.KubeletRoot, s.root, p.root)
 	if kubelet.PID == 0 && strings.TrimSpace(flags) == "" && !h.exists(filepath.Join(d.KubeletRoot, "pods")) {
-		return d, fmt.Errorf("found no kubelet process, unit or folder under %s", h.root)
+		return d, fmt.Errorf("found no kubelet process, unit or directory under %s", h.root)
 	}
 	socket := strings.TrimPrefix(cmp.Or(overrides.CRIEndpoint, s.endpoint), "unix://")
 	if socket == "" {

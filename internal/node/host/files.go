@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// A thorough look opens several files of every process. Package os would offer each to the network poller and ask for
+// A thorough scan opens several files of every process. Package os would offer each to the network poller and ask for
 // its size, of which /proc has none, and so more than double the system calls.
 
 func openDescriptor(path string) (int, error) {
@@ -54,8 +54,8 @@ func pathError(operation, path string, err error) error {
 	return &fs.PathError{Op: operation, Path: path, Err: err}
 }
 
-// names lists a folder without looking at its entries, which may be mount
-// points. A folder that is not there is empty.
+// names lists a directory without looking at its entries, which may be mount
+// points. A directory that is not there is empty.
 func names(folder string) ([]string, error) {
 	file, err := open(folder)
 	if err != nil {

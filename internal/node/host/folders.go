@@ -16,7 +16,7 @@ import (
 )
 
 // Folders lists what the kubelet still keeps on disk for the pods. A pod whose
-// folder could not be read is left out of the map, and the error says why.
+// directory could not be read is left out of the map, and the error says why.
 func (h *Host) Folders(
 	ctx context.Context, kubeletRoot string, uids []types.UID, mounts map[types.UID][]evidence.Mount,
 ) (map[types.UID]evidence.Folder, error) {
@@ -28,7 +28,7 @@ func (h *Host) Folders(
 		if s.pods, err = h.Resolve(filepath.Join(kubeletRoot, "pods")); err != nil {
 			return s, err
 		}
-		// In the wrong folder, every pod would look clean.
+		// In the wrong directory, every pod would look clean.
 		if _, err = os.Stat(s.pods); err != nil {
 			return s, err
 		}
@@ -56,7 +56,7 @@ func (h *Host) Folders(
 }
 
 // coversData reports whether a CSI volume is mounted anywhere but in its usual
-// place, the folder "mount" beside vol_data.json.
+// place, the directory "mount" beside vol_data.json.
 func coversData(mounts []evidence.Mount, volume string) bool {
 	return slices.ContainsFunc(mounts, func(m evidence.Mount) bool {
 		covers := filepath.Base(m.Path) == volume || filepath.Base(m.Path) == "vol_data.json"
@@ -94,16 +94,33 @@ func (h *Host) volumes(podFolder string, mayEnter func(volume string) bool) ([]e
 	return volumes, nil
 }
 
+// volumeData is the kubelet's vol_data.json.
+type volumeData struct {
+	DriverName   string `json:"driverName"`
+	VolumeHandle string `json:"volumeHandle"`
+}
+
+func readVolumeData(folder string) (data volumeData, _ error) {
+	content, err := os.ReadFile(filepath.Join(folder, "vol_data.json"))
+	if err != nil {
+		return data, err
+	}
+	err = json.Unmarshal(content, &data)
+	return data, err
+}
+
 // csiDriver is empty if vol_data.json is lost, which is itself a cause that the kubelet logs.
 func csiDriver(folder string) string {
-	var data struct {
-		DriverName string `json:"driverName"`
-	}
-	content, err := os.ReadFile(filepath.Join(folder, "vol_data.json"))
-	if err != nil || json.Unmarshal(content, &data) != nil {
-		return ""
-	}
+	data, _ := readVolumeData(folder)
 	return text.Excerpt(data.DriverName)
+}
+
+// StagedHandle returns the handle of the CSI volume that is staged below a directory of the kubelet, or nothing.
+func (h *Host) StagedHandle(ctx context.Context, folder string) (string, error) {
+	return guarded(ctx, h.folders, folder, func() (string, error) {
+		data, err := readVolumeData(h.direct(folder))
+		return data.VolumeHandle, unlessGone(err)
+	})
 }
 
 // preparedClaims reads the kubelet's checkpoint, which lists a pod until its

@@ -13,7 +13,7 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 )
 
-// Handle is a file or folder that a task keeps in use.
+// Handle is a file or directory that a task keeps in use.
 type Handle struct {
 	Through evidence.Hold
 	// Path begins at the root of the mount namespace or, on a detached mount, at that mount.
@@ -35,7 +35,7 @@ type Handle struct {
 type File struct {
 	Device evidence.Device
 	Inode  uint64
-	// HoldsData marks a regular file or a folder. BlockDevice is set for the node of one.
+	// HoldsData marks a regular file or a directory. BlockDevice is set for the node of one.
 	HoldsData   bool
 	Directory   bool
 	BlockDevice evidence.Device
@@ -113,4 +113,9 @@ func (h *Host) Identify(ctx context.Context, task Task, handle Handle) (File, er
 		return handle.File, nil
 	}
 	return readOfTask(ctx, h, task, "device of a file", func() (File, error) { return cachedStat(task.file(handle.link)) })
+}
+
+// IsDirectory reports whether an open file is a directory. It is false if the handle has been closed.
+func (h *Host) IsDirectory(ctx context.Context, task Task, handle Handle) (bool, error) {
+	return readOfTask(ctx, h, task, "type of a file", func() (bool, error) { return leadsToDirectory(task.file(handle.link)) })
 }

@@ -31,9 +31,9 @@ type helperSearch struct {
 	owners   map[evidence.ContainerID]types.UID
 	children map[evidence.PID][]task
 	found    map[types.UID]*evidence.Helpers
-	// sockets maps the link of each socket that is bound in a pod's files to its path.
-	sockets map[string]string
-	// failure is the first read that failed. Whose helper that process was is not known, so it concerns every pod.
+	// sockets maps the inode of each socket that is bound in a pod's files to its path.
+	sockets map[uint64]string
+	// failure is the first read that failed, of a process that could be any pod's helper.
 	failure error
 }
 
@@ -71,9 +71,6 @@ func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]ev
 			s.children[process.parent] = append(s.children[process.parent], process)
 		}
 	}
-	if query.Holders {
-		s.readBoundSockets()
-	}
 	for _, process := range table {
 		switch {
 		case process.zombie():
@@ -85,24 +82,33 @@ func (h *Host) Helpers(ctx context.Context, query HelperQuery) (map[types.UID]ev
 		case query.Runtime != 0 && process.parent == query.Runtime:
 			s.addCNICall(ctx, process)
 		}
-		if query.Holders {
-			s.addHolder(ctx, process)
-		}
 	}
+	// A holder only explains why an unmount fails. One that was missed hides nothing of a pod, so it costs no verdict.
+	helperFailure := s.failure
 	if query.Holders {
-		s.addKernelHolders()
+		s.findHolders(ctx)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	helpers := make(map[types.UID]evidence.Helpers, len(s.found))
 	for uid, found := range s.found {
-		if s.failure != nil {
-			found.Incomplete = text.Excerpt(s.failure.Error())
+		if helperFailure != nil {
+			found.Incomplete = text.Excerpt(helperFailure.Error())
 		}
 		helpers[uid] = *found
 	}
 	return helpers, s.failure
+}
+
+func (s *helperSearch) findHolders(ctx context.Context) {
+	s.readBoundSockets()
+	for _, process := range s.table {
+		if !process.zombie() {
+			s.addHolder(ctx, process)
+		}
+	}
+	s.addKernelHolders()
 }
 
 func isShim(process task) bool {
@@ -130,13 +136,16 @@ func (s *helperSearch) arguments(ctx context.Context, process task) []string {
 // A shim's arguments name its sandbox, conmon's its container, and conmon-rs's a folder of it. Older shims of gVisor
 // have no such argument, but every shim works in its bundle.
 func (s *helperSearch) addShim(ctx context.Context, process task) {
-	arguments := s.arguments(ctx, process)
+	arguments, argumentsErr := s.commandLine(ctx, s.taskOf(process.Thread))
 	uid := s.ownerIn(arguments...)
 	if uid == "" && !slices.Contains(arguments, "-id") {
 		bundle, err := os.Readlink(s.direct("proc", process.PID.String(), "cwd"))
 		s.noteOf(process, err)
-		uid = s.ownerIn(bundle)
+		if uid = s.ownerIn(bundle); uid == "" && containerID.MatchString(bundle) {
+			return // it is another pod's, whether or not its arguments were read
+		}
 	}
+	s.noteOf(process, argumentsErr)
 	helpers := s.found[uid]
 	if helpers == nil {
 		return

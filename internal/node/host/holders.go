@@ -1,10 +1,7 @@
 package host
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,12 +17,6 @@ import (
 var rootfsPath = regexp.MustCompile(`/([0-9a-f]{64})/rootfs(?:/|$)`)
 
 const holdersShown = 8
-
-// reference is a path that a process keeps open.
-type reference struct {
-	through evidence.Hold
-	path    string
-}
 
 func mayBePods(path string) bool {
 	return strings.Contains(path, "/pods/") || strings.Contains(path, "/rootfs")
@@ -44,45 +35,30 @@ func (s *helperSearch) addHolder(ctx context.Context, process task) {
 	if process.PID == s.Kubelet || process.PID == s.Runtime || process.inKernel() {
 		return
 	}
-	folder := s.direct("proc", process.PID.String())
-	references, err := guarded(ctx, s.tasks, fmt.Sprintf("the open files of PID %d", process.PID), func() ([]reference, error) {
-		return podReferences(folder, s.sockets)
-	})
-	s.noteOf(process, err)
-	for _, ref := range references {
-		helpers, volume, rootfs := s.heldAt(ref.path)
+	for _, ref := range s.podFiles(ctx, process) {
+		helpers, volume, rootfs := s.heldAt(ref.Path)
 		listed := func(h evidence.Holder) bool { return h.PID == process.PID && h.Volume == volume && h.Rootfs == rootfs }
 		if helpers != nil && len(helpers.Holders) < holdersShown && !slices.ContainsFunc(helpers.Holders, listed) {
-			holder := evidence.Holder{Thread: s.withOwner(ctx, process.Thread), Through: string(ref.through), Volume: volume, Rootfs: rootfs}
+			holder := evidence.Holder{Thread: s.withOwner(ctx, process.Thread), Through: string(ref.Through), Volume: volume, Rootfs: rootfs}
 			helpers.Holders = append(helpers.Holders, holder)
 		}
 	}
 }
 
-// podReferences only reads links: following one would touch the filesystem behind it.
-func podReferences(processFolder string, sockets map[string]string) (references []reference, failure error) {
-	add := func(through evidence.Hold, link string) {
-		path, err := os.Readlink(processFolder + link)
-		failure = cmp.Or(failure, unlessGone(err))
-		if bound := sockets[path]; bound != "" {
-			through, path = evidence.HoldSocket, bound
+// podFiles lists what a process holds that may lie in a pod's volumes or root filesystems.
+func (s *helperSearch) podFiles(ctx context.Context, process task) []Handle {
+	task := s.taskOf(process.Thread)
+	open, err := s.descriptors(ctx, task)
+	s.noteOf(process, err)
+	mapped, err := s.MappedFiles(ctx, task)
+	s.noteOf(process, err)
+	held := values.Filter(slices.Concat(open.handles, mapped), func(h Handle) bool { return mayBePods(h.Path) })
+	for _, socket := range open.sockets {
+		if path := s.sockets[socket]; path != "" {
+			held = append(held, Handle{Through: evidence.HoldSocket, Path: path})
 		}
-		if mayBePods(path) {
-			references = append(references, reference{through, strings.TrimSuffix(path, " (deleted)")})
-		}
 	}
-	add(evidence.HoldWorkingDirectory, "/cwd")
-	add(evidence.HoldRootDirectory, "/root")
-	add(evidence.HoldExecutable, "/exe")
-	descriptors, listErr := names(processFolder + "/fd")
-	for _, descriptor := range descriptors {
-		add(evidence.HoldOpenFile, "/fd/"+descriptor)
-	}
-	mapped, mapsErr := mappedFiles(Task{folder: processFolder})
-	for _, handle := range values.Filter(mapped, func(h Handle) bool { return mayBePods(h.Path) }) {
-		references = append(references, reference{handle.Through, handle.Path})
-	}
-	return references, cmp.Or(listErr, unlessGone(mapsErr), failure)
+	return held
 }
 
 // readBoundSockets finds the host's sockets whose path is in a pod's files. Such a socket pins the mount, and its
@@ -94,10 +70,10 @@ func (s *helperSearch) readBoundSockets() {
 	}
 	sockets, err := table.NetUNIX()
 	s.note(err)
-	s.sockets = map[string]string{}
+	s.sockets = map[uint64]string{}
 	for _, socket := range values.OrZero(sockets).Rows {
 		if mayBePods(socket.Path) {
-			s.sockets[fmt.Sprintf("socket:[%d]", socket.Inode)] = socket.Path
+			s.sockets[socket.Inode] = socket.Path
 		}
 	}
 }

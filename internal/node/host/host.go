@@ -1,4 +1,4 @@
-// Package host reads a node's processes, cgroups, mounts and kubelet folder
+// Package host reads a node's processes, cgroups, mounts and kubelet directory
 // through its root directory, normally /proc/1/root.
 //
 // Nothing here opens, stats or lists anything at or below a volume's mount
@@ -25,13 +25,15 @@ import (
 // Host is a node's filesystem. Different methods may be called at once, but not the same one twice.
 type Host struct {
 	root string
-	// Separate pools, so that stuck tasks or pods' folders cannot cost the way to the runtime.
+	// Separate pools, so that blocked reads of tasks or pod directories cannot starve the reads needed to reach the runtime.
 	tasks, folders, files, handles *pool
-	// podName words a pod as namespace/name, or is empty for one that it does not know.
+	// podName describes a pod as namespace/name, or is empty for one that it does not know.
 	podName func(types.UID) string
 	// kubepods is shared by a read that was abandoned and the one after it.
 	kubepods atomic.Pointer[[]kubepodsRoot]
 	snapshot atomic.Pointer[snapshot]
+	// unreachable remembers the servers that a recent attempt could not reach.
+	unreachable recentFailures
 }
 
 // New returns the host whose root directory is at root. It reads nothing yet.
@@ -84,7 +86,7 @@ func (h *Host) exists(path string) bool {
 	return err == nil
 }
 
-// gone reports whether an error means that a process, cgroup or file has ceased to be.
+// gone reports whether an error means that a process, cgroup or file no longer exists.
 func gone(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) || errors.Is(err, syscall.ENODEV)
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -21,9 +22,12 @@ func scanMounts(file string, visit func(Mount)) error {
 	_, err = mountinfo.GetMountsFromReader(table, func(info *mountinfo.Info) (skip, stop bool) {
 		_, address, _ := strings.Cut(info.VFSOptions, ",addr=")
 		address, _, _ = strings.Cut(address, ",")
+		_, port, _ := strings.Cut(info.VFSOptions, ",port=")
+		port, _, _ = strings.Cut(port, ",")
 		visit(Mount{
 			MountOrigin: evidence.MountOrigin{
 				ID: evidence.MountID(info.ID), Device: device(info.Major, info.Minor), Root: info.Root, Source: info.Source, Address: address,
+				Tunnel: strings.HasPrefix(address, "127.") && port != "" && port != "0" && port != "2049",
 			},
 			Parent: evidence.MountID(info.Parent), Point: info.Mountpoint, Type: info.FSType,
 			Writable: strings.HasPrefix(info.Options, "rw") && strings.HasPrefix(info.VFSOptions, "rw"),
@@ -44,11 +48,54 @@ func mountBehind(link string) (evidence.MountID, error) {
 	return info.mount, err
 }
 
+// leadsToDirectory calls no filesystem either. SMB may ask its server even for a cachedStat.
+func leadsToDirectory(link string) (bool, error) {
+	descriptor, err := unix.Open(link, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err == nil {
+		return true, unix.Close(descriptor)
+	}
+	if errors.Is(err, unix.ENOTDIR) {
+		return false, nil
+	}
+	return false, pathError("follow", link, err)
+}
+
 // cachedStat asks for no attribute that a server holds, and forbids NFS, SMB, Ceph and FUSE to ask theirs.
-func cachedStat(path string) (File, error) {
+func cachedStat(path string) (File, error) { return cachedStatAt(unix.AT_FDCWD, path) }
+
+// cachedLookup finds a path below a root directory in the kernel's cache of names, and so waits for no disk or server.
+// It does not follow a last symbolic link. Before Linux 5.12 it returns errors.ErrUnsupported.
+func cachedLookup(root, path string) (File, error) {
+	const (
+		resolveCached = 0x20 // RESOLVE_CACHED
+		// Any mount or unmount on the node makes a lookup fail that runs beside it.
+		tries = 4
+	)
+	folder, err := unix.Open(root, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return File{}, pathError("follow", root, err)
+	}
+	defer unix.Close(folder) //nolint:errcheck // nothing was written
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | resolveCached}
+	for range tries {
+		switch found, err := unix.Openat2(folder, path, &how); {
+		case errors.Is(err, unix.EAGAIN):
+		case errors.Is(err, unix.ENOSYS), errors.Is(err, unix.EINVAL), errors.Is(err, unix.EPERM):
+			return File{}, errors.ErrUnsupported
+		case err != nil:
+			return File{}, pathError("look up", path, err)
+		default:
+			file, err := cachedStatAt(found, "")
+			return file, errors.Join(err, unix.Close(found))
+		}
+	}
+	return File{}, pathError("look up", path, errNotCached)
+}
+
+func cachedStatAt(folder int, path string) (File, error) {
 	var stat unix.Statx_t
-	const flags = unix.AT_STATX_DONT_SYNC | unix.AT_NO_AUTOMOUNT
-	if err := unix.Statx(unix.AT_FDCWD, path, flags, unix.STATX_TYPE|unix.STATX_INO, &stat); err != nil {
+	const flags = unix.AT_STATX_DONT_SYNC | unix.AT_NO_AUTOMOUNT | unix.AT_EMPTY_PATH
+	if err := unix.Statx(folder, path, flags, unix.STATX_TYPE|unix.STATX_INO, &stat); err != nil {
 		return File{}, &os.PathError{Op: "statx", Path: path, Err: err}
 	}
 	file := File{Device: device(stat.Dev_major, stat.Dev_minor), Inode: stat.Ino}
@@ -71,6 +118,8 @@ func locksMemory(call int) bool {
 	return false
 }
 
+func isUnmount(call int) bool { return call == unix.SYS_UMOUNT2 }
+
 // sharesFiles reports whether two threads are known to have the same descriptors and the same folders, as all do
 // that have not called unshare.
 func sharesFiles(a, b evidence.PID) bool {
@@ -80,21 +129,4 @@ func sharesFiles(a, b evidence.PID) bool {
 		return errno == 0 && order == 0
 	}
 	return same(kcmpFiles) && same(kcmpFS)
-}
-
-// spaceProblem goes by what is free for root, as which the daemons run.
-func spaceProblem(mountPoint string) (evidence.FilesystemProblem, error) {
-	// ext4 holds back up to 16 MiB for its own metadata, and reports it as free.
-	const heldBack = 17 << 20
-	var stat unix.Statfs_t
-	if err := unix.Statfs(mountPoint, &stat); err != nil {
-		return "", &os.PathError{Op: "statfs", Path: mountPoint, Err: err}
-	}
-	switch {
-	case stat.Blocks > 0 && stat.Bavail == 0 && stat.Bfree*uint64(stat.Bsize) < heldBack:
-		return evidence.NoSpace, nil
-	case stat.Files > 0 && stat.Ffree == 0:
-		return evidence.NoInodes, nil
-	}
-	return "", nil
 }

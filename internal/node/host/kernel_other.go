@@ -14,10 +14,14 @@ func scanMounts(string, func(Mount)) error { return errors.ErrUnsupported }
 
 func mountBehind(string) (evidence.MountID, error) { return 0, errors.ErrUnsupported }
 
+func leadsToDirectory(string) (bool, error) { return false, errors.ErrUnsupported }
+
 func cachedStat(string) (File, error) { return File{}, errors.ErrUnsupported }
 
 func locksMemory(int) bool { return false }
 
-func sharesFiles(_, _ evidence.PID) bool { return false }
+func isUnmount(int) bool { return false }
 
-func spaceProblem(string) (evidence.FilesystemProblem, error) { return "", errors.ErrUnsupported }
+func cachedLookup(_, _ string) (File, error) { return File{}, errors.ErrUnsupported }
+
+func sharesFiles(_, _ evidence.PID) bool { return false }

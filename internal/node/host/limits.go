@@ -81,13 +81,13 @@ func (s *limitSearch) pidsCgroups(pid evidence.PID) (folders []string) {
 
 func (s *limitSearch) addDescriptorLimit(ctx context.Context, pid evidence.PID) {
 	limits, limitsErr := readRisky(ctx, s.Host, pid, "limits", procfs.Proc.Limits)
-	descriptors, listErr := names(s.direct("proc", pid.String(), "fd"))
+	descriptors, listErr := s.descriptors(ctx, s.taskOf(evidence.Thread{PID: pid, TID: pid}))
 	process, statusErr := s.readTask(pid)
 	if err := cmp.Or(limitsErr, listErr, statusErr); err != nil {
 		s.note(err)
 		return
 	}
 	s.add(evidence.Limit{
-		Kind: evidence.OpenFiles, Process: s.withOwner(ctx, process.Thread), Used: uint64(len(descriptors)), Allowed: limits.OpenFiles,
+		Kind: evidence.OpenFiles, Process: s.withOwner(ctx, process.Thread), Used: uint64(descriptors.count), Allowed: limits.OpenFiles,
 	})
 }

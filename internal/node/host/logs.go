@@ -15,9 +15,9 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/logparse"
 )
 
-// stderrOf returns where a process's standard error leads, as its link in /proc words it.
+// stderrOf returns where a process's standard error leads, as its link in /proc shows it.
 func (h *Host) stderrOf(pid evidence.PID) string {
-	target, _ := os.Readlink(h.direct("proc", pid.String(), "fd", "2")) // unread, it leaves the kubelet's log unproven
+	target, _ := os.Readlink(h.direct("proc", pid.String(), "fd", "2")) // if this fails, the kubelet's log counts as not verified
 	return target
 }
 

@@ -43,16 +43,22 @@ func (h *Host) awaitMemoryLock(ctx context.Context, task Task) error {
 // mayLockMemory reports whether a thread is blocked in a system call that takes the lock for writing. Only then does a
 // reader wait: for that thread, or behind it in the lock's queue.
 func (h *Host) mayLockMemory(ctx context.Context, tid evidence.PID) bool {
+	call, blocked, err := h.blockedCall(ctx, tid)
+	return errors.Is(err, errBlocked) || (blocked && locksMemory(call))
+}
+
+// blockedCall returns the number of the system call in which a thread is in state D. The read itself waits only for a
+// thread that is stuck inside exec.
+func (h *Host) blockedCall(ctx context.Context, tid evidence.PID) (number int, blocked bool, _ error) {
 	if thread, err := h.readTask(tid); err != nil || thread.State != evidence.StateBlocked {
-		return false
+		return 0, false, unlessGone(err)
 	}
-	// This file waits only for a thread that is stuck inside exec, which a security module may also deny.
 	call, err := guarded(ctx, h.tasks, fmt.Sprintf("the system call of thread %d", tid), func() (string, error) {
 		return h.attribute("proc", tid.String(), "syscall")
 	})
 	first, _, _ := strings.Cut(call, " ")
 	number, notANumber := strconv.Atoi(first)
-	return errors.Is(err, errBlocked) || (notANumber == nil && locksMemory(number))
+	return number, notANumber == nil, err
 }
 
 // commandLine returns a process's arguments. They are empty if it has ended.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/coreos/go-systemd/v22/unit"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/evidence"
@@ -30,6 +31,26 @@ type Mount struct {
 	Writable bool
 }
 
+// OnLocalDisk reports whether the kernel reads the filesystem from a block device itself.
+func (m Mount) OnLocalDisk() bool {
+	return (!m.Device.Anonymous() && m.Type != "fuseblk") || m.Type == "btrfs" || m.Type == "zfs"
+}
+
+// blockMapping matches where the kubelet and CSI drivers bind a raw device for a pod.
+var blockMapping = regexp.MustCompile(`/plugins/.*/volumeDevices/(?:publish/)?([^/]+)/(?:dev/)?([^/]+)$`)
+
+// BlockMapping returns the pod and the volume for which the mount binds a raw device.
+func (m Mount) BlockMapping() (pod types.UID, volume string, ok bool) {
+	if !strings.Contains(m.Point, "/volumeDevices/") {
+		return "", "", false
+	}
+	match := blockMapping.FindStringSubmatch(m.Point)
+	if match == nil {
+		return "", "", false
+	}
+	return types.UID(match[2]), match[1], true
+}
+
 // PodVolume returns the pod and the volume at or below which the mount lies.
 func (m Mount) PodVolume() (types.UID, evidence.Mount, bool) {
 	uid, mount, ok := volumeAt(m.Point)
@@ -37,7 +58,7 @@ func (m Mount) PodVolume() (types.UID, evidence.Mount, bool) {
 	return uid, mount, ok
 }
 
-// volumeAt returns the pod and volume that a path lies in.
+// volumeAt returns the pod and volume that a path is in.
 func volumeAt(path string) (types.UID, evidence.Mount, bool) {
 	if !strings.Contains(path, "/pods/") {
 		return "", evidence.Mount{}, false
@@ -49,7 +70,7 @@ func volumeAt(path string) (types.UID, evidence.Mount, bool) {
 	return types.UID(match[1]), evidence.Mount{Plugin: evidence.VolumePlugin(match[2]), Volume: match[3], Path: path}, true
 }
 
-// Mounts lists the mounts in the pods' volumes. It reads the table of PID 1
+// Mounts lists the mounts in the pods' volumes, and the raw devices that are mapped for them. It reads the table of PID 1
 // and of the given daemons, which on OpenShift have a mount namespace of their own.
 func (h *Host) Mounts(uids []types.UID, daemons ...evidence.PID) (map[types.UID][]evidence.Mount, error) {
 	mounts := make(map[types.UID][]evidence.Mount, len(uids))
@@ -76,12 +97,29 @@ func (h *Host) Mounts(uids []types.UID, daemons ...evidence.PID) (map[types.UID]
 func (h *Host) addMounts(pid evidence.PID, mounts map[types.UID][]evidence.Mount) error {
 	return scanMounts(h.direct("proc", pid.String(), "mountinfo"), func(line Mount) {
 		uid, mount, ok := line.PodVolume()
+		if pod, volume, mapped := line.BlockMapping(); mapped && mounts[pod] != nil {
+			uid, mount = pod, evidence.Mount{Volume: volume, Path: line.Point, Type: evidence.RawBlock}
+			mount.Device = h.boundDevice(pid, line)
+			ok = mount.Device != ""
+		}
 		known, wanted := mounts[uid]
 		sameMount := func(m evidence.Mount) bool { return m.Path == mount.Path && m.Device == mount.Device }
 		if ok && wanted && !slices.ContainsFunc(known, sameMount) {
+			if mount.Type == evidence.RawBlock || mount.IsPersistentRoot() {
+				mount.DiskSequence = h.diskSequence(mount.Device)
+			}
 			mounts[uid] = append(known, mount)
 		}
 	})
+}
+
+// boundDevice returns the block device whose node a mount binds. The node is in memory, and the device is not opened.
+func (h *Host) boundDevice(pid evidence.PID, mount Mount) evidence.Device {
+	if mount.Type != "devtmpfs" && mount.Type != "tmpfs" {
+		return ""
+	}
+	node, _ := cachedStat(h.direct("proc", pid.String(), "root", mount.Point)) // the volume then counts as never seen
+	return node.BlockDevice
 }
 
 // MountTable reads the mounts that a task can reach. It is empty if the task has ended.
@@ -95,13 +133,21 @@ func (h *Host) MountTable(ctx context.Context, task Task) ([]Mount, error) {
 	})
 }
 
-// ConfiguredMountPoints lists the mount points in the host's fstab.
+// ConfiguredMountPoints lists the mount points in the host's fstab and in its administrator's systemd mount units.
 func (h *Host) ConfiguredMountPoints(ctx context.Context) ([]string, error) {
 	return guarded(ctx, h.files, "/etc/fstab", func() (points []string, err error) {
 		fstab, err := h.readFile("/etc/fstab")
 		for line := range strings.Lines(string(fstab)) {
 			if fields := strings.Fields(line); len(fields) > 1 && !strings.HasPrefix(fields[0], "#") {
 				points = append(points, filepath.Clean(fields[1]))
+			}
+		}
+		// A mount unit is named after its mount point. One that is missed only leaves a verdict unknown.
+		directory, _ := h.Resolve("/etc/systemd/system")
+		units, _ := names(directory)
+		for _, name := range units {
+			if escaped, isMount := strings.CutSuffix(name, ".mount"); isMount {
+				points = append(points, unit.UnitNamePathUnescape(escaped))
 			}
 		}
 		return points, unlessGone(err)

@@ -61,7 +61,7 @@ func (h *Host) ociStateRoot(shim evidence.PID, arguments []string, id evidence.C
 		}
 		return "", nil
 	}
-	// The shim works in its sandbox's bundle, beside those of the containers, in a folder named after containerd's namespace.
+	// The shim works in its sandbox's bundle, beside those of the containers, in a directory named after containerd's namespace.
 	sandboxBundle, err := os.Readlink(h.direct("proc", shim.String(), "cwd"))
 	if err != nil {
 		return "", unlessGone(err)

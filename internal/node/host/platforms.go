@@ -92,7 +92,7 @@ func isKubeletCommand(command string) bool {
 	return slices.ContainsFunc(platforms, func(p platform) bool { return slices.Contains(p.commands, command) })
 }
 
-// runtimeUnitFor guesses the unit behind a socket that nobody answers on.
+// runtimeUnitFor guesses the unit behind a socket that nothing listens on.
 func (p platform) runtimeUnitFor(socket, kubeletUnit string) string {
 	socket = strings.Replace(filepath.Clean(socket), "/var/run/", "/run/", 1)
 	switch {

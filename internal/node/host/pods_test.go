@@ -144,7 +144,8 @@ func TestHelpers(t *testing.T) {
 		tree{
 			"/proc/50/environ":        "CNI_COMMAND=DEL\x00TOKEN=secret\x00CNI_PATH=/opt/cni/bin\x00CNI_CONTAINERID=" + sandboxID + "\x00",
 			"/opt/cni/bin/host-local": "",
-			"/proc/60/cwd":            "-> /run/containerd/io.containerd.runtime.v2.task/k8s.io/" + appID + "/rootfs",
+			"/proc/60/exe":            "-> /run/containerd/io.containerd.runtime.v2.task/k8s.io/" + appID + "/rootfs/backup",
+			"/proc/60/fdinfo/3":       "pos:\t0\nflags:\t01\nmnt_id:\t1\n",
 			"/proc/60/fd/3":           "-> " + podFolder + "/volumes/kubernetes.io~empty-dir/cache/log (deleted)",
 			"/proc/800/fd/3":          "-> " + podFolder + "/volumes/kubernetes.io~empty-dir/cache/x",
 		}).host(t)
@@ -156,7 +157,7 @@ func TestHelpers(t *testing.T) {
 		Shims: []evidence.Shim{{Thread: sleeping(40, "containerd-shim"), Children: []evidence.Thread{sleeping(41, "app")}}},
 		CNI:   []evidence.CNICall{{Verb: "DEL", Plugin: sleeping(51, "host-local"), Chain: []evidence.Thread{sleeping(50, "bridge"), sleeping(51, "host-local"), sleeping(52, "sleep")}}},
 		Holders: []evidence.Holder{
-			{Thread: sleeping(60, "backup"), Through: "working directory", Rootfs: evidence.ContainerID(appID)},
+			{Thread: sleeping(60, "backup"), Through: "executable", Rootfs: evidence.ContainerID(appID)},
 			{Thread: sleeping(60, "backup"), Through: "open file", Volume: "cache"},
 		},
 	}}, got, err)

@@ -16,7 +16,7 @@ const (
 // errBlocked marks a read that did not return in time.
 var errBlocked = errors.New("blocked")
 
-// A pool runs reads that the kernel may never let return. Each such read costs
+// A pool runs reads that may block in the kernel forever. Each such read costs
 // a thread, so there is at most one for each key, and poolSize in all.
 type pool struct {
 	mu       sync.Mutex

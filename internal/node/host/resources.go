@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,6 +20,8 @@ type ResourceQuery struct {
 	// Daemons are the kubelet and the runtime. Shims have the runtime's cgroup, or one of their own.
 	Daemons, Shims []evidence.PID
 	Silent         evidence.SystemdPart
+	// Errors are what the daemons have logged about the overdue pods.
+	Errors []string
 }
 
 // headroom is how many tasks or files a call to the OCI runtime needs, at the least.
@@ -36,46 +37,6 @@ func (h *Host) Resources(ctx context.Context, query ResourceQuery) (*evidence.Re
 	found.Silent, silentErr = h.behindSystemd(ctx, query.Silent)
 	found.Filesystems, filesystemsErr = h.unwritable(ctx, query)
 	return &found, cmp.Or(filesystemsErr, limitsErr, pressureErr, silentErr)
-}
-
-// unwritable checks /run, the kubelet's folder, and wherever the daemons have files open for writing, which finds the
-// runtime's root on any platform.
-func (h *Host) unwritable(ctx context.Context, query ResourceQuery) (found []evidence.UnwritableFilesystem, failure error) {
-	var mounts []Mount
-	if err := scanMounts(h.direct("proc", "1", "mountinfo"), func(mount Mount) { mounts = append(mounts, mount) }); err != nil {
-		return nil, unlessGone(err)
-	}
-	kubeletRoot, failure := h.Canonical(ctx, query.KubeletRoot)
-	paths := []string{"/run", filepath.Join(kubeletRoot, "pods")}
-	for _, pid := range query.Daemons {
-		task := Task{Thread: evidence.Thread{PID: pid, TID: pid}, Root: "/", folder: h.direct("proc", pid.String())}
-		handles, err := readOfTask(ctx, h, task, "open files", func() ([]Handle, error) { return openFiles(task) })
-		failure = cmp.Or(failure, err)
-		for _, handle := range handles {
-			written := handle.Through == evidence.HoldOpenFile && handle.Writes && !handle.Deleted
-			if _, _, inVolume := volumeAt(handle.Path); written && !inVolume {
-				paths = append(paths, handle.Path)
-			}
-		}
-	}
-	checked := map[evidence.Device]bool{}
-	for _, path := range paths {
-		mount := MountOver(path, mounts)
-		if mount == nil || checked[mount.Device] || (mount.Device.Anonymous() && mount.Type != "tmpfs" && mount.Type != "btrfs") {
-			continue
-		}
-		checked[mount.Device] = true
-		problem, err := guarded(ctx, h.files, "the free space of "+mount.Point, func() (evidence.FilesystemProblem, error) {
-			return spaceProblem(h.direct(mount.Point))
-		})
-		if failure = cmp.Or(failure, unlessGone(err)); !mount.Writable {
-			problem = evidence.ReadOnly
-		}
-		if problem != "" {
-			found = append(found, evidence.UnwritableFilesystem{Point: mount.Point, Source: mount.Source, Problem: problem})
-		}
-	}
-	return found, failure
 }
 
 func (h *Host) pressure() (evidence.Pressure, error) {

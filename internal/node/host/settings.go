@@ -97,7 +97,7 @@ func (h *Host) readSettings(p platform, flags string) (s settings, complete bool
 }
 
 // readAll returns the text of each file that matches. A pattern may have wildcards in its last element. The error is
-// that of the first file or folder which is there and could not be read.
+// that of the first file or directory which is there and could not be read.
 func (h *Host) readAll(patterns ...string) (texts []string, failure error) {
 	for _, pattern := range values.Filter(patterns, func(pattern string) bool { return pattern != "" }) {
 		paths, err := h.matching(pattern)

@@ -10,11 +10,12 @@ import (
 // A snapshot is what one pass has read of the node's processes. Each part is read when a reader first asks for it, and
 // all later readers share it, so they must not change what they get.
 type snapshot struct {
-	table      memo[struct{}, []task]
-	files      memo[evidence.PID, descriptorTable]
-	maps       memo[evidence.PID, []Handle]
-	arguments  memo[evidence.PID, []string]
-	memoryLock memo[evidence.PID, struct{}]
+	table       memo[struct{}, []task]
+	files       memo[evidence.PID, descriptorTable]
+	maps        memo[evidence.PID, []Handle]
+	arguments   memo[evidence.PID, []string]
+	memoryLock  memo[evidence.PID, struct{}]
+	mountPoints memo[struct{}, map[string]lookupCost]
 }
 
 // DropSnapshot discards what has been read of the processes. Call it before a pass, and after one to free the memory.

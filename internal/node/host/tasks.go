@@ -172,7 +172,7 @@ func (h *Host) bootTime() time.Time {
 	return time.Now().Add(-uptime).Round(10 * time.Millisecond)
 }
 
-// pids lists the numbered entries of /proc, or of a task folder in it.
+// pids lists the numbered entries of /proc, or of a task directory in it.
 func (h *Host) pids(elements ...string) ([]evidence.PID, error) {
 	entries, err := names(h.direct(elements...))
 	var pids []evidence.PID

@@ -1,15 +1,10 @@
 package host
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/values"
@@ -26,6 +21,8 @@ const (
 	cephStorage
 	fuseStorage
 )
+
+func (k storageKind) remote() bool { return k == nfsStorage || k == smbStorage || k == cephStorage }
 
 func storageKindOf(filesystemType string) storageKind {
 	switch {
@@ -60,87 +57,122 @@ func storageKindBehind(wchan string) storageKind {
 	return unknownStorage
 }
 
-// awaitedBy finds the filesystem on which a thread is blocked. The system call that it is in names one. Failing that,
-// the kernel function narrows the choice among its mounts, and only a single candidate is an answer.
-func (r *storageReader) awaitedBy(ctx context.Context, thread evidence.Thread) (evidence.Storage, bool) {
-	task := Task{Thread: thread, Root: "/", folder: r.direct("proc", thread.TID.String())}
-	mounts, err := r.MountTable(ctx, task)
-	r.note(err)
-	if len(mounts) == 0 { // a thread inside exit has let go of its mount namespace
-		mounts = r.hostMounts()
+// blockedCall is a thread that waits in the kernel, with what its system call works on.
+type blockedCall struct {
+	Task
+	operand
+}
+
+func (r *storageReader) callOf(ctx context.Context, thread evidence.Thread) blockedCall {
+	task := r.taskOf(thread)
+	// Seccomp or a security module may forbid this read, and it only makes the answer more precise.
+	operand, _ := r.operandOf(ctx, task)
+	return blockedCall{task, operand}
+}
+
+// mountsOf reads each mount namespace once.
+func (r *storageReader) mountsOf(ctx context.Context, task Task) []Mount {
+	namespace, _ := os.Readlink(task.file("ns/mnt"))
+	mounts, known := r.tables[namespace]
+	if !known || namespace == "" {
+		var err error
+		mounts, err = r.MountTable(ctx, task)
+		r.note(err)
+		r.tables[namespace] = mounts
 	}
-	kind := storageKindBehind(thread.Wchan)
-	candidates := values.Filter(mounts, func(m Mount) bool {
+	if len(mounts) == 0 { // a thread inside exit has released its mount namespace
+		return r.hostMounts()
+	}
+	return mounts
+}
+
+// awaitedBy finds the storage on which a thread is blocked. The system call that it is in names one. Failing that,
+// the kernel function narrows the choice among its mounts and open devices, and only a single candidate is an answer.
+func (r *storageReader) awaitedBy(ctx context.Context, call blockedCall) (evidence.Storage, bool) {
+	mounts, kind := r.mountsOf(ctx, call.Task), storageKindBehind(call.Wchan)
+	fits := func(m Mount) bool {
 		holdsData := storageKindOf(m.Type) != localStorage || !m.Device.Anonymous() || m.Type == "btrfs"
 		return holdsData && (kind == unknownStorage || kind == storageKindOf(m.Type))
-	})
-	// Seccomp or a security module may forbid this read, and it only sharpens the answer.
-	called, _ := readOfTask(ctx, r.Host, task, "system call", func() (evidence.MountID, error) { return mountInCall(task, mounts) })
-	named := values.Filter(candidates, func(m Mount) bool { return m.ID == called })
-	if len(named) > 0 {
-		candidates = named
-	} else if (evidence.Wait{Thread: thread}).Frozen() {
+	}
+	if named := r.namedBy(ctx, call, mounts); named != nil && fits(*named) {
+		return r.describe(ctx, *named), true
+	}
+	if (evidence.Wait{Thread: call.Thread}).Frozen() {
 		return evidence.Storage{}, false // fork and exit wait in the same function, while a task changes its cgroup
 	}
-	all := map[evidence.Device]evidence.Storage{}
-	for _, mount := range candidates {
-		all[mount.Device] = r.describe(ctx, mount)
+	candidates := r.describeAll(ctx, values.Filter(slices.Concat(mounts, r.rawDevices(ctx, call.Task, mounts)), fits))
+	if len(candidates) == 1 && kind != unknownStorage {
+		return candidates[0], true
 	}
-	found := slices.Collect(maps.Values(all))
-	if len(found) > 1 || (kind == unknownStorage && len(named) == 0) {
-		found = values.Filter(found, evidence.Storage.Troubled)
+	return onlyOneInTrouble(candidates)
+}
+
+func (r *storageReader) namedBy(ctx context.Context, call blockedCall, mounts []Mount) *Mount {
+	switch {
+	case call.descriptor != "":
+		if file := r.localFile(ctx, call); file.BlockDevice != "" {
+			return new(rawDevice(file.BlockDevice))
+		}
+		return values.Find(mounts, func(m Mount) bool { return m.ID == call.mount })
+	case call.path != "":
+		return MountOver(call.path, mounts)
+	}
+	return values.Find(mounts, func(m Mount) bool { return m.Device == call.device })
+}
+
+// localFile identifies the file of a call's descriptor. It returns zero for a file that is not on a local filesystem.
+func (r *storageReader) localFile(ctx context.Context, call blockedCall) File {
+	if !statCannotBlock(r.mountsOf(ctx, call.Task), call.mount) {
+		return File{}
+	}
+	file, _ := readOfTask(ctx, r.Host, call.Task, "device of a file", func() (File, error) { return cachedStat(call.descriptor) })
+	return file
+}
+
+// statCannotBlock allows only filesystems that serve attributes from memory. SMB and 9p may ask their server even for a cachedStat.
+func statCannotBlock(mounts []Mount, id evidence.MountID) bool {
+	return slices.ContainsFunc(mounts, func(m Mount) bool {
+		return m.ID == id && slices.Contains([]string{"devtmpfs", "tmpfs", "overlay", "ext4", "xfs", "btrfs"}, m.Type)
+	})
+}
+
+func rawDevice(device evidence.Device) Mount {
+	return Mount{Type: evidence.RawBlock, MountOrigin: evidence.MountOrigin{Device: device}}
+}
+
+// rawDevices lists the block devices that a thread has open. Asynchronous I/O names none in the call that waits.
+func (r *storageReader) rawDevices(ctx context.Context, task Task, mounts []Mount) []Mount {
+	handles, _ := r.OpenFiles(ctx, task)
+	handles = values.Filter(handles, func(h Handle) bool { return h.Through == evidence.HoldOpenFile && statCannotBlock(mounts, h.Mount) })
+	devices, _ := readOfTask(ctx, r.Host, task, "open devices", func() (devices []Mount, _ error) {
+		for _, handle := range handles {
+			if file, _ := cachedStat(task.file(handle.link)); file.BlockDevice != "" {
+				devices = append(devices, rawDevice(file.BlockDevice))
+			}
+		}
+		return devices, nil
+	})
+	return devices
+}
+
+func (r *storageReader) describeAll(ctx context.Context, mounts []Mount) (all []evidence.Storage) {
+	listed := map[evidence.Device]bool{}
+	for _, mount := range mounts {
+		if !listed[mount.Device] {
+			all, listed[mount.Device] = append(all, r.describe(ctx, mount)), true
+		}
+	}
+	return all
+}
+
+// onlyOneInTrouble prefers storage that has failed to storage that may only be busy.
+func onlyOneInTrouble(candidates []evidence.Storage) (evidence.Storage, bool) {
+	found := values.Filter(candidates, evidence.Storage.Failed)
+	if len(found) == 0 {
+		found = values.Filter(candidates, evidence.Storage.Troubled)
 	}
 	if len(found) != 1 {
 		return evidence.Storage{}, false
 	}
 	return found[0], true
-}
-
-// mountInCall goes by the arguments, which calls on files take in the same three ways on every architecture: a
-// descriptor, a path, or a folder's descriptor and a path.
-func mountInCall(task Task, mounts []Mount) (evidence.MountID, error) {
-	const (
-		workingDirectory = -100 // AT_FDCWD
-		descriptorLimit  = 1 << 20
-	)
-	call, err := os.ReadFile(filepath.Join(task.folder, "syscall"))
-	if err != nil {
-		return 0, err
-	}
-	var number int
-	var first, second uint64
-	if _, err := fmt.Sscanf(string(call), "%d %v %v", &number, &first, &second); err != nil || number < 0 {
-		return 0, err
-	}
-	address := first
-	switch {
-	case int32(first) == workingDirectory:
-		address = second
-	case first < descriptorLimit:
-		info, err := readDescriptor(filepath.Join(task.folder, "fdinfo", strconv.FormatUint(first, 10)))
-		return info.mount, err
-	}
-	path, err := pathInMemory(task, address)
-	if err == nil && !filepath.IsAbs(path) {
-		var folder string
-		folder, err = os.Readlink(filepath.Join(task.folder, "cwd"))
-		path = filepath.Join(folder, path)
-	}
-	return values.OrZero(MountOver(filepath.Clean(path), mounts)).ID, err
-}
-
-// pathInMemory reads the path that a blocked call was given. Only the mount in which it lies is kept.
-func pathInMemory(task Task, address uint64) (string, error) {
-	memory, err := os.Open(filepath.Join(task.folder, "mem"))
-	if err != nil {
-		return "", err
-	}
-	defer memory.Close()
-	buffer := make([]byte, 512)
-	length, err := memory.ReadAt(buffer, int64(address))
-	if length == 0 {
-		return "", err
-	}
-	path, _, _ := bytes.Cut(buffer[:length], []byte{0})
-	return string(path), nil
 }

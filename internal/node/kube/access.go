@@ -37,7 +37,7 @@ func (c *Client) Permissions() []Permission {
 	}
 	return []Permission{
 		needed(on{Verb: "list", Resource: "pods"}, "find terminating pods"),
-		needed(on{Verb: "watch", Resource: "pods"}, "follow deletions"),
+		needed(on{Verb: "watch", Resource: "pods"}, "watch for deletions"),
 		needed(on{Verb: "get", Resource: "pods"}, "confirm that a pod is gone"),
 		needed(on{Verb: "patch", Resource: "pods", Subresource: "status"}, "write the condition"),
 		needed(on{Verb: "create", Resource: "events", Group: "events.k8s.io"}, "write the Event"),
@@ -46,9 +46,9 @@ func (c *Client) Permissions() []Permission {
 		needed(on{Verb: "get", Resource: "nodes", Name: c.node}, "read the Node's Ready condition"),
 		needed(lease, "read the kubelet's heartbeat"),
 		optional(on{Verb: "get", Resource: "persistentvolumeclaims"}, "find a stuck pod's volumes"),
-		optional(on{Verb: "get", Resource: "persistentvolumes"}, "learn where such a volume lies on the node"),
+		optional(on{Verb: "get", Resource: "persistentvolumes"}, "locate those volumes on the node"),
 		optional(report("list", "", c.node), "read its NodeReport"),
-		optional(report("watch", "", c.node), "see a request for a fresh look"),
+		optional(report("watch", "", c.node), "see refresh requests"),
 		optional(report("create", "", ""), "create its NodeReport"),
 		optional(report("patch", "status", c.node), "write its NodeReport"),
 	}

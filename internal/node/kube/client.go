@@ -38,7 +38,7 @@ func NewClient(config *rest.Config, node string) (*Client, error) {
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.UserAgent = "pastgrace/" + version.Version()
-	config.QPS = -1 // reads are few by design, and the reporter paces the writes
+	config.QPS = -1 // reads are few by design, and the reporter rate-limits the writes
 	config.Wrap(c.link.observe)
 	var err error
 	if c.rest, err = rest.RESTClientFor(config); err != nil {

@@ -26,8 +26,8 @@ const (
 	namespacesPerPass = 8
 	eventsPerPage     = "500"
 	pagesPerList      = 4
-	// longestEventsPause bounds the backoff from a list that fails.
-	longestEventsPause = 10 * time.Minute
+	// maxEventsBackoff bounds the backoff from a list that fails.
+	maxEventsBackoff = 10 * time.Minute
 )
 
 // EventReader reads the kubelet's Events about stuck pods.
@@ -55,18 +55,18 @@ func NewEventReader(client *Client) *EventReader {
 }
 
 // Read returns the pods' Events, with one list for all the pods of a namespace. A pod is left out while its namespace
-// has to wait for a later pass, or cannot be listed whole: an Event that is missing can turn the meaning of another.
+// has to wait for a later pass, or cannot be listed in full: a missing Event can change the meaning of another.
 func (r *EventReader) Read(ctx context.Context, pods []evidence.Pod) (map[types.UID][]evidence.Message, error) {
 	byNamespace := map[string][]evidence.Pod{}
 	for _, pod := range pods {
 		byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], pod)
 	}
 	// A failure is kept for a while after its pods, or each new pod would start the backoff anew.
-	maps.DeleteFunc(r.failed, func(_ string, f failedList) bool { return time.Since(f.retry) > longestEventsPause })
+	maps.DeleteFunc(r.failed, func(_ string, f failedList) bool { return time.Since(f.retry) > maxEventsBackoff })
 	for _, namespace := range r.due(byNamespace) {
 		if err := r.list(ctx, namespace, byNamespace[namespace]); err != nil {
 			r.backOff(namespace, err)
-			break // one failure a pass is load enough
+			break // stop after one failure, to limit the load on the API server
 		}
 		delete(r.failed, namespace)
 	}
@@ -102,7 +102,7 @@ func (r *EventReader) due(byNamespace map[string][]evidence.Pod) []string {
 }
 
 func (r *EventReader) backOff(namespace string, err error) {
-	pause := min(max(2*r.failed[namespace].pause, eventsLifetime/2), longestEventsPause)
+	pause := min(max(2*r.failed[namespace].pause, eventsLifetime/2), maxEventsBackoff)
 	err = fmt.Errorf("cannot list the kubelet's Events in namespace %s: %w", namespace, err)
 	r.failed[namespace] = failedList{err, pause, time.Now().Add(wait.Jitter(pause, 0.5))}
 }

@@ -38,7 +38,7 @@ func TestAFailingEventsListIsNoOutageAndIsTriedLessAndLess(t *testing.T) {
 		}
 
 		server.status, server.object = http.StatusOK, pulling("")
-		time.Sleep(2 * longestEventsPause)
+		time.Sleep(2 * maxEventsBackoff)
 		if events, err := reader.Read(t.Context(), stuckPods); err != nil || len(events["uid-db"]) != 1 {
 			t.Errorf("got %v and %v", events, err)
 		}

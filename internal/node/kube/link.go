@@ -12,7 +12,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// link learns whether the API server is there, and what time it has.
+// link tracks whether the API server is reachable, and its clock skew.
 type link struct {
 	mu    sync.Mutex
 	state evidence.API
@@ -21,9 +21,9 @@ type link struct {
 	forbidden time.Time
 }
 
-// tellsReachability is true of the list and the watch of the node's pods, and of its Lease. Anything else can fail by
+// showsReachability is true of the list and the watch of the node's pods, and of its Lease. Anything else can fail by
 // itself: a write in one pod's webhook, or a list of Events that is too much for etcd.
-func tellsReachability(request *http.Request) bool {
+func showsReachability(request *http.Request) bool {
 	path := request.URL.Path
 	return request.Method == http.MethodGet && (strings.HasSuffix(path, "/api/v1/pods") || strings.Contains(path, leasesAPI))
 }
@@ -39,7 +39,7 @@ func (l *link) observe(next http.RoundTripper) http.RoundTripper {
 		if err == nil && response.StatusCode == http.StatusForbidden {
 			l.recordForbidden()
 		}
-		if !tellsReachability(request) {
+		if !showsReachability(request) {
 			return response, err
 		}
 		if !errors.Is(request.Context().Err(), context.Canceled) {
@@ -61,7 +61,7 @@ func (l *link) record(sent time.Time, response *http.Response, err error) {
 	case err != nil:
 		s.Outage = text.Excerpt(err.Error())
 	case response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests:
-		s.Outage = "it answers " + text.Excerpt(response.Status)
+		s.Outage = "it returns " + text.Excerpt(response.Status)
 	default:
 		l.learnSkew(sent, response)
 	}

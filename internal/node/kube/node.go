@@ -39,7 +39,7 @@ func (r *NodeReader) Heartbeat(ctx context.Context) (evidence.API, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var err error
-	if !r.leaseStillTells() {
+	if !r.leaseIsCurrent() {
 		err = r.readLease(ctx)
 	}
 	server := r.client.link.current()
@@ -53,8 +53,8 @@ func (r *NodeReader) Heartbeat(ctx context.Context) (evidence.API, error) {
 	return server, err
 }
 
-// leaseStillTells reports whether reading the Lease again could not show it lapsed.
-func (r *NodeReader) leaseStillTells() bool {
+// leaseIsCurrent reports whether reading the Lease again could not show it lapsed.
+func (r *NodeReader) leaseIsCurrent() bool {
 	const retryMissing = 10 * time.Second
 	switch {
 	case !r.client.link.current().Reached:

@@ -17,7 +17,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
 )
 
-// Pod is the little that is kept of a pod. Its environment, which can hold
+// Pod is the subset of a pod that the agent keeps. Its environment, which can hold
 // Secrets, is dropped as it arrives. Times are on the API server's clock.
 type Pod struct {
 	metav1.ObjectMeta
@@ -41,11 +41,12 @@ func newPod(pod *corev1.Pod) *Pod {
 		},
 		facts: evidence.Pod{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Phase: pod.Status.Phase,
-			Presence: evidence.Living, HostNetwork: pod.Spec.HostNetwork, VolumeClaims: lifecycle.ClaimsOf(pod),
+			Presence: evidence.Living, HostNetwork: pod.Spec.HostNetwork, HostPID: pod.Spec.HostPID, VolumeClaims: lifecycle.ClaimsOf(pod),
+			Workload: lifecycle.WorkloadOf(&pod.ObjectMeta),
 		},
 	}
 	if !p.Terminating() {
-		// A pod that goes during a gap in the watch is never seen terminating, and what it leaves is sought by these.
+		// A pod that is deleted during a gap in the watch is never seen terminating, and what it leaves is searched for by these.
 		p.facts.Hostname, p.facts.Created = hostname(pod), pod.CreationTimestamp.Time
 		p.facts.RuntimeClass, p.facts.Started = ptr.Deref(pod.Spec.RuntimeClassName, ""), started(pod)
 		addVolumes(&p.facts, pod)
@@ -77,6 +78,7 @@ func terminatingPod(pod *corev1.Pod) evidence.Pod {
 		Finalizers:         lifecycle.FinalizersOf(&pod.ObjectMeta),
 		Started:            started(pod),
 		HostNetwork:        pod.Spec.HostNetwork,
+		HostPID:            pod.Spec.HostPID,
 		HasClaims:          len(pod.Spec.ResourceClaims) > 0,
 		RuntimeClass:       ptr.Deref(pod.Spec.RuntimeClassName, ""),
 		Hostname:           hostname(pod),

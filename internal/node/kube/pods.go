@@ -191,7 +191,7 @@ func (p *Pods) AnyTerminating() bool {
 }
 
 // Terminating returns the pods that are being deleted, on the node's clock, and
-// whether the list is whole.
+// whether the list is complete.
 func (p *Pods) Terminating() (pods []evidence.Pod, listed bool) {
 	skew := p.client.link.current().Skew
 	p.mu.Lock()

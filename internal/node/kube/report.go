@@ -31,12 +31,12 @@ type ReportHandler interface {
 
 // Each of these times is stretched by up to as much again, so that a fleet drifts apart.
 const (
-	reportWatchLasts = 30 * time.Minute
-	reportListLasts  = 15 * time.Second
-	// longestRelistPause is the reflector's, so that this watch comes back after an outage as that of the pods does.
-	longestRelistPause = 30 * time.Second
-	// askAgainAfter is the pause after a refusal, which may be meant to last.
-	askAgainAfter = 3 * time.Minute
+	reportWatchTimeout = 30 * time.Minute
+	reportListTimeout  = 15 * time.Second
+	// maxRelistBackoff is the reflector's, so that this watch comes back after an outage as that of the pods does.
+	maxRelistBackoff = 30 * time.Second
+	// retryAfterRefusal is the pause after a refusal, which may be meant to last.
+	retryAfterRefusal = 3 * time.Minute
 )
 
 // WatchReport follows the node's own report until ctx ends. It outlasts any outage, and the absence of the CRD.
@@ -45,13 +45,13 @@ func (c *Client) WatchReport(ctx context.Context, handler ReportHandler) {
 	retries := func(longest time.Duration) wait.Backoff {
 		return wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 1, Steps: math.MaxInt, Cap: longest}
 	}
-	afterFailure, afterRefusal := retries(longestRelistPause), retries(askAgainAfter)
+	afterFailure, afterRefusal := retries(maxRelistBackoff), retries(retryAfterRefusal)
 	for ctx.Err() == nil {
 		began := time.Now()
 		err := c.followReport(ctx, handler)
-		// A load balancer may cut every quiet stream after a minute. To back off from that would leave looks unheard.
-		if time.Since(began) > longestRelistPause {
-			afterFailure, afterRefusal = retries(longestRelistPause), retries(askAgainAfter)
+		// A load balancer may cut every quiet stream after a minute. Backing off after that would delay refresh requests.
+		if time.Since(began) > maxRelistBackoff {
+			afterFailure, afterRefusal = retries(maxRelistBackoff), retries(retryAfterRefusal)
 		}
 		backoff := &afterFailure
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
@@ -74,7 +74,7 @@ func (c *Client) ownReport() *rest.Request {
 // followReport lists the report, and watches it until the watch ends.
 func (c *Client) followReport(ctx context.Context, handler ReportHandler) error {
 	// Version 0 is served from the API server's cache rather than from etcd.
-	body, err := c.ownReport().Param("resourceVersion", "0").Timeout(reportListLasts).Do(ctx).Raw()
+	body, err := c.ownReport().Param("resourceVersion", "0").Timeout(reportListTimeout).Do(ctx).Raw()
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,8 @@ func (c *Client) followReport(ctx context.Context, handler ReportHandler) error 
 		return err
 	}
 
-	lasts := wait.Jitter(reportWatchLasts, 1)
-	ctx, cancel := context.WithTimeout(ctx, lasts+reportListLasts)
+	lasts := wait.Jitter(reportWatchTimeout, 1)
+	ctx, cancel := context.WithTimeout(ctx, lasts+reportListTimeout)
 	defer cancel()
 	stream, err := c.ownReport().Param("watch", "true").Param("resourceVersion", list.Metadata.ResourceVersion).
 		Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(int(lasts.Seconds()))).Stream(ctx)
@@ -124,7 +124,7 @@ func readReportEvents(stream io.Reader, handler ReportHandler) error {
 	}
 }
 
-// storedReport leaves the status raw, so that one which cannot be read costs neither the watch nor a look request.
+// storedReport leaves the status raw, so that one which cannot be read breaks neither the watch nor a refresh request.
 type storedReport struct {
 	Metadata struct{ UID types.UID }
 	Spec     api.NodeReportSpec

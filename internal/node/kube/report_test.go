@@ -66,7 +66,7 @@ func TestRightsAreAskedAboutAgainOnlyInDoubt(t *testing.T) {
 		}
 		want("after a refusal", false, all, all)
 		want("at once again", true, all, 0)
-		time.Sleep(askAgainAfter)
+		time.Sleep(retryAfterRefusal)
 		want("while some are missing", true, 0, all)
 	})
 }

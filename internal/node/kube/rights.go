@@ -21,7 +21,7 @@ func NewRights(client *Client) *Rights { return &Rights{client: client} }
 // missing or some request has been forbidden since.
 func (r *Rights) Missing(ctx context.Context) ([]string, error) {
 	inDoubt := len(r.missing) > 0 || r.client.link.lastForbidden().After(r.asked)
-	if due := r.asked.IsZero() || (inDoubt && time.Since(r.asked) >= askAgainAfter); !due {
+	if due := r.asked.IsZero() || (inDoubt && time.Since(r.asked) >= retryAfterRefusal); !due {
 		return r.missing, nil
 	}
 	var missing []string

@@ -14,7 +14,7 @@ const (
 	watchGap = 5 * time.Second
 )
 
-var errWatchLost = errors.New("the watch on the node's pods was lost and is not back yet")
+var errWatchLost = errors.New("the watch on the node's pods was lost and has not been re-established yet")
 
 // watchState tells whether the cached pods are current. After an outage the
 // watch backs off for up to a minute, while other requests already succeed.

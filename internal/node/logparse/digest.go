@@ -45,7 +45,7 @@ type Query struct {
 
 const (
 	lineLimit = 20_000
-	// leastLines are read however old, for the last words of a kubelet that died long ago, or a sign of one that lives.
+	// leastLines are read however old, to find the exit error of a kubelet that stopped long ago, or a line from one that is running.
 	leastLines        = 300
 	continuationLimit = 40
 )
@@ -59,7 +59,7 @@ type Digest struct {
 	caughtUp bool
 	// continuation holds, last first, the rest of a message whose first line is yet to come.
 	continuation     []string
-	kubelet, runtime lastWords
+	kubelet, runtime exitError
 }
 
 // NewDigest returns a digest of no lines.
@@ -80,7 +80,7 @@ func (d *Digest) Add(line Line) (more bool) {
 	if line.From == Kubelet && isKlog(line.Text) && line.At.After(d.journal.KubeletHeard) {
 		d.journal.KubeletHeard = line.At
 	}
-	if d.caughtUp && (d.knowsTheDaemons() || d.lines > leastLines) {
+	if d.caughtUp && (d.hasSeenAllDaemons() || d.lines > leastLines) {
 		return false
 	}
 	if line.From == Runtime {
@@ -92,7 +92,7 @@ func (d *Digest) Add(line Line) (more bool) {
 	return d.lines < lineLimit
 }
 
-func (d *Digest) knowsTheDaemons() bool {
+func (d *Digest) hasSeenAllDaemons() bool {
 	for daemon, pid := range d.query.Live {
 		if pid == 0 || (daemon == Kubelet && !d.journal.HeardSince(d.query.KubeletStarted)) {
 			return false
@@ -101,7 +101,7 @@ func (d *Digest) knowsTheDaemons() bool {
 	return true
 }
 
-// Journal returns what the lines amount to. cut says that the log has older lines which were not offered.
+// Journal returns the result. cut says that the log has older lines which were not offered.
 func (d *Digest) Journal(cut bool) *evidence.Journal {
 	d.journal.Partial = !d.caughtUp && (cut || d.lines >= lineLimit)
 	if found := d.kubelet.found; found.At.After(d.journal.KubeletExit.At) {

@@ -1,4 +1,4 @@
-// Package logparse sorts what the kubelet and the runtime say, in the journal, a file or an Event, by the step that
+// Package logparse classifies the kubelet's and the runtime's messages, from the journal, a file or an Event, by the step that
 // failed. It does no I/O.
 package logparse
 
@@ -13,7 +13,7 @@ import (
 )
 
 // failurePhrases maps the daemons' wording, in lower case, to the step that
-// failed. A phrase only sorts a line; whether that step is the one that waits
+// failed. A phrase only classifies a line; whether that step is the one that waits
 // is decided from state. An ellipsis stands for any text.
 var failurePhrases = []struct {
 	topic   evidence.Topic
@@ -32,7 +32,7 @@ var failurePhrases = []struct {
 	{evidence.TopicStopSandbox, []string{"killpodsandboxerror", "stoppodsandbox from runtime service failed"}},
 	{evidence.TopicReap, []string{"failed to handle container taskexit event", "failed to handle sandbox taskexit event"}},
 	{evidence.TopicDevices, []string{"unprepare dynamic resources", "nodeunprepareresources", "get grpc client for dra driver"}},
-	// The same operations log their success, in all but the same words.
+	// The same operations log their success, in almost the same words.
 	{evidence.TopicVolume, []string{
 		"unmountvolume… failed for volume", "unmountvolume failed", "unmapvolume… failed for volume", "error cleaning subpath mounts",
 	}},
@@ -55,7 +55,7 @@ var (
 		`context deadline exceeded|the server has (?:asked for|received too many))`)
 )
 
-// ParseFailure sorts one of the daemons' messages, with the error that it
+// ParseFailure classifies one of the daemons' messages, with the error that it
 // carries, if any. It reports false for a message that no rule reads: those are
 // never kept, since the kubelet can log a container's whole specification.
 func ParseFailure(at time.Time, message, cause string) (evidence.Message, bool) {

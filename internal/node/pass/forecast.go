@@ -11,7 +11,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
 )
 
-// Surveyor reads what lies beneath the pods that are not being deleted. With no suspects it takes all.
+// Surveyor reads what is beneath the pods that are not being deleted. With no suspects it takes all.
 type Surveyor interface {
 	Survey(ctx context.Context, suspects []types.UID) evidence.Sample
 }

@@ -1,4 +1,4 @@
-// Package pass is one look at a node, from its sources to its findings. The agent makes one after another, and check
+// Package pass is one scan of a node, from its sources to its findings. The agent makes one after another, and check
 // makes two.
 package pass
 
@@ -41,15 +41,15 @@ func (s *Series) Evidence() evidence.Evidence { return s.evidence }
 // Forget makes the next pass the first.
 func (s *Series) Forget() { s.evidence.Current, s.history = evidence.Sample{}, evidence.History{} }
 
-// Plan says how closely to look, given what a quick sample shows.
-type Plan func(quick diagnosis.Report) Closeness
+// Plan says how deeply to scan, given what a quick sample shows.
+type Plan func(quick diagnosis.Report) Coverage
 
-// Closeness is which pods get a thorough look.
-type Closeness int
+// Coverage is which pods get a thorough scan.
+type Coverage int
 
 // The choices of a plan.
 const (
-	QuickOnly Closeness = iota
+	QuickOnly Coverage = iota
 	OverduePods
 	// AllPods gives the verdict of a pod that is not stuck all its sources too.
 	AllPods
@@ -60,16 +60,16 @@ func (s *Series) Next(ctx context.Context, plan Plan) diagnosis.Report {
 	e := &s.evidence
 	e.Earlier, e.History, e.Current = e.Current, s.history, s.collector.Sample(ctx)
 	report := diagnosis.Diagnose(*e)
-	if closeness := plan(report); closeness != QuickOnly {
-		report = s.deepen(ctx, closeness, report.Overdue)
+	if coverage := plan(report); coverage != QuickOnly {
+		report = s.deepen(ctx, coverage, report.Overdue)
 	}
 	s.history = report.History
 	return report
 }
 
-func (s *Series) deepen(ctx context.Context, closeness Closeness, overdue map[types.UID]diagnosis.Inquiry) diagnosis.Report {
+func (s *Series) deepen(ctx context.Context, coverage Coverage, overdue map[types.UID]diagnosis.Inquiry) diagnosis.Report {
 	e, asked := &s.evidence, maps.Clone(overdue)
-	if closeness == AllPods {
+	if coverage == AllPods {
 		for _, pod := range e.Current.Pods {
 			asked[pod.UID] = overdue[pod.UID]
 		}
@@ -83,13 +83,13 @@ func (s *Series) deepen(ctx context.Context, closeness Closeness, overdue map[ty
 	return diagnosis.Diagnose(*e)
 }
 
-// Once gathers evidence for a caller that will not look again: two samples, a second apart.
+// Once gathers evidence for a caller that will not scan again: two samples, a second apart.
 func (s *Series) Once(ctx context.Context) (evidence.Evidence, error) {
 	s.evidence.OneShot = true
-	s.Next(ctx, func(diagnosis.Report) Closeness { return QuickOnly })
+	s.Next(ctx, func(diagnosis.Report) Coverage { return QuickOnly })
 	select {
 	case <-time.After(time.Second):
-		s.Next(ctx, func(diagnosis.Report) Closeness { return AllPods })
+		s.Next(ctx, func(diagnosis.Report) Coverage { return AllPods })
 	case <-ctx.Done():
 	}
 	return s.evidence, ctx.Err()

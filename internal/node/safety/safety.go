@@ -2,6 +2,7 @@
 package safety
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,11 +16,11 @@ import (
 type check struct {
 	name  api.CheckName
 	needs []evidence.Source
-	// find, if set, words each instance of the hazard. What it finds counts even if other sources were not seen.
+	// find, if set, describes each instance of the hazard. What it finds counts even if other sources were not seen.
 	find func(*teardown.Pod) []string
-	// doubt, if set, words why the sources cannot tell although they were read.
-	doubt func(*teardown.Pod) []string
-	// clear words what was seen to be absent.
+	// uncertain, if set, describes why the sources cannot tell although they were read.
+	uncertain func(*teardown.Pod) []string
+	// clear describes what was seen to be absent.
 	clear string
 }
 
@@ -43,8 +44,8 @@ func (c check) run(pod *teardown.Pod) (api.CheckResult, []string) {
 	for _, source := range pod.Unseen(c.needs...) {
 		doubts = append(doubts, whyUnseen(pod, source))
 	}
-	if c.doubt != nil {
-		doubts = append(doubts, c.doubt(pod)...)
+	if c.uncertain != nil {
+		doubts = append(doubts, c.uncertain(pod)...)
 	}
 	if len(doubts) > 0 {
 		return api.NotSeen, doubts
@@ -52,9 +53,18 @@ func (c check) run(pod *teardown.Pod) (api.CheckResult, []string) {
 	return api.Clear, []string{c.clear}
 }
 
+var sourceNames = map[evidence.Source]string{
+	api.SourceAPIServer: "the API server", api.SourceCRI: "the container runtime", api.SourceProcesses: "the process table",
+	api.SourceCgroups: "the pod's cgroups", api.SourceMounts: "the mount table", api.SourceKubeletRoot: "the kubelet's directory",
+	api.SourceOpenFiles: "the node's open files",
+}
+
 func whyUnseen(pod *teardown.Pod, source evidence.Source) string {
 	unseen := pod.Current.Unseen
-	fact := "the source " + string(source) + " was not read"
+	fact := "could not read " + cmp.Or(sourceNames[source], string(source))
+	if incomplete := pod.Survivors.Incomplete; source == api.SourceOpenFiles && incomplete != "" {
+		return text.WithError(fact, incomplete)
+	}
 	if i := slices.IndexFunc(unseen, func(u api.Unseen) bool { return u.Source == source }); i >= 0 {
 		return text.WithError(fact, unseen[i].Why)
 	}

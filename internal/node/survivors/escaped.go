@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -16,7 +17,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// containerFile matches the files of a pod's folder that the kubelet binds into each of its containers: the hosts file
+// containerFile matches the files of a pod's directory that the kubelet binds into each of its containers: the hosts file
 // and the termination log. The mounts outlast the files.
 var containerFile = regexp.MustCompile(`/([^/]+)/(?:etc-hosts|containers/[^/]+/[^/]+)(?://deleted)?$`)
 
@@ -38,21 +39,24 @@ func (s *search) findEscaped(ctx context.Context) {
 	s.tieByNamespace(ties)
 	s.tieDescendants(ties)
 	for _, task := range s.tasks {
-		if found, tied := ties[task.PID]; tied && task.PodUID != found.pod.NodeUID() && len(found.pod.Escaped) < shown {
+		if found, tied := ties[task.PID]; tied && task.PodUID != found.pod.NodeUID() && len(found.pod.Escaped) < maxListed {
 			found.pod.Escaped = append(found.pod.Escaped, evidence.Escapee{Thread: s.kernel.Describe(ctx, task), Tie: found.by})
 			delete(ties, task.PID) // once for all its threads
 		}
 	}
 }
 
+// tieByNamespace takes only a file that is mounted in the namespace's own root or /dev. A container that binds its root
+// into the host, as NVIDIA's driver does, spreads copies of those mounts into every namespace, further down.
 func (s *search) tieByNamespace(ties map[evidence.PID]tie) {
+	mayBeContainerFile := func(shape *host.Mount) bool {
+		return strings.Contains(shape.Root, "/etc-hosts") || strings.Contains(shape.Root, "/containers/")
+	}
 	owners := map[host.MountNamespace]*target{}
 	for _, table := range values.Filter(s.mounts.all, func(t *table) bool { return !t.ofHost }) {
-		for _, mount := range table.mounts {
-			if !strings.Contains(mount.Root, "/etc-hosts") && !strings.Contains(mount.Root, "/containers/") {
-				continue
-			}
-			if pod := s.pods[types.UID(text.Submatch(containerFile, mount.Root))]; pod != nil {
+		for mount, parent := range table.matching(mayBeContainerFile) {
+			pod := s.pods[types.UID(text.Submatch(containerFile, mount.Root))]
+			if pod != nil && (parent == noParent || slices.Contains([]string{"/", "/dev"}, table.mount(parent).Point)) {
 				owners[table.first.Namespace] = pod
 			}
 		}
@@ -64,7 +68,7 @@ func (s *search) tieByNamespace(ties map[evidence.PID]tie) {
 	}
 }
 
-// tieToShims goes by what a shim's child is, whatever it calls itself. A call to the OCI runtime stays in the shim's
+// tieToShims classifies a shim's child by its cgroup and namespace, not its name. A call to the OCI runtime stays in the shim's
 // cgroup and mount namespace, and the shim adopts the orphans of its containers.
 func (s *search) tieToShims(ties map[evidence.PID]tie) {
 	owners, shims := map[evidence.PID]*target{}, map[evidence.PID]host.Task{}
@@ -88,7 +92,7 @@ func (s *search) tieDescendants(ties map[evidence.PID]tie) {
 	children := map[evidence.PID][]evidence.PID{}
 	for _, task := range s.tasks {
 		children[task.Parent] = append(children[task.Parent], task.PID)
-		// conmon lies in the pod's cgroup, and its calls to the OCI runtime are no part of the pod.
+		// conmon is in the pod's cgroup, and its calls to the OCI runtime are no part of the pod.
 		if pod := s.pods[task.PodUID]; pod != nil && !pod.hasShim(task.PID) && ties[task.PID].pod == nil {
 			ties[task.PID] = tie{pod, evidence.TieParent}
 		}
@@ -124,26 +128,32 @@ func (s *search) tieByLaunch(ctx context.Context, ties map[evidence.PID]tie) {
 			continue
 		}
 		launch, err := s.kernel.Launch(ctx, task)
-		s.note(err)
-		if namesakes := byHostname[launch.PodHostname]; task.PodUID == "" && len(namesakes) > 0 {
+		s.noteLaunchOf(ctx, task, err)
+		if sameHostname := byHostname[launch.PodHostname]; task.PodUID == "" && len(sameHostname) > 0 {
 			// An earlier pod of a StatefulSet had the same name.
 			started := s.kernel.Describe(ctx, task).Started
-			if pod := values.Find(namesakes, func(t *target) bool { return started.IsZero() || started.After(t.Created) }); pod != nil {
+			if pod := values.Find(sameHostname, func(t *target) bool { return mayBeYounger(started, t) }); pod != nil {
 				ties[task.PID] = tie{*pod, evidence.TieEnvironment}
 			}
 		}
 		for _, id := range launch.Containers {
 			if pod := bySandbox[id]; pod != nil && hostKernelShims.Has(launch.Program) {
 				onHostKernel.Insert(pod)
-			} else if pod != nil && len(pod.Machine) < shown && task.In(pod.Machine) == nil {
+			} else if pod != nil && len(pod.Machine) < maxListed && task.In(pod.Machine) == nil {
 				pod.Machine = append(pod.Machine, s.kernel.Describe(ctx, task))
 			}
 		}
 	}
 	// CRI-O also runs gVisor under conmon, but only by a handler of that name.
 	for pod := range onHostKernel {
-		if !slices.ContainsFunc(pod.Sandboxes, func(s evidence.Sandbox) bool { return s.Handler != "" }) && pod.RuntimeClass == "" {
+		if !slices.ContainsFunc(pod.Sandboxes, hasHandler) && pod.RuntimeClass == "" {
 			pod.Machine = nil
 		}
 	}
+}
+
+func hasHandler(sandbox evidence.Sandbox) bool { return sandbox.Handler != "" }
+
+func mayBeYounger(started time.Time, pod *target) bool {
+	return started.IsZero() || started.After(pod.Created)
 }

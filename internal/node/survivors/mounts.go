@@ -2,86 +2,84 @@ package survivors
 
 import (
 	"context"
-	"path"
-	"regexp"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/node/host"
 )
 
-// blockMapping matches where the kubelet and CSI drivers bind a raw device for a pod.
-var blockMapping = regexp.MustCompile(`/plugins/.*/volumeDevices/(?:publish/)?([^/]+)/(?:dev/)?([^/]+)$`)
-
 // findMounts looks for the volumes in the mount tables.
 func (s *search) findMounts(ctx context.Context) {
-	onHost := sets.New[attachment]()
 	for _, mount := range s.mounts.ofHost {
-		onHost.Insert(s.mounts.attachmentOf(mount))
 		s.addStaged(mount)
+		s.addBlockMapping(mount)
 	}
 	for _, table := range s.mounts.all {
-		for _, mount := range table.mounts {
-			if table.ofHost {
-				s.addBlockMapping(mount)
-			} else if !onHost.Has(s.mounts.attachmentOf(mount)) {
-				s.addPrivateMount(ctx, table.first, mount)
-			}
+		for _, mount := range table.private {
+			s.addPrivateMount(ctx, table.first, mount)
 		}
 	}
 }
 
 func (s *search) addBlockMapping(mount host.Mount) {
-	if !strings.Contains(mount.Point, "/volumeDevices/") {
-		return
-	}
-	if match := blockMapping.FindStringSubmatch(mount.Point); match != nil && s.pods[types.UID(match[2])] != nil {
-		pod := s.pods[types.UID(match[2])]
-		pod.Mounts = appendShown(pod.Mounts, evidence.StrayMount{Volume: match[1], Path: mount.Point})
+	uid, name, _ := mount.BlockMapping()
+	if pod := s.pods[uid]; pod != nil && !pod.isReadOnly(name) {
+		pod.Mounts = appendBounded(pod.Mounts, evidence.StrayMount{Volume: name, Path: mount.Point})
 	}
 }
 
-// addPrivateMount takes a mount that only another namespace has. A process there can write by path, with nothing open
+// addPrivateMount records a mount that only another namespace has. A process there can write by path, with nothing open
 // between two writes.
 func (s *search) addPrivateMount(ctx context.Context, task host.Task, mount host.Mount) {
+	addStray := func(pod *target, volume string) {
+		pod.Mounts = appendBounded(pod.Mounts, evidence.StrayMount{Volume: volume, Path: mount.Point, In: s.kernel.Describe(ctx, task)})
+	}
 	if uid, copied, isVolume := mount.PodVolume(); isVolume && s.pods[uid] != nil && s.pods[uid].isPersistent(copied) {
-		stray := evidence.StrayMount{Volume: copied.Volume, Path: mount.Point, In: s.kernel.Describe(ctx, task)}
-		s.pods[uid].Mounts = appendShown(s.pods[uid].Mounts, stray)
+		addStray(s.pods[uid], copied.Volume)
 		return
 	}
-	// A pod's mounts are in its spec, and one of the host's folders is no sign that it writes there.
-	if !mount.Writable || task.PodUID != "" {
-		return
-	}
-	handle := host.Handle{Through: evidence.HoldPrivateMount, Path: mount.Point, Writes: true}
+	handle := host.Handle{Through: evidence.HoldPrivateMount, Path: mount.Point, Writes: mount.Writable}
 	for _, found := range s.matchAttached(task, handle, mount) {
-		s.addWriter(ctx, task, handle, found)
+		// A read-only mount matters only where it is all that keeps the filesystem, and its dirty data, alive.
+		keepsAlive := found.wholeDisk() != "" && !slices.ContainsFunc(s.mounts.ofHost, func(m host.Mount) bool { return m.Device == mount.Device })
+		switch {
+		case found.ReadOnly, task.PodUID == found.pod.NodeUID(), s.entitled(task, found):
+		case mount.Writable && task.PodUID == "":
+			s.addWriter(ctx, task, handle, found)
+		case mount.Writable, keepsAlive:
+			// None of the other pod's processes was seen to use it, so none is named as a writer.
+			addStray(found.pod, found.Name)
+		}
 	}
+}
+
+func (t *target) isReadOnly(name string) bool {
+	return evidence.AllReadOnly(t.Volumes) || slices.ContainsFunc(t.Volumes, func(v evidence.PersistentVolume) bool { return v.Name == name && v.ReadOnly })
 }
 
 func (t *target) isPersistent(mount evidence.Mount) bool {
-	return mount.IsPersistentRoot() && !slices.Contains(t.ReadOnlyCSI, mount.Volume)
+	return mount.IsPersistentRoot() && !slices.Contains(t.ReadOnlyCSI, mount.Volume) && !t.isReadOnly(mount.Volume)
 }
 
-// addStaged takes the mount that the kubelet's MountDevice makes once for all the pods of a volume.
+// addStaged records the mount that the kubelet's MountDevice makes once for all the pods of a volume, and any other that the
+// host has of a disk that only a driver should mount.
 func (s *search) addStaged(mount host.Mount) {
-	if path.Base(mount.Point) != csiStagingFolder && !host.Within(mount.Point, path.Join(s.KubeletRoot, "plugins")) {
+	if !s.volumes.onFilesystemOf(mount) {
 		return
 	}
-	places := placesOf(mount, mount.Point)
+	isStaging, places := s.isStaging(mount), placesOf(mount, mount.Point)
+	_, _, ofPod := mount.PodVolume()
 	for _, v := range s.volumes.holding(places) {
-		if !s.neededByAnother(v, places) {
-			v.pod.Staged = appendShown(v.pod.Staged, evidence.StrayMount{Volume: v.Name, Path: mount.Point})
+		isLeftover := !ofPod && v.Path == "" && v.wholeDisk() == mount.Device && !s.volumes.ofSystem[mount.Device] && !s.usedByOtherPod(v) &&
+			len(s.volumes.byPod[v.pod.NodeUID()]) == 0
+		if (isStaging || isLeftover) && !s.neededByAnother(v, places) {
+			v.pod.Staged = appendBounded(v.pod.Staged, evidence.StrayMount{Volume: v.Name, Path: mount.Point, OutsideKubelet: !isStaging})
 		}
 	}
 }
 
 func (s *search) neededByAnother(v *volume, staged []place) bool {
-	for uid, mounted := range s.volumes.ofNeighbours {
+	for uid, mounted := range s.volumes.byPod {
 		if uid != v.pod.NodeUID() && slices.ContainsFunc(mounted, staged[0].holds) {
 			return true
 		}
@@ -89,8 +87,8 @@ func (s *search) neededByAnother(v *volume, staged []place) bool {
 	return false
 }
 
-func appendShown[T comparable](list []T, item T) []T {
-	if len(list) == shown || slices.Contains(list, item) {
+func appendBounded[T comparable](list []T, item T) []T {
+	if len(list) == maxListed || slices.Contains(list, item) {
 		return list
 	}
 	return append(list, item)

@@ -38,20 +38,43 @@ type node struct {
 	launches map[evidence.PID]host.Launch
 	files    map[string]host.File
 	fstab    []string
+	// staged holds the handle in each of the kubelet's staging directories.
+	staged      map[string]string
+	arguments   map[evidence.PID][]string
+	superblocks host.Superblocks
+	unmounts    []host.BlockedUnmount
+	disks       map[evidence.Device]host.BlockDevice
+	diskNames   map[evidence.Device][]string
+	kernelUsers []host.KernelUser
+	// writing is a disk whose counter grows at each read, and earlierWrites the counters of the previous sample.
+	writing       evidence.Device
+	earlierWrites map[evidence.Device]uint64
+	// flushed is a disk that is written to once, a moment after the search has begun.
+	flushed evidence.Device
+	// slow is a process whose open files take until the deadline to read.
+	slow evidence.PID
+	// locked is a process whose memory cannot be read.
+	locked evidence.PID
+	// calls counts the calls of each method.
+	calls map[string]int
 	// latecomers show only from the second census on.
 	latecomers []host.Task
 	// broken names the method that fails.
 	broken string
 
 	pod        Pod
+	otherPods  []Pod
 	neighbours map[types.UID]evidence.Pod
 	lastMount  evidence.MountID
+	began      time.Time
 }
 
 func newNode() *node {
 	n := &node{
 		tables: map[host.MountNamespace][]host.Mount{}, handles: map[evidence.PID][]host.Handle{},
 		launches: map[evidence.PID]host.Launch{}, files: map[string]host.File{}, neighbours: map[types.UID]evidence.Pod{},
+		staged: map[string]string{}, arguments: map[evidence.PID][]string{}, calls: map[string]int{},
+		disks: map[evidence.Device]host.BlockDevice{}, diskNames: map[evidence.Device][]string{},
 		pod: Pod{Pod: evidence.Pod{Namespace: "shop", Name: "db-0", UID: uid, Hostname: "db-0", Created: created}},
 	}
 	root := n.mount(hostNS, "/", rootDisk, "/", "ext4")
@@ -72,7 +95,7 @@ func (n *node) mount(namespace host.MountNamespace, point string, device evidenc
 	return mount.ID
 }
 
-// copyHost gives a namespace the host's mounts, below a folder.
+// copyHost gives a namespace the host's mounts, below a directory.
 func (n *node) copyHost(namespace host.MountNamespace, below string) {
 	for _, mount := range n.tables[hostNS] {
 		n.mount(namespace, path.Join(below, mount.Point), mount.Device, mount.Root, mount.Type)
@@ -104,14 +127,18 @@ func on(device evidence.Device, handle host.Handle) host.Handle {
 }
 
 func (n *node) search(ctx context.Context) (evidence.Survivors, error) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	n.began = time.Now()
 	found, err := Search(ctx, n, Query{
-		Pods: []Pod{n.pod}, KubeletRoot: "/var/lib/kubelet", Neighbour: func(uid types.UID) evidence.Pod { return n.neighbours[uid] },
+		SectorsWritten: n.earlierWrites,
+		Pods:           append([]Pod{n.pod}, n.otherPods...), KubeletRoot: "/var/lib/kubelet", Neighbour: func(uid types.UID) evidence.Pod { return n.neighbours[uid] },
 	})
 	return found[uid], err
 }
 
 func (n *node) failure(method string) error {
-	if n.broken == method {
+	if n.calls[method]++; n.broken == method {
 		return errors.New(method + " failed")
 	}
 	return nil
@@ -133,20 +160,36 @@ func (n *node) MountTable(_ context.Context, task host.Task) ([]host.Mount, erro
 	return n.tables[task.Namespace], n.failure("MountTable")
 }
 
-func (n *node) OpenFiles(_ context.Context, task host.Task) ([]host.Handle, error) {
+func (n *node) OpenFiles(ctx context.Context, task host.Task) ([]host.Handle, error) {
+	if task.PID == n.slow {
+		<-ctx.Done()
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	return values.Filter(n.handles[task.PID], func(h host.Handle) bool { return !h.Shared }), n.failure("OpenFiles")
 }
 
 func (n *node) MappedFiles(_ context.Context, task host.Task) ([]host.Handle, error) {
+	if task.PID == n.locked {
+		return nil, host.ErrMemoryLocked
+	}
 	return values.Filter(n.handles[task.PID], func(h host.Handle) bool { return h.Shared }), n.failure("MappedFiles")
 }
 
 func (n *node) Launch(_ context.Context, task host.Task) (host.Launch, error) {
+	if task.PID == n.locked {
+		return host.Launch{}, host.ErrMemoryLocked
+	}
 	return n.launches[task.PID], n.failure("Launch")
 }
 
 func (n *node) Identify(_ context.Context, _ host.Task, handle host.Handle) (host.File, error) {
 	return handle.File, n.failure("Identify")
+}
+
+func (n *node) IsDirectory(_ context.Context, _ host.Task, handle host.Handle) (bool, error) {
+	return handle.File.Directory, n.failure("IsDirectory")
 }
 
 func (n *node) Describe(_ context.Context, task host.Task) evidence.Thread { return task.Thread }
@@ -155,8 +198,50 @@ func (n *node) Canonical(_ context.Context, path string) (string, error) {
 	return path, n.failure("Canonical")
 }
 
-func (n *node) FileAt(_ context.Context, path string) (host.File, error) {
+// FileAt finds a file of one namespace under the namespace's name and the path.
+func (n *node) FileAt(_ context.Context, task host.Task, path string) (host.File, error) {
+	if task.Namespace != hostNS {
+		path = string(task.Namespace) + path
+	}
 	return n.files[path], n.failure("FileAt")
+}
+
+func (n *node) Arguments(_ context.Context, task host.Task) ([]string, error) {
+	return n.arguments[task.PID], n.failure("Arguments")
+}
+
+func (n *node) StagedHandle(_ context.Context, folder string) (string, error) {
+	return n.staged[folder], n.failure("StagedHandle")
+}
+
+func (n *node) Superblocks(context.Context) (host.Superblocks, error) {
+	return n.superblocks, n.failure("Superblocks")
+}
+
+func (n *node) BlockedUnmounts(context.Context) ([]host.BlockedUnmount, error) {
+	return n.unmounts, n.failure("BlockedUnmounts")
+}
+
+func (n *node) BlockDevice(number evidence.Device) (host.BlockDevice, error) {
+	disk := n.disks[number]
+	if number == n.flushed && n.calls["flush"] == 0 && time.Since(n.began) > time.Second {
+		n.calls["flush"]++
+		disk.SectorsWritten += 8
+		n.disks[number] = disk
+	}
+	if number == n.writing {
+		disk.SectorsWritten++
+		n.disks[number] = disk
+	}
+	return disk, n.failure("BlockDevice")
+}
+
+func (n *node) DeviceNames(context.Context) (map[evidence.Device][]string, error) {
+	return n.diskNames, n.failure("DeviceNames")
+}
+
+func (n *node) KernelUsers() ([]host.KernelUser, error) {
+	return n.kernelUsers, n.failure("KernelUsers")
 }
 
 func (n *node) ConfiguredMountPoints(context.Context) ([]string, error) {
@@ -191,9 +276,9 @@ func (n *node) stage() evidence.MountID {
 	return n.mount(hostNS, point, dataDisk, "/", "ext4")
 }
 
-func (n *node) sight(id evidence.MountID, device evidence.Device, root string) {
+func (n *node) seenMount(id evidence.MountID, device evidence.Device, root string) {
 	origin := evidence.MountOrigin{ID: id, Device: device, Root: root}
-	n.pod.Sighted = append(n.pod.Sighted, evidence.Mount{Volume: "pv-1", Path: podFolder + "/volumes/x/pv-1", Type: "ext4", MountOrigin: origin})
+	n.pod.SeenMounts = append(n.pod.SeenMounts, evidence.Mount{Volume: "pv-1", Path: podFolder + "/volumes/x/pv-1", Type: "ext4", MountOrigin: origin})
 }
 
 // neighbour starts a process of another pod, which writes to the data disk.

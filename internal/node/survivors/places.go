@@ -8,7 +8,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/host"
 )
 
-// place is a file or folder, named so that every mount of it gives the same.
+// place is a file or directory, named so that every mount of it gives the same.
 type place struct {
 	filesystem filesystem
 	path       string
@@ -32,7 +32,7 @@ func (p place) holds(other place) bool {
 	return p.filesystem == other.filesystem && host.Within(other.path, p.path)
 }
 
-// below is what is left of a path beneath a folder. It is empty if a rename has come between the two reads.
+// below is what is left of a path beneath a directory. It is empty if a rename has come between the two reads.
 func below(path, folder string) string {
 	if !host.Within(path, folder) {
 		return ""
@@ -40,7 +40,7 @@ func below(path, folder string) string {
 	return strings.TrimPrefix(path, folder)
 }
 
-// placesOf names what lies at a path in a mount.
+// placesOf names what is at a path in a mount.
 func placesOf(mount host.Mount, at string) []place {
 	inside := path.Join(mount.Root, below(at, mount.Point))
 	server, export, remote := evidence.Export(mount.Type, mount.Source)
@@ -48,6 +48,9 @@ func placesOf(mount host.Mount, at string) []place {
 		return []place{onDevice(mount.Device, inside)}
 	}
 	inside = path.Join(export, inside)
+	if mount.Tunnel {
+		return []place{onDevice(mount.Device, inside)}
+	}
 	places := []place{onDevice(mount.Device, inside), onServer(server, inside)}
 	if mount.Address != "" {
 		places = append(places, onServer(mount.Address, inside))

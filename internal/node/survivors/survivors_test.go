@@ -1,29 +1,39 @@
 package survivors
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/node/host"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // outcome is the gravest thing that a search has found.
 type outcome string
 
 const (
-	nothing   outcome = "nothing"
-	escaped   outcome = "an escaped process"
-	writer    outcome = "a writer"
-	mounted   outcome = "a mount"
-	uncertain outcome = "a possible writer"
-	untraced  outcome = "a volume that cannot be looked for"
-	staged    outcome = "a staging mount"
-	machine   outcome = "a machine"
+	nothing    outcome = "nothing"
+	escaped    outcome = "an escaped process"
+	writer     outcome = "a writer"
+	mounted    outcome = "a mount"
+	uncertain  outcome = "a possible writer"
+	untraced   outcome = "a volume that cannot be looked for"
+	staged     outcome = "a staging mount"
+	unreleased outcome = "a live filesystem"
+	inDoubt    outcome = "a live filesystem that may be the volume's"
+	inKernel   outcome = "a writer in the kernel"
+	incomplete outcome = "a gap"
+	machine    outcome = "a machine"
 )
 
 func outcomeOf(found evidence.Survivors) (outcome, evidence.PID) {
+	live := values.Filter(found.Filesystems, func(f evidence.LiveFilesystem) bool {
+		return f.State != evidence.FilesystemShared && f.State != evidence.FilesystemUnused
+	})
 	switch {
 	case len(found.Escaped) > 0:
 		return escaped, found.Escaped[0].PID
@@ -31,6 +41,14 @@ func outcomeOf(found evidence.Survivors) (outcome, evidence.PID) {
 		return writer, found.Writers[0].PID
 	case len(found.Mounts) > 0:
 		return mounted, 0
+	case len(found.KernelWriters) > 0:
+		return inKernel, 0
+	case slices.ContainsFunc(live, func(f evidence.LiveFilesystem) bool { return !f.Uncertain }):
+		return unreleased, 0
+	case len(live) > 0:
+		return inDoubt, 0
+	case found.Incomplete != "":
+		return incomplete, 0
 	case len(found.Writers) > 0:
 		return uncertain, found.Writers[0].PID
 	case found.Untraced != "":
@@ -47,12 +65,14 @@ const own host.MountNamespace = "mnt:[50]"
 
 var sandbox = evidence.ContainerID(strings.Repeat("5", 64))
 
-// In each case the process in question has PID 50.
-var cases = []struct {
+type testCase struct {
 	name string
 	want outcome
 	make func(*node)
-}{
+}
+
+// In each case the process in question has PID 50.
+var cases = []testCase{
 	{"lives in the container's mount namespace", escaped, func(n *node) {
 		n.mount(own, "/etc/hosts", rootDisk, podFolder+"/etc-hosts//deleted", "ext4")
 		n.spawn(50, own).Command = "runc"
@@ -140,7 +160,7 @@ var cases = []struct {
 	}},
 	{"the same, where that mount was seen to be the pod's", writer, func(n *node) {
 		n.localFolder()
-		n.sight(unlisted, rootDisk, "/opt/volumes/db")
+		n.seenMount(unlisted, rootDisk, "/opt/volumes/db")
 		n.spawn(50, hostNS, on(rootDisk, cwd("/", unlisted)))
 	}},
 	{"journald's map, on the same filesystem", nothing, func(n *node) {
@@ -150,6 +170,12 @@ var cases = []struct {
 		n.spawn(50, hostNS, journal)
 	}},
 	{"a map whose path leads to another file", uncertain, func(n *node) { n.localFolder(); n.spawn(50, hostNS, mapped("/db", rootDisk)) }},
+	{"works in a detached mount of a btrfs disk, whose files have a device number of their own", writer, func(n *node) {
+		n.claim(evidence.PersistentVolume{Path: "/mnt/disk"})
+		n.mount(hostNS, "/mnt/disk", "0:62", "/", "btrfs")
+		n.files["/mnt/disk"] = host.File{Device: "0:63", Directory: true}
+		n.spawn(50, hostNS, on("0:63", cwd("/", unlisted)))
+	}},
 	{"a detached disk that may have been at the volume's path", uncertain, func(n *node) {
 		n.localFolder()
 		n.spawn(50, hostNS, on(dataDisk, cwd("/", unlisted)))
@@ -167,7 +193,8 @@ var cases = []struct {
 	{"the same, with a detached disk in use", uncertain, func(n *node) { n.csiVolume(); n.spawn(50, hostNS, on(dataDisk, cwd("/", unlisted))) }},
 	{"the same, where the volume was seen on that disk", writer, func(n *node) {
 		n.csiVolume()
-		n.sight(700, dataDisk, "/")
+		n.seenMount(700, dataDisk, "/")
+		n.alive("ext4", dataDisk)
 		n.spawn(50, hostNS, on(dataDisk, cwd("/", unlisted)))
 	}},
 	{"the same, with shared memory", nothing, func(n *node) {
@@ -204,26 +231,32 @@ var cases = []struct {
 	{"a claim that could not be read", untraced, func(n *node) { n.pod.Volumes = []evidence.PersistentVolume{{Claim: "data", Unread: "forbidden"}} }},
 	{"the same, with its mount seen", nothing, func(n *node) {
 		n.pod.Volumes = []evidence.PersistentVolume{{Claim: "data", Unread: "forbidden"}}
-		n.sight(700, dataDisk, "/")
+		n.seenMount(700, dataDisk, "/")
 	}},
 }
 
 func TestSearch(t *testing.T) {
-	for _, c := range cases {
+	for _, c := range slices.Concat(cases, superblockCases, stackCases, gapCases) {
 		t.Run(c.name, func(t *testing.T) {
-			n := newNode()
-			c.make(n)
-			found, err := n.search(t.Context())
-			if got, pid := outcomeOf(found); err != nil || got != c.want || (pid != 0 && pid != 50) {
-				t.Errorf("found %s, want %s (%v)\n%+v", got, c.want, err, found)
-			}
+			synctest.Test(t, func(t *testing.T) {
+				n := newNode()
+				c.make(n)
+				found, err := n.search(t.Context())
+				if got, pid := outcomeOf(found); (err != nil) != (c.want == incomplete) || got != c.want || (pid != 0 && pid != 50) {
+					t.Errorf("found %s, want %s (%v)\n%+v", got, c.want, err, found)
+				}
+			})
 		})
 	}
 }
 
 func TestAFailedReadIsNeverTakenForNothing(t *testing.T) {
-	for _, method := range []string{"Census", "MountTable", "OpenFiles", "MappedFiles", "Launch", "Identify", "Canonical", "FileAt", "ConfiguredMountPoints"} {
+	for _, method := range []string{
+		"Census", "MountTable", "OpenFiles", "MappedFiles", "Launch", "Identify", "Canonical", "FileAt", "ConfiguredMountPoints",
+		"Superblocks", "BlockedUnmounts", "KernelUsers",
+	} {
 		n := newNode()
+		n.pod.HostPID = true
 		n.localFolder()
 		elsewhere := on(rootDisk, cwd("/srv", unlisted))
 		n.files[elsewhere.Path], n.broken = elsewhere.File, method
@@ -245,12 +278,12 @@ func TestASearchThatSeesNoProcessIsIncomplete(t *testing.T) {
 func TestPossibleWritersDoNotCrowdOutACertainOne(t *testing.T) {
 	n := newNode()
 	root := n.localFolder()
-	for pid := range evidence.PID(3 * shown) {
+	for pid := range evidence.PID(3 * maxListed) {
 		n.spawn(10+pid, hostNS, on(rootDisk, cwd("/", unlisted)))
 	}
 	n.spawn(50, hostNS, on(rootDisk, cwd("/", unlisted)), file("/opt/volumes/db/x", root))
 	found, _ := n.search(t.Context())
-	if got, pid := outcomeOf(found); got != writer || pid != 50 || len(found.Writers) != shown {
+	if got, pid := outcomeOf(found); got != writer || pid != 50 || len(found.Writers) != maxListed {
 		t.Errorf("got %+v", found.Writers)
 	}
 }

@@ -2,14 +2,10 @@ package survivors
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/node/host"
@@ -17,20 +13,58 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// volume is a pod's persistent volume, with where on the node it lies.
+// volume is a pod's persistent volume, with its location on the node.
 type volume struct {
 	evidence.PersistentVolume
 	pod    *target
 	places []place
-	// mountIDs are the mounts that it was seen to have, which may since have been detached.
-	mountIDs []evidence.MountID
+	// mounts are those that it was seen to have, which may since have been detached.
+	mounts []host.Mount
 	// mounted says that a mount of it was seen, and not only a path or a server from its spec.
 	mounted bool
 	// onBtrfs marks a filesystem whose files have other device numbers than its mounts.
 	onBtrfs bool
+	// subvolume is the device number of its files, if it is all of a btrfs mount of the host.
+	subvolume evidence.Device
+	// released says that its superblock was seen to be gone.
+	released bool
 }
 
-// traceVolumes works out where each volume lies. The kubelet has usually removed its mount by now, so that takes its
+func (v *volume) holds(p place) bool {
+	return slices.ContainsFunc(v.places, func(own place) bool { return own.holds(p) })
+}
+
+func (v *volume) overlaps(p place) bool { return v.holds(p) || slices.ContainsFunc(v.places, p.holds) }
+
+func (v *volume) devices() (devices []evidence.Device) {
+	for _, p := range v.places {
+		if device := p.filesystem.device; device != "" && !slices.Contains(devices, device) {
+			devices = append(devices, device)
+		}
+	}
+	return devices
+}
+
+func (v *volume) isOn(device evidence.Device) bool { return slices.Contains(v.devices(), device) }
+
+// wholeDisk returns the block device of a volume that is all of one, or nothing.
+func (v *volume) wholeDisk() evidence.Device {
+	whole := func(p place) bool {
+		return p.path == "/" && p.filesystem.device != "" && !p.filesystem.device.Anonymous()
+	}
+	return values.OrZero(values.Find(v.places, whole)).filesystem.device
+}
+
+// onNodesDisk reports whether the spec gives the volume as a path on the node.
+func (v *volume) onNodesDisk() bool { return v.Path != "" && v.Server == "" }
+
+// remote reports whether the pod reaches the volume over a network. A disk or a directory of the node that has its name is
+// then the server's, as with Longhorn's share manager.
+func (v *volume) remote() bool {
+	return (v.ManyNodes && !v.Block) || slices.ContainsFunc(v.places, func(p place) bool { return p.filesystem.server != "" })
+}
+
+// traceVolumes finds the location of each volume. The kubelet has usually removed its mount by now, so that takes its
 // spec, what was seen earlier, and what others have mounted of it.
 func (s *search) traceVolumes(ctx context.Context) {
 	index := &s.volumes
@@ -46,18 +80,20 @@ func (s *search) traceVolumes(ctx context.Context) {
 			index.byName[name] = append(index.byName[name], v)
 		}
 	}
-	s.traceThroughMounts()
+	s.traceThroughMounts(ctx)
+	s.traceThroughDevices(ctx)
+	index.writable = values.Filter(index.all, func(v *volume) bool { return !v.ReadOnly })
 	for _, v := range index.all {
 		for _, place := range v.places {
 			if known := index.byFilesystem[place.filesystem]; !slices.Contains(known, v) {
 				index.byFilesystem[place.filesystem] = append(known, v)
 			}
 		}
-		if len(v.places) == 0 {
+		if len(v.places) == 0 && !v.ReadOnly {
 			index.unplaced = append(index.unplaced, v)
 		}
 	}
-	index.spokenFor = s.filesystemsSpokenFor(ctx)
+	s.findKnownFilesystems(ctx)
 }
 
 func (s *search) volumesOf(ctx context.Context, pod *target) []*volume {
@@ -69,26 +105,37 @@ func (s *search) volumesOf(ctx context.Context, pod *target) []*volume {
 		volumes = append(volumes, v)
 	}
 	fromSpec := len(volumes)
-	for _, sighted := range pod.Sighted {
-		i := slices.IndexFunc(volumes, func(v *volume) bool { return v.Name == sighted.Volume })
+	for _, seen := range pod.SeenMounts {
+		i := slices.IndexFunc(volumes, func(v *volume) bool { return v.Name == seen.Volume })
 		if i < 0 {
-			i, volumes = len(volumes), append(volumes, &volume{PersistentVolume: evidence.PersistentVolume{Name: sighted.Volume}, pod: pod})
+			spec := evidence.PersistentVolume{Name: seen.Volume, Block: seen.Type == evidence.RawBlock, ReadOnly: evidence.AllReadOnly(pod.Volumes)}
+			i, volumes = len(volumes), append(volumes, &volume{PersistentVolume: spec, pod: pod})
 		}
-		if !s.deviceReused(sighted) {
-			volumes[i].addMount(host.Mount{MountOrigin: sighted.MountOrigin, Point: sighted.Path, Type: sighted.Type})
+		switch {
+		case s.deviceReused(seen):
+		case seen.Type == evidence.RawBlock:
+			volumes[i].addDisk(seen.Device)
+		default:
+			volumes[i].addMount(host.Mount{MountOrigin: seen.MountOrigin, Point: seen.Path, Type: seen.Type})
 		}
 	}
 	// Each mount that no spec explains is one of the claims that could not be read.
-	if len(unread) > len(volumes)-fromSpec {
-		pod.Untraced = text.WithError(unread[0].Label()+" could not be followed to its volume", unread[0].Unread)
+	if len(unread) > len(volumes)-fromSpec && !evidence.AllReadOnly(unread) {
+		pod.Untraced = text.WithError(unread[0].Label()+" could not be resolved to a PersistentVolume", unread[0].Unread)
 	}
 	return volumes
 }
 
-// deviceReused reports whether the kernel has given the number of a filesystem that has gone to another.
-func (s *search) deviceReused(sighted evidence.Mount) bool {
-	now := s.mounts.byDevice[sighted.Device]
-	return now != nil && (now.Type != sighted.Type || (now.Type == "tmpfs" && now.Source != sighted.Source))
+// deviceReused reports whether the kernel has given the number of a removed disk or filesystem to another.
+func (s *search) deviceReused(seen evidence.Mount) bool {
+	if device, _ := s.blockDevice(seen.Device); device.Sequence != 0 && seen.DiskSequence != 0 {
+		return device.Sequence != seen.DiskSequence
+	}
+	now := s.mounts.byDevice[seen.Device]
+	if now == nil || seen.Type == evidence.RawBlock {
+		return false
+	}
+	return now.Type != seen.Type || now.Address != seen.Address || (now.Type == "tmpfs" && now.Source != seen.Source)
 }
 
 func (s *search) traceSpec(ctx context.Context, v *volume) {
@@ -100,82 +147,48 @@ func (s *search) traceSpec(ctx context.Context, v *volume) {
 	}
 	source, err := s.kernel.Canonical(ctx, v.Path)
 	mount := host.MountOver(source, s.mounts.ofHost)
+	var file host.File
 	switch {
 	case err != nil:
 	case mount == nil:
 		err = errors.New("the host's mount table was not read")
 	case mount.Type == "devtmpfs":
-		var node host.File
-		if node, err = s.kernel.FileAt(ctx, source); node.BlockDevice != "" {
-			v.places, v.mounted = append(v.places, onDevice(node.BlockDevice, "/")), true
+		if file, err = s.kernel.FileAt(ctx, s.mounts.init, source); file.BlockDevice != "" {
+			v.addDisk(file.BlockDevice)
 		}
 	default:
 		v.places = append(v.places, placesOf(*mount, source)...)
 		v.mounted, v.onBtrfs = mount.Point == source, mount.Type == "btrfs"
+		if v.mounted && v.onBtrfs {
+			file, err = s.kernel.FileAt(ctx, s.mounts.init, source)
+			v.subvolume = file.Device
+		}
+		// A directory that a provisioner has made is no mount point, and would be missing if its disk had been detached.
+		if !v.mounted && v.provisioned() && strings.Contains(path.Base(source), v.Name) && mount.OnLocalDisk() {
+			file, err = s.kernel.FileAt(ctx, s.mounts.init, source)
+			v.mounted = file.Directory
+		}
 	}
-	if err != nil {
+	if err != nil && !v.ReadOnly {
 		v.pod.Untraced = text.WithError(v.Label()+" could not be found on the node", text.Excerpt(err.Error()))
 	}
 }
 
-func (v *volume) addMount(mount host.Mount) {
-	for _, place := range placesOf(mount, mount.Point) {
+func (v *volume) addPlaces(places ...place) {
+	for _, place := range places {
 		if !slices.Contains(v.places, place) {
 			v.places = append(v.places, place)
 		}
 	}
-	v.mountIDs, v.mounted, v.onBtrfs = append(v.mountIDs, mount.ID), true, v.onBtrfs || mount.Type == "btrfs"
+	v.mounted = true
 }
 
-// driverNames returns the names that are too long to be anything else's by chance. The kubelet's CSI plugin stages a
-// volume under the hash of its handle.
-func (v *volume) driverNames() []string {
-	const distinctive = 16
-	if v.Handle == "" {
-		return nil
-	}
-	names := []string{v.Handle, fmt.Sprintf("%x", sha256.Sum256([]byte(v.Handle)))}
-	if v.Claim != "" && strings.HasPrefix(v.Name, "pvc-") {
-		names = append(names, v.Name)
-	}
-	return values.Filter(names, func(name string) bool { return len(name) >= distinctive })
-}
+func (v *volume) addDisk(device evidence.Device) { v.addPlaces(onDevice(device, "/")) }
 
-// traceThroughMounts finds the mounts that the kubelet or a driver has made of the volumes, for any pod.
-func (s *search) traceThroughMounts() {
-	index := &s.volumes
-	claimed := map[string][]*volume{}
-	for _, v := range values.Filter(index.all, func(v *volume) bool { return v.Claim != "" }) {
-		claimed[v.Name] = append(claimed[v.Name], v)
-	}
-	index.ofNeighbours = map[types.UID][]place{}
-	for _, mount := range s.mounts.ofHost {
-		uid, ofPod, isVolume := mount.PodVolume()
-		if !isVolume || !ofPod.IsPersistentRoot() {
-			continue
-		}
-		index.ofNeighbours[uid] = append(index.ofNeighbours[uid], placesOf(mount, mount.Point)...)
-		for _, v := range claimed[ofPod.Volume] {
-			if v.sharedWith(s.Neighbour(uid)) {
-				v.addMount(mount)
-			}
-		}
-	}
-	for _, table := range s.mounts.all {
-		for _, mount := range table.mounts {
-			named := slices.Concat(index.byName[path.Base(mount.Source)], index.byName[path.Base(mount.Root)])
-			if path.Base(mount.Point) == csiStagingFolder {
-				parent := path.Base(path.Dir(mount.Point)) // the volume's name before Kubernetes 1.24
-				named = slices.Concat(named, index.byName[parent], claimed[parent])
-			}
-			for _, v := range named {
-				v.addMount(mount)
-			}
-		}
-	}
+func (v *volume) addMount(mount host.Mount) {
+	v.addPlaces(placesOf(mount, mount.Point)...)
+	v.mounts, v.onBtrfs = append(v.mounts, mount), v.onBtrfs || mount.Type == "btrfs"
 }
-
-const csiStagingFolder = "globalmount"
 
 // sharedWith reports whether a pod has the same claim.
 func (v *volume) sharedWith(pod evidence.Pod) bool {

@@ -95,14 +95,14 @@ func (s *Systemd) Journal(ctx context.Context, of logparse.Daemon, unit string, 
 		}
 	}
 	switch {
-	case ctx.Err() != nil && lines > 0: // a flood, which is no fault of the journal's
+	case ctx.Err() != nil && lines > 0: // a flood, which is not an error of the journal
 		return digest.Journal(true), nil
 	case err != nil && lines > 0:
 		return digest.Journal(true), fmt.Errorf("journalctl: %w", err)
 	case err != nil:
 		return nil, fmt.Errorf("journalctl: %w", err)
 	case lines == 0 && of == logparse.Kubelet:
-		return nil, fmt.Errorf("the journal has no line of %s", unit)
+		return nil, fmt.Errorf("the journal has no entries for %s", unit)
 	}
 	return digest.Journal(false), nil
 }
@@ -134,6 +134,10 @@ func (s *Systemd) command(ctx context.Context, path, unit string, live evidence.
 	if boot, err := os.ReadFile(filepath.Join(s.root, "proc/sys/kernel/random/boot_id")); live != 0 && err == nil {
 		arguments = append(arguments, "+", "_PID="+live.String(), "_BOOT_ID="+strings.ReplaceAll(strings.TrimSpace(string(boot)), "-", ""))
 	}
+	return s.onHost(ctx, path, arguments...)
+}
+
+func (s *Systemd) onHost(ctx context.Context, path string, arguments ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, path, arguments...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", []string{}, time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: s.root}

@@ -21,6 +21,8 @@ import (
 // ErrAbsent is returned on a host that does not run systemd.
 var ErrAbsent = errors.New("the host does not run systemd")
 
+const systemBus = "/run/dbus/system_bus_socket"
+
 // Resolver turns a path on the host into one that this process can open.
 type Resolver func(path string) (string, error)
 
@@ -55,7 +57,7 @@ func (s *Systemd) booted() error {
 
 // Units reads the layout's two units. One that systemd does not know is left nil.
 //
-// Each call connects anew, since a connection does not outlive a restart of the
+// Each call opens a new connection, since a connection does not outlive a restart of the
 // bus. systemd's private socket serves while the bus is down or hung.
 func (s *Systemd) Units(ctx context.Context, layout evidence.Layout) (units *evidence.Units, silent evidence.SystemdPart, err error) {
 	if err := s.booted(); err != nil {
@@ -70,7 +72,7 @@ func (s *Systemd) Units(ctx context.Context, layout evidence.Layout) (units *evi
 		}
 		return err
 	}
-	busErr := ask("/run/dbus/system_bus_socket", true, evidence.SystemBus)
+	busErr := ask(systemBus, true, evidence.SystemBus)
 	if busErr == nil || ask("/run/systemd/private", false, evidence.ServiceManager) == nil {
 		return units, silent, nil
 	}

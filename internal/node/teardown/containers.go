@@ -10,7 +10,7 @@ import (
 )
 
 // RunningContainers returns the containers that were last known to run: by the runtime's
-// word, or by the kubelet's where the runtime has none.
+// report, or by the kubelet's where the runtime has none.
 func (p *Pod) RunningContainers() []evidence.Container {
 	running := p.Runtime.Running()
 	nothingDisproves := !p.Saw(api.SourceCRI) && !p.CgroupGone()
@@ -73,7 +73,7 @@ func (p *Pod) LastExit() time.Time {
 	return last
 }
 
-// ContainerName words a container or sandbox of the pod.
+// ContainerName describes a container or sandbox of the pod.
 func (p *Pod) ContainerName(id evidence.ContainerID) string {
 	known := slices.Concat(p.Runtime.Containers, p.RunningContainers())
 	if c := values.Find(known, func(c evidence.Container) bool { return c.ID == id }); c != nil {

@@ -11,15 +11,16 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// Leftovers words what the pod still has on the node, in the order of teardown.
+// Leftovers describes what the pod still has on the node, in the order of teardown.
 func (p *Pod) Leftovers() []string {
 	facts := slices.Concat(p.ContainerFacts(p.RunningContainers()), p.ProcessFacts(), p.SandboxFacts(), p.DeviceFacts(), p.VolumeFacts(),
 		p.StrayMountFacts(), p.StagedFacts())
 	for _, writer := range p.Survivors.Writers {
 		facts = append(facts, WriterFact(writer))
 	}
+	facts = slices.Concat(facts, p.KernelWriterFacts(true), p.KernelWriterFacts(false), p.UnreleasedFacts(), p.PossiblyUnreleasedFacts())
 	if len(facts) == 0 && p.SawAllState() && p.CgroupGone() {
-		return []string{"no container, process, mount, volume folder or cgroup of the pod is left on the node"}
+		return []string{"no container, process, mount, volume directory or cgroup of the pod is left on the node"}
 	}
 	return facts
 }
@@ -36,22 +37,23 @@ func (p *Pod) Remains() []string {
 		}
 	}
 	add("a process", len(p.Workload())+len(p.Survivors.Escaped) > 0)
-	add("a writer to its volume", len(p.Writers()) > 0)
+	add("a writer to its volume", len(p.Writers())+len(p.KernelWriterFacts(true)) > 0)
+	add("a filesystem that can still write", len(p.UnreleasedFacts()) > 0)
 	add("a container", len(p.RunningContainers()) > 0)
 	add("a sandbox", len(p.OpenSandboxes()) > 0)
 	add("a device", len(p.Folder.Claims) > 0)
 	add("a mount", slices.ContainsFunc(volumes, mounted) || len(p.Survivors.Mounts) > 0)
-	add("a volume's folder", len(volumes) > 0 && !slices.ContainsFunc(volumes, mounted))
+	add("a volume directory", len(volumes) > 0 && !slices.ContainsFunc(volumes, mounted))
 	return remains
 }
 
-// ContainerFacts words the state of running containers.
+// ContainerFacts describes the state of running containers.
 func (p *Pod) ContainerFacts(containers []evidence.Container) []string {
 	var facts []string
 	for _, container := range containers {
-		state := "runs"
+		state := "is running"
 		if p.ProvenDead(container) {
-			state = "counts as running, with no thread in its cgroup"
+			state = "is listed as running, but its cgroup is empty"
 		} else if !p.Saw(api.SourceCRI) {
 			state = "was last reported running"
 		}
@@ -60,17 +62,17 @@ func (p *Pod) ContainerFacts(containers []evidence.Container) []string {
 	return facts
 }
 
-// ProcessFacts words the pod's processes, in its cgroup and outside it.
+// ProcessFacts describes the pod's processes, in its cgroup and outside it.
 func (p *Pod) ProcessFacts() []string {
 	var facts []string
 	if threads := Threads(p.Workload()); len(threads) > 0 {
 		processes := slices.CompactFunc(threads, func(a, b evidence.Thread) bool { return a.PID == b.PID })
-		facts = append(facts, "the pod's cgroup holds "+text.List(processes, evidence.Thread.String))
+		facts = append(facts, "the pod's cgroup contains "+text.List(processes, evidence.Thread.String))
 	}
 	return append(facts, p.EscapedFacts()...)
 }
 
-// SandboxFacts words the open sandboxes.
+// SandboxFacts describes the open sandboxes.
 func (p *Pod) SandboxFacts() []string {
 	var facts []string
 	for _, sandbox := range p.OpenSandboxes() {
@@ -83,7 +85,7 @@ func (p *Pod) SandboxFacts() []string {
 	return facts
 }
 
-// DeviceFacts words the resource claims that are still prepared.
+// DeviceFacts describes the resource claims that are still prepared.
 func (p *Pod) DeviceFacts() []string {
 	var facts []string
 	for _, claim := range p.Folder.Claims {
@@ -92,7 +94,7 @@ func (p *Pod) DeviceFacts() []string {
 	return facts
 }
 
-// VolumeFacts words the first few volumes that are left, the writable ones first.
+// VolumeFacts describes the first few volumes that are left, the writable ones first.
 func (p *Pod) VolumeFacts() []string {
 	const shown = 5
 	volumes := p.Volumes()
@@ -104,23 +106,23 @@ func (p *Pod) VolumeFacts() []string {
 	return facts
 }
 
-// RestartFact words why the kubelet MayRestart the pod, and is empty if it may not.
+// RestartFact describes why the kubelet MayRestart the pod, and is empty if it may not.
 func (p *Pod) RestartFact() string {
 	switch {
 	case p.Mirror():
 		return "this is a mirror pod: deleting it does not stop the static pod"
 	case p.MayRestart():
-		return "nothing shows that the kubelet has taken up the delete, so it may start containers again"
+		return "the kubelet is not known to have acknowledged the delete, so it may start containers again"
 	}
 	return ""
 }
 
-// DeleteFacts words what the API shows of the delete.
+// DeleteFacts describes what the API shows of the delete.
 func (p *Pod) DeleteFacts() []string {
 	if !p.Terminating() {
 		return nil
 	}
-	facts := []string{fmt.Sprintf("deleted at %s with %s of grace", p.Timestamp(p.Requested()), p.FirstDelete().Grace())}
+	facts := []string{fmt.Sprintf("deleted at %s with a grace period of %s", p.Timestamp(p.Requested()), p.FirstDelete().Grace())}
 	if p.MayRestart() {
 		facts = append(facts, p.RestartFact())
 	}
@@ -130,7 +132,7 @@ func (p *Pod) DeleteFacts() []string {
 	return facts
 }
 
-// DaemonFacts words the two daemons' units and the kubelet's heartbeat.
+// DaemonFacts describes the two daemons' units and the kubelet's heartbeat.
 func (n *Node) DaemonFacts() []string {
 	var facts []string
 	units := []*evidence.Unit{n.Units.Kubelet}

@@ -71,7 +71,7 @@ var (
 	otherWrappers  = regexp.MustCompile(`rpc error: code = \w+ desc = |: (?:unknown|<nil>)$| Unmounting arguments: .*`)
 )
 
-// Clause cuts an error down to what a person needs. Go's errors put their cause last, so a long one loses its beginning.
+// Clause shortens an error to its useful part. Go's errors put their cause last, so a long one loses its beginning.
 func Clause(err string) string {
 	const longest = 240
 	err = otherWrappers.ReplaceAllString(podPaths.ReplaceAllString(volumeWrappers.ReplaceAllString(err, ""), ""), "")

@@ -1,5 +1,5 @@
-// Package teardown is a read-only view of evidence: where each pod stands in its teardown, and what is left of it.
-// It states facts and decides nothing. The packages cause, safety and timing ask their questions of it.
+// Package teardown is a read-only view of evidence: how far each pod is in its teardown, and what is left of it.
+// It states facts and decides nothing. The packages cause, safety and timing query it.
 package teardown
 
 import (
@@ -72,7 +72,7 @@ func (n *Node) OnAPIClock(t time.Time) time.Time {
 	return t.Add(n.API.Skew).UTC().Truncate(time.Second)
 }
 
-// Timestamp words a time on the API server's clock.
+// Timestamp describes a time on the API server's clock.
 func (n *Node) Timestamp(t time.Time) string { return n.OnAPIClock(t).Format(time.RFC3339) }
 
 // Onset is what a sample shows of when a fault of the whole node began.

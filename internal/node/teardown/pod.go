@@ -54,7 +54,7 @@ func (n *Node) pod(object evidence.Pod) *Pod {
 	p.Folder, p.seen[api.SourceKubeletRoot] = sample.Folders[uid]
 	p.Helpers, p.seen[api.SourceProcesses] = sample.Helpers[uid]
 	p.Survivors, p.seen[api.SourceOpenFiles] = sample.Survivors[uid]
-	// What a search has found stands even if it was cut short, but its silence then proves nothing.
+	// The results of an incomplete search are valid, but finding nothing then proves nothing.
 	p.seen[api.SourceProcesses] = p.seen[api.SourceProcesses] && p.Helpers.Incomplete == ""
 	p.seen[api.SourceOpenFiles] = p.seen[api.SourceOpenFiles] && p.Survivors.Incomplete == ""
 	p.Stage = p.findStage()
@@ -109,7 +109,7 @@ func (p *Pod) GenerationBehind() bool {
 // CgroupGone reports whether the pod was seen to have no cgroup.
 func (p *Pod) CgroupGone() bool { return p.Saw(api.SourceCgroups) && p.Cgroup.Path == "" }
 
-// Acknowledged reports whether the kubelet is known to have taken up the delete. To what the API shows, it adds what
+// Acknowledged reports whether the kubelet is known to have started processing the delete. To what the API shows, it adds what
 // only the node does.
 func (p *Pod) Acknowledged() bool {
 	if !p.Terminating() {
@@ -123,13 +123,13 @@ func (p *Pod) Acknowledged() bool {
 	cgroupRemoved := p.CgroupGone() && (p.Object.Started || p.GraceIsZero())
 	// Before 1.34, and in a terminating namespace, only its failures tell. A kubelet that is cut off could be failing
 	// to restart the pod instead.
-	onlyFailuresTell := p.Object.ObservedGeneration == 0 && p.LeaseFresh()
+	onlyFailuresShowIt := p.Object.ObservedGeneration == 0 && p.LeaseFresh()
 	stopFailed := p.Failure(evidence.TopicStopContainer) != nil || p.Failure(evidence.TopicStopSandbox) != nil ||
 		p.Failure(evidence.TopicDevices) != nil
-	return inAPI.Acknowledged() || cgroupRemoved || (onlyFailuresTell && stopFailed)
+	return inAPI.Acknowledged() || cgroupRemoved || (onlyFailuresShowIt && stopFailed)
 }
 
-// MayRestart reports whether the kubelet may start the pod's containers again, as it does until it hears of the delete.
+// MayRestart reports whether the kubelet may start the pod's containers again, as it does until it learns of the delete.
 func (p *Pod) MayRestart() bool {
 	return p.Mirror() || (p.Terminating() && !p.Object.Terminal() && !p.Acknowledged())
 }

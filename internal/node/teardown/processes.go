@@ -19,8 +19,11 @@ func (p *Pod) isPause(g evidence.Group) bool {
 	if g.Count != 1 || len(g.Threads) != 1 || g.Threads[0].PID != g.Threads[0].TID {
 		return false
 	}
+	if g.Sandbox {
+		return true
+	}
 	sandbox := values.Find(p.Runtime.Sandboxes, func(s evidence.Sandbox) bool { return s.ID == g.Container })
-	return sandbox != nil && (g.Threads[0].Command == "pause" || !p.hasForeignHandler(*sandbox))
+	return sandbox != nil && (g.Threads[0].Command == "pause" || !p.hasUnknownHandler(*sandbox))
 }
 
 // Escaped returns the shims' children that live outside the pod's cgroup.
@@ -37,7 +40,7 @@ func (p *Pod) Escaped() []evidence.Thread {
 // OutsideCgroup is false also for a process that may be among threads that were not read or listed.
 func (p *Pod) OutsideCgroup(process evidence.Thread) bool {
 	return p.Saw(api.SourceCgroups) && !slices.ContainsFunc(p.Cgroup.Groups, func(g evidence.Group) bool {
-		return g.Count > len(g.Threads) || process.In(g.Threads) != nil
+		return g.Count > len(g.Threads) || slices.ContainsFunc(g.Threads, func(t evidence.Thread) bool { return t.PID == process.PID })
 	})
 }
 
@@ -50,7 +53,7 @@ func Threads(groups []evidence.Group) []evidence.Thread {
 	return threads
 }
 
-// ThreadFact words a thread's state.
+// ThreadFact describes a thread's state.
 func ThreadFact(t evidence.Thread) string {
 	fact := fmt.Sprintf("thread %d of %s is in state %s", t.TID, t, t.State)
 	if t.Wchan != "" {

@@ -34,7 +34,7 @@ var hostKernelHandlers = []string{"runc", "crun", "youki", "nvidia", "nvidia-cdi
 // RuntimeClass stands in.
 func (p *Pod) Handler(s evidence.Sandbox) string { return cmp.Or(s.Handler, p.Object.RuntimeClass) }
 
-func (p *Pod) hasForeignHandler(s evidence.Sandbox) bool {
+func (p *Pod) hasUnknownHandler(s evidence.Sandbox) bool {
 	return p.Handler(s) != "" && !slices.Contains(hostKernelHandlers, p.Handler(s))
 }
 
@@ -43,7 +43,7 @@ func (p *Pod) hasForeignHandler(s evidence.Sandbox) bool {
 func (p *Pod) MayRunInGuest(s evidence.Sandbox) bool {
 	hasMachine := len(p.Survivors.Machine) > 0
 	switch {
-	case p.hasForeignHandler(s):
+	case p.hasUnknownHandler(s):
 		return s.Ready || hasMachine
 	case p.Handler(s) != "":
 		return false
@@ -51,7 +51,7 @@ func (p *Pod) MayRunInGuest(s evidence.Sandbox) bool {
 	return hasMachine && !slices.ContainsFunc(p.Cgroup.Groups, p.isPause)
 }
 
-// MachineUnsought reports whether the pod may have had a machine that nothing names any more.
-func (p *Pod) MachineUnsought() bool {
-	return p.Survivors.NoSandbox && p.Object.Started && p.hasForeignHandler(evidence.Sandbox{})
+// MachineNotSearched reports whether the pod may have had a machine that nothing names any more.
+func (p *Pod) MachineNotSearched() bool {
+	return p.Survivors.NoSandbox && p.Object.Started && p.hasUnknownHandler(evidence.Sandbox{})
 }

@@ -40,7 +40,7 @@ func (p *Pod) findStage() api.Stage {
 }
 
 // awaitsAcknowledgement needs a sign that the kubelet has not begun. Before
-// 1.34 a delete that it has taken up may leave no trace.
+// 1.34 a delete that it has started processing may leave no trace.
 func (p *Pod) awaitsAcknowledgement() bool {
 	if !p.Terminating() || p.Object.Terminal() || p.Acknowledged() {
 		return false
@@ -55,7 +55,7 @@ func (p *Pod) awaitsAcknowledgement() bool {
 }
 
 // pastCleanup reports whether the kubelet has shown that it is done with the
-// node, so that what it has left behind holds nothing up.
+// node, so its leftovers block nothing.
 func (p *Pod) pastCleanup() bool {
 	if p.Gone() {
 		return false
@@ -64,8 +64,8 @@ func (p *Pod) pastCleanup() bool {
 }
 
 func (p *Pod) volumesRemain() bool {
-	onlyTheLogTells := !p.Saw(api.SourceKubeletRoot) && !p.CgroupGone()
-	return len(p.Volumes()) > 0 || (onlyTheLogTells && p.Failure(evidence.TopicVolume) != nil)
+	onlyLogAvailable := !p.Saw(api.SourceKubeletRoot) && !p.CgroupGone()
+	return len(p.Volumes()) > 0 || (onlyLogAvailable && p.Failure(evidence.TopicVolume) != nil)
 }
 
 func (p *Pod) cgroupRemains() bool {

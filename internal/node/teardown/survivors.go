@@ -8,22 +8,27 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-var tieWords = map[evidence.Tie]string{
-	evidence.TieMountNamespace: "lives in the pod's mount namespace",
-	evidence.TieParent:         "descends from the pod's processes",
+var relationDescriptions = map[evidence.Tie]string{
+	evidence.TieMountNamespace: "runs in the pod's mount namespace",
+	evidence.TieParent:         "is a descendant of the pod's processes",
 	evidence.TieEnvironment:    "has the pod's environment",
 }
 
-// EscapedFacts words the pod's processes outside its cgroup.
+// EscapedFacts describes the pod's processes outside its cgroup.
 func (p *Pod) EscapedFacts() []string {
 	var facts []string
 	listed := map[evidence.PID]bool{}
 	for _, process := range p.Survivors.Escaped {
 		listed[process.PID] = true
-		facts = append(facts, process.WithOwner()+" "+cmp.Or(tieWords[process.Tie], "belongs to the pod")+", outside its cgroup")
+		facts = append(facts, process.WithOwner()+" "+cmp.Or(relationDescriptions[process.Tie], "belongs to the pod")+", outside its cgroup")
 	}
 	for _, process := range values.Filter(p.Escaped(), func(t evidence.Thread) bool { return !listed[t.PID] }) {
-		facts = append(facts, ThreadFact(process)+", a child of the pod's shim outside its cgroup")
+		// A cgroup does not list a thread that is exiting.
+		if process.Dying {
+			facts = append(facts, ThreadFact(process)+", and has not finished exiting")
+		} else {
+			facts = append(facts, ThreadFact(process)+", a child of the pod's shim outside its cgroup")
+		}
 	}
 	return facts
 }
@@ -44,19 +49,19 @@ func (p *Pod) Survivor() *evidence.Thread {
 	return nil
 }
 
-// WriterFact words a writer.
+// WriterFact describes a writer.
 func WriterFact(w evidence.Writer) string {
 	hold := fmt.Sprintf("its %s %s", w.Through, w.Path)
 	if w.Detached {
 		hold += " on a detached mount"
 	}
 	if w.Uncertain {
-		return fmt.Sprintf("%s can write through %s, which cannot be told apart from %s", w.WithOwner(), hold, w.Volume)
+		return fmt.Sprintf("%s can write through %s, which cannot be distinguished from %s", w.WithOwner(), hold, w.Volume)
 	}
 	return fmt.Sprintf("%s can write to %s through %s", w.WithOwner(), w.Volume, hold)
 }
 
-// StrayMountFacts words the persistent volumes that are mounted or mapped where the pod's folder does not show it.
+// StrayMountFacts describes the persistent volumes that are mounted or mapped where the pod's directory does not show it.
 func (p *Pod) StrayMountFacts() []string {
 	var facts []string
 	for _, mount := range p.Survivors.Mounts {
@@ -70,11 +75,15 @@ func (p *Pod) StrayMountFacts() []string {
 	return facts
 }
 
-// StagedFacts words the staging mounts that no other pod needs.
+// StagedFacts describes the staging mounts that no other pod needs.
 func (p *Pod) StagedFacts() []string {
 	var facts []string
 	for _, mount := range p.Survivors.Staged {
-		facts = append(facts, fmt.Sprintf("volume %s is still staged at %s", mount.Volume, mount.Path))
+		state := "staged"
+		if mount.OutsideKubelet {
+			state = "mounted on the host"
+		}
+		facts = append(facts, fmt.Sprintf("volume %s is still %s at %s", mount.Volume, state, mount.Path))
 	}
 	return facts
 }

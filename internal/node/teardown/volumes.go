@@ -9,14 +9,16 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// Volume is a volume that is not cleared away, with all that is known of it.
+// Volume is a volume that has not been cleaned up, with everything known about it.
 type Volume struct {
 	evidence.Volume
 	Mount      *evidence.Mount
 	Persistent bool
+	// ReadOnly marks a persistent volume that the pod could not write to.
+	ReadOnly bool
 }
 
-// Volumes joins the pod's folder with the mount table; either may be unseen.
+// Volumes joins the pod's directory with the mount table; either may be unseen.
 func (p *Pod) Volumes() []Volume {
 	var volumes []Volume
 	for _, volume := range p.Folder.Volumes {
@@ -36,13 +38,13 @@ func (p *Pod) Volumes() []Volume {
 		}
 	}
 	for i, volume := range volumes {
-		volumes[i].Persistent = p.isPersistent(volume.Volume)
+		volumes[i].Persistent, volumes[i].ReadOnly = p.isPersistent(volume.Volume), p.isReadOnly(volume.Name)
 	}
 	slices.SortStableFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Name, b.Name) })
 	return volumes
 }
 
-// isPersistent goes by the plugin, since a claim's folder has its PersistentVolume's name, which the pod's spec may use
+// isPersistent decides by the plugin, since a claim's directory has its PersistentVolume's name, which the pod's spec may use
 // for something else. Whatever cannot be shown to be ephemeral counts as persistent.
 func (p *Pod) isPersistent(v evidence.Volume) bool {
 	switch v.Plugin {
@@ -64,6 +66,19 @@ func (p *Pod) subPathIsPersistent(name string) bool {
 	return !ephemeral || hasFolder(false) || p.ClaimOf(name) != ""
 }
 
+func (p *Pod) isReadOnly(name string) bool {
+	known := slices.Concat(p.Object.PersistentVolumes, p.Current.Volumes[p.Object.NodeUID()])
+	named := values.Filter(known, func(v evidence.PersistentVolume) bool { return v.Name == name })
+	// A claim that was not followed to its volume may have any name.
+	followed := p.Current.Volumes[p.Object.NodeUID()] != nil && !slices.ContainsFunc(known, func(v evidence.PersistentVolume) bool { return v.Unread != "" })
+	return evidence.AllReadOnly(p.Object.PersistentVolumes) || (followed && evidence.AllReadOnly(named))
+}
+
+// HasWritableVolume reports whether the pod has a persistent volume that it could write to.
+func (p *Pod) HasWritableVolume() bool {
+	return slices.ContainsFunc(p.Object.PersistentVolumes, func(v evidence.PersistentVolume) bool { return !v.ReadOnly })
+}
+
 // ClaimOf returns the pod's claim on a PersistentVolume, if that is known.
 func (p *Pod) ClaimOf(volume string) string {
 	known := p.Current.Volumes[p.Object.NodeUID()]
@@ -71,9 +86,9 @@ func (p *Pod) ClaimOf(volume string) string {
 }
 
 // Writable reports whether data that outlasts the pod could still be written from this node.
-func (v Volume) Writable() bool { return v.Persistent && (v.Mount != nil || v.Block) }
+func (v Volume) Writable() bool { return v.Persistent && !v.ReadOnly && (v.Mount != nil || v.Block) }
 
-// Label words the volume with its driver or plugin.
+// Label describes the volume with its driver or plugin.
 func (v Volume) Label() string {
 	if v.Driver != "" {
 		return v.Name + " (CSI driver " + v.Driver + ")"
@@ -81,10 +96,12 @@ func (v Volume) Label() string {
 	return v.Name + " (" + cmp.Or(strings.TrimPrefix(string(v.Plugin), "kubernetes.io~"), "subPath") + ")"
 }
 
-// Fact words what is left of the volume.
+// Fact describes what is left of the volume.
 func (v Volume) Fact() string {
 	subject := "volume " + v.Label()
-	if v.Persistent {
+	if v.Persistent && v.ReadOnly {
+		subject = "read-only " + subject
+	} else if v.Persistent {
 		subject = "persistent " + subject
 	}
 	switch {
@@ -93,5 +110,5 @@ func (v Volume) Fact() string {
 	case v.Block:
 		return subject + " is still mapped as a block device"
 	}
-	return subject + " still has its folder"
+	return subject + " still has its directory"
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// These say why a pod's own clock, or the node's, has not run out.
+// These say why a pod is not considered stuck yet.
 const (
 	gracePeriod    api.Allowance = "gracePeriod"
 	recentProgress api.Allowance = "recentProgress"
@@ -28,18 +28,18 @@ type allowance struct {
 // The kubelet never compares the time with deletionTimestamp. Whatever makes it call killContainer again also grants
 // the containers their whole grace period again.
 var allowances = []allowance{
-	{"kubeletRestarted", func(p podClock) time.Time { return p.begunAgainAt(p.KubeletStarted()) }},
-	{"runtimeRestarted", func(p podClock) time.Time { return p.begunAgainAt(values.OrZero(p.Daemons.Runtime).Started) }},
-	{"nodeRecovered", func(p podClock) time.Time { return p.begunAgainAt(p.clocks.history.Recovered) }},
-	{"apiServerReturned", func(p podClock) time.Time { return p.begunAgainAt(p.API.Returned) }},
-	{"acknowledgedLate", func(p podClock) time.Time { return p.begunAgainAt(p.history.Acknowledged) }},
-	{"causeRemoved", func(p podClock) time.Time { return p.begunAgainAt(p.history.Relieved) }},
+	{"kubeletRestarted", func(p podClock) time.Time { return p.restartedAt(p.KubeletStarted()) }},
+	{"runtimeRestarted", func(p podClock) time.Time { return p.restartedAt(values.OrZero(p.Daemons.Runtime).Started) }},
+	{"nodeRecovered", func(p podClock) time.Time { return p.restartedAt(p.clocks.history.Recovered) }},
+	{"apiServerReturned", func(p podClock) time.Time { return p.restartedAt(p.API.Returned) }},
+	{"acknowledgedLate", func(p podClock) time.Time { return p.restartedAt(p.history.Acknowledged) }},
+	{"causeRemoved", func(p podClock) time.Time { return p.restartedAt(p.history.Relieved) }},
 	{"stopAnnounced", stopAnnounced},
 	{"preStopHook", preStopHook},
 	{"containerExited", containerExited},
 }
 
-// The kubelet announces each retry of a refused stop too, and retries for ever.
+// The kubelet announces each retry of a refused stop too, and retries forever.
 func stopAnnounced(p podClock) time.Time {
 	announced := p.StopAnnounced()
 	if !p.inGrace() || announced == nil || p.RefusedStop() != nil {
@@ -76,7 +76,7 @@ func (p podClock) inGrace() bool {
 	return !api.StageContainers.Before(p.Stage) && len(p.LiveContainers()) > 0
 }
 
-func (p podClock) begunAgainAt(at time.Time) time.Time {
+func (p podClock) restartedAt(at time.Time) time.Time {
 	switch {
 	case !at.After(p.Requested()):
 		return time.Time{}
@@ -95,12 +95,12 @@ func (p podClock) ownStart() time.Time {
 	case p.Mirror():
 		return request.Requested()
 	case p.inGrace() && p.Stage == api.StageAcknowledge:
-		// The containers of a pod that the kubelet has not heard of come and go.
+		// The containers of a pod whose delete the kubelet has not seen may still restart.
 		return request.Deadline
 	case p.inGrace():
 		return values.Latest(progressed, request.Deadline)
 	case len(p.RunningContainers()) > 0:
-		// They have died, at a time that the runtime has not recorded.
+		// They have exited, at a time that the runtime has not recorded.
 		return values.Latest(progressed, slices.MinFunc([]time.Time{p.history.FirstSeen, request.Deadline}, time.Time.Compare))
 	}
 	return values.Latest(progressed, p.LastExit())

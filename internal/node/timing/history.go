@@ -9,13 +9,13 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
 )
 
-// workLeft counts only what was seen, so a source that drops out is no progress.
+// workLeft counts only what was seen, so a source that can no longer be read does not count as progress.
 func workLeft(p *teardown.Pod) map[evidence.Work]int {
 	left := map[evidence.Work]int{
 		evidence.WorkAcknowledge: oneIf(p.GenerationBehind()),
 		evidence.WorkPhase:       oneIf(!p.Object.Terminal()),
 	}
-	if p.Object.Terminal() { // before that, only a force delete takes the grace away
+	if p.Object.Terminal() { // before that, only a force delete sets the grace period to 0
 		left[evidence.WorkFinalDelete] = oneIf(!p.GraceIsZero())
 	}
 	if p.Saw(api.SourceCRI) {
@@ -47,7 +47,7 @@ func oneIf(condition bool) int {
 }
 
 // recordProgress brings a pod's history up to date. Progress is less work of some kind than was ever left before, so
-// a step that is retried for ever makes none.
+// a step that is retried forever makes none.
 func recordProgress(p *teardown.Pod, history evidence.PodHistory) evidence.PodHistory {
 	least := map[evidence.Work]int{}
 	maps.Copy(least, history.Least)

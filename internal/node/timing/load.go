@@ -1,17 +1,18 @@
 package timing
 
 import (
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/node/teardown"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 const (
-	// turnLimit bounds, in units of --stuck-after, how long a pod may wait its turn. By default that is 5 min: two
+	// queueLimit bounds, in units of --stuck-after, how long a pod may be queued before it counts as stuck. By default that is 5 min: two
 	// attempts that each run into the kubelet's runtimeRequestTimeout, with time to spare.
-	turnLimit = 10
-	// Crowd is a backlog that no ordinary rollout makes: a tenth of a node's default 110 pods, as in a drain.
+	queueLimit = 10
+	// Crowd is a backlog larger than an ordinary rollout makes: a tenth of a node's default 110 pods, as in a drain.
 	Crowd = 10
-	// loadMemory is how long, in units of --stuck-after, a sign of overload counts. It outlasts the clock that it excuses.
+	// loadMemory is how long, in units of --stuck-after, a sign of overload counts. It is longer than the timeout that it extends.
 	loadMemory = 2
 )
 
@@ -26,30 +27,63 @@ func (c *Clocks) recordLoad() {
 		return
 	}
 	// This is the mean length of the run queue, counting the runtime's own threads alone. At 1 it is saturated. Any
-	// busy daemon gets there for a moment, so without a crowd to account for it the queue must be twice as long.
+	// busy daemon gets there for a moment, so without many pods to explain it the queue must be twice as long.
 	queued := (current.Waited - earlier.Waited).Seconds() / n.Elapsed().Seconds()
 	if queued > 2 || (queued >= 1 && c.backlog >= Crowd) {
 		c.history.RuntimeStarved = n.Now
 	}
 }
 
-// Overloaded reports whether the runtime has lately timed out or queued for a CPU.
+// recordBacklog follows the pods that wait for the runtime. They are a backlog once there are many, and for as
+// long as the runtime is seen to work on them: some move on, or it queues for a CPU. Pods that all stand still on an
+// idle runtime have a fault in common instead.
+func (c *Clocks) recordBacklog(pods []*teardown.Pod) {
+	n, before := c.node, c.history.Backlog
+	waiting, moved := 0, false
+	for _, pod := range pods {
+		if !pod.Terminating() || pod.Mirror() || !c.ranOut(pod.Object.Delete.Deadline) {
+			continue
+		}
+		waiting += oneIf(pod.Stage == api.StageContainers || pod.Stage == api.StageSandbox)
+		moved = moved || c.history.Pods[pod.Object.UID].Progressed.Equal(n.Now)
+	}
+	works := moved || waiting < before.Pods || c.history.RuntimeStarved.Equal(n.Now)
+	if works && (waiting >= Crowd || c.backlogged()) {
+		c.history.Backlog.Worked = n.Now
+	}
+	c.history.Backlog.Pods = waiting
+}
+
+func (c *Clocks) backlogged() bool {
+	return c.node.Now.Sub(c.history.Backlog.Worked) < loadMemory*c.node.StuckAfter
+}
+
+// BacklogOf returns the length of the backlog in which a pod waits, or 0. A pod that was stuck before is in none.
+func (c *Clocks) BacklogOf(pod *teardown.Pod) int {
+	if history := c.history.Pods[pod.Object.UID]; !c.backlogged() || (history.Stuck && !history.Queued) {
+		return 0
+	}
+	return c.history.Backlog.Pods
+}
+
+// Overloaded reports whether the runtime has recently timed out or been short of CPU.
 func (c *Clocks) Overloaded() bool {
 	return c.node.Now.Sub(values.Latest(c.history.RuntimeFailed, c.history.RuntimeStarved)) < loadMemory*c.node.StuckAfter
 }
 
-// OverloadExcuses reports whether overload may account for a slow or failed call about the pod. It cannot for one
+// OverloadMayExplain reports whether overload may account for a slow or failed call about the pod. It cannot for one
 // that was stuck before.
-func (c *Clocks) OverloadExcuses(pod *teardown.Pod) bool {
-	return c.Overloaded() && !c.history.Pods[pod.Object.UID].Stuck
+func (c *Clocks) OverloadMayExplain(pod *teardown.Pod) bool {
+	history := c.history.Pods[pod.Object.UID]
+	return c.Overloaded() && (!history.Stuck || (history.Queued && c.backlogged()))
 }
 
-// waitsItsTurn reports whether the node is busy with other pods, within turnLimit.
-// A runtime that works on a crowd of them at once may finish none for a while.
-func (p podClock) waitsItsTurn() bool {
+// isQueued reports whether the node is busy with other pods, within queueLimit.
+// A runtime that works on many of them at once may finish none for a while.
+func (p podClock) isQueued() bool {
 	c := p.clocks
 	othersAdvance := !c.ranOut(c.advanced)
-	swamped := c.backlog >= Crowd && c.Overloaded()
-	withinLimit := p.Now.Sub(p.ownStart()) < turnLimit*p.StuckAfter
-	return (othersAdvance || swamped) && withinLimit && !p.history.Stuck
+	saturated := c.backlog >= Crowd && c.Overloaded()
+	withinLimit := p.Now.Sub(p.ownStart()) < queueLimit*p.StuckAfter
+	return (othersAdvance || saturated) && withinLimit && !p.history.Stuck
 }

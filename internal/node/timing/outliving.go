@@ -8,12 +8,12 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// JudgeOrphan judges containers whose pod's object is gone.
-func (c *Clocks) JudgeOrphan(pod *teardown.Pod) Judgement {
+// EvaluateOrphan evaluates containers whose pod was removed from the API.
+func (c *Clocks) EvaluateOrphan(pod *teardown.Pod) Evaluation {
 	p := podClock{pod, c.history.Pods[pod.Object.UID], c}
 	p.history.Remained = pod.Now
 	since := p.goneSince()
-	return c.record(p, Judgement{Stuck: c.ranOut(since), Since: since, Allowance: recentProgress})
+	return c.record(p, Evaluation{Stuck: c.ranOut(since), Since: since, Allowance: recentProgress})
 }
 
 func (p podClock) goneSince() time.Time {
@@ -23,36 +23,36 @@ func (p podClock) goneSince() time.Time {
 	return p.Object.GoneSince
 }
 
-// JudgeLeftovers judges whatever else such a pod has left. The kubelet gets its usual time to remove that. Once
+// EvaluateLeftovers evaluates whatever else such a pod has left. The kubelet gets its usual time to remove that. Once
 // reported, it stays so until the last of it has gone.
-func (c *Clocks) JudgeLeftovers(pod *teardown.Pod, cause Cause) Judgement {
+func (c *Clocks) EvaluateLeftovers(pod *teardown.Pod, cause Cause) Evaluation {
 	p := podClock{pod, c.history.Pods[pod.Object.UID], c}
 	p.history.Remained = pod.Now
-	j := Judgement{Since: values.Latest(p.goneSince(), p.history.Progressed)}
-	j.Overdue = c.ranOut(j.Since)
-	hasItsTurn := cause.Conclusive || (c.ranOut(c.advanced) && !c.Overloaded()) || pod.Now.Sub(j.Since) >= turnLimit*pod.StuckAfter
-	j.Stuck = p.history.Outlived || (j.Overdue && hasItsTurn)
-	p.history.Outlived = p.history.Outlived || (j.Stuck && pod.Current.Thorough)
-	return c.record(p, j)
+	result := Evaluation{Since: values.Latest(p.goneSince(), p.history.Progressed)}
+	result.Overdue = c.ranOut(result.Since)
+	notQueued := cause.Conclusive || (c.ranOut(c.advanced) && !c.Overloaded()) || pod.Now.Sub(result.Since) >= queueLimit*pod.StuckAfter
+	result.Stuck = p.history.Outlived || (result.Overdue && notQueued)
+	p.history.Outlived = p.history.Outlived || (result.Stuck && pod.Current.Thorough)
+	return c.record(p, result)
 }
 
-// JudgeAbsence judges such a pod when nothing of it was seen.
-func (c *Clocks) JudgeAbsence(pod *teardown.Pod) Judgement {
+// EvaluateAbsence evaluates such a pod when nothing of it was seen.
+func (c *Clocks) EvaluateAbsence(pod *teardown.Pod) Evaluation {
 	history := c.history.Pods[pod.Object.UID]
 	// Only a thorough sample shows a writer, or a process that has left its cgroup.
 	searchDue := pod.Object.Unfinished || history.Outlived
 	if searchDue && !pod.Current.Thorough {
-		return Judgement{Overdue: true, Unsettled: history.Outlived || !pod.Saw(api.SourceCRI)}
+		return Evaluation{Overdue: true, Unsettled: history.Outlived || !pod.Saw(api.SourceCRI)}
 	}
 	sawAll := pod.Saw(api.SourceCRI, api.SourceCgroups, api.SourceMounts, api.SourceKubeletRoot) &&
 		(!searchDue || pod.Saw(api.SourceOpenFiles))
-	soughtSince := history.Remained
+	searchedSince := history.Remained
 	if searchDue {
-		soughtSince = values.Latest(soughtSince, history.FirstSeen, pod.Object.GoneSince)
+		searchedSince = values.Latest(searchedSince, history.FirstSeen, pod.Object.GoneSince)
 	}
-	// A source that has dropped out does not show that anything has gone, but may never come back.
-	if !sawAll && pod.Now.Sub(soughtSince) < api.RefreshEvery {
-		return Judgement{Overdue: true, Unsettled: true}
+	// A source that cannot be read does not show that anything has gone, but may never come back.
+	if !sawAll && pod.Now.Sub(searchedSince) < api.RefreshEvery {
+		return Evaluation{Overdue: true, Unsettled: true}
 	}
-	return Judgement{Cleared: true}
+	return Evaluation{Cleared: true}
 }

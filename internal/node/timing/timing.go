@@ -50,6 +50,7 @@ func New(e evidence.Evidence, node *teardown.Node, pods []*teardown.Pod, onset *
 	}
 	c.advanced = values.Latest(c.advanced, c.history.Advanced, node.API.LastFinished)
 	c.recordLoad()
+	c.recordBacklog(pods)
 	c.recordFault(values.OrZero(onset).Kind, len(e.History.Pods) > 0)
 	if onset != nil {
 		c.fault = c.date(*onset)
@@ -57,7 +58,7 @@ func New(e evidence.Evidence, node *teardown.Node, pods []*teardown.Pod, onset *
 	return c
 }
 
-// History goes into the next pass's evidence, once every pod has been judged.
+// History goes into the next pass's evidence, once every pod has been evaluated.
 func (c *Clocks) History() evidence.History { return c.history }
 
 // ranOut reports whether a clock that started then has run out.
@@ -79,12 +80,12 @@ func (c *Clocks) recordFault(kind evidence.FaultKind, wasWatching bool) {
 }
 
 func (c *Clocks) date(onset teardown.Onset) *datedFault {
-	excusedUntil := map[teardown.Excuse]time.Time{
+	toleratedUntil := map[teardown.Excuse]time.Time{
 		teardown.RuntimeWasAway:    c.history.RuntimeFailed,
 		teardown.NodeJustRecovered: c.history.Recovered,
 		teardown.PodsAdvance:       c.advanced,
 	}
-	notBefore := values.Latest(onset.NotBefore, excusedUntil[onset.Excuse])
+	notBefore := values.Latest(onset.NotBefore, toleratedUntil[onset.Excuse])
 	since := onset.Since
 	if firstSeen := c.history.Fault.FirstSeen; since.IsZero() || firstSeen.Before(since) {
 		since = firstSeen

@@ -25,6 +25,8 @@ var roles = map[string]func(ctx context.Context, argument string) error{
 	"beat-by-directory":  beatByDirectory,
 	"beat-by-map":        beatByMap,
 	"beat-as-zombie":     beatAsZombie,
+	"beat-in-cold-map":   beatInColdMap,
+	"read-directly":      readDirectly,
 	"dirty-page":         dirtyPage,
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/text"
 )
 
-// lastWords finds, reading backwards, why a daemon's latest finished run ended, and when the one before it did.
-type lastWords struct {
+// exitError finds, reading backwards, why a daemon's latest finished run ended, and when the one before it did.
+type exitError struct {
 	pid       evidence.PID
 	found     evidence.Message
 	fatal     bool
@@ -20,7 +20,7 @@ type lastWords struct {
 
 var fatalLine = regexp.MustCompile(`^(?:F\d{4} |panic: |fatal error: |Error: |containerd: )|"command failed"|level=fatal|Failed at step `)
 
-func (w *lastWords) consider(l Line, live evidence.PID) {
+func (w *exitError) consider(l Line, live evidence.PID) {
 	known := l.PID != 0
 	if known && l.PID == live {
 		return

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package host
+
+var callForms map[int]callForm
