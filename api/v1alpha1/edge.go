@@ -30,4 +30,6 @@ type Basis string
 const (
 	BasisSeen     Basis = "seen"
 	BasisReported Basis = "reported"
+	// BasisInferred is suggested by a name, a default or a convention.
+	BasisInferred Basis = "inferred"
 )

@@ -42,6 +42,8 @@ type Finding struct {
 	Allowance Allowance `json:"allowance,omitempty"`
 	// Replacement is set by the kubectl plugin, if another pod waits for this one or is already running alongside it.
 	Replacement Replacement `json:"replacement,omitzero"`
+	// Owners is set by the kubectl plugin, for each finalizer that keeps the object.
+	Owners []FinalizerOwner `json:"owners,omitempty"`
 	// Origin is set by the kubectl plugin, whose output has findings from both agents and the API.
 	Origin Origin `json:"origin,omitempty"`
 }

@@ -50,6 +50,7 @@ func cloneFinding(f Finding) Finding {
 	})
 	f.Evidence = slices.Clone(f.Evidence)
 	f.Unseen = slices.Clone(f.Unseen)
+	f.Owners = slices.Clone(f.Owners)
 	f.Safety = slices.Clone(f.Safety)
 	f.NextSteps = cloneEach(f.NextSteps, cloneStep)
 	return f

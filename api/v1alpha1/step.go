@@ -10,6 +10,8 @@ type Step struct {
 	Where   Place  `json:"where"`
 	Action  string `json:"action"`
 	Command string `json:"command,omitempty"`
+	// RawCommand does the same as Command without the plugin's guards. The kubectl plugin sets it.
+	RawCommand string `json:"rawCommand,omitempty"`
 }
 
 // StepID names a step's template, such as restart-kubelet.

@@ -64,8 +64,11 @@ otherwise 0.`,
 		"When the dump was taken, such as 2025-03-01T10:05:00Z (default: taken from the dump, or else now)")
 	shared.DurationVar(&o.stuckAfter, "stuck-after", cluster.DefaultStuckAfter,
 		"How long past its deadline a deletion counts as stuck, if no agent reports on it")
-	shared.BoolVar(&o.fresh, "fresh", false, "Ask the agents for a new scan, also of pods within their grace period, and wait for it")
+	shared.BoolVar(&o.fresh, "fresh", false,
+		"Ask the agents for a new scan, also of pods within their grace period, and ask the API server with dry runs")
 	shared.DurationVar(&o.freshTimeout, "fresh-timeout", 30*time.Second, "How long to wait for --fresh")
+	shared.StringArrayVar(&o.profilePaths, "profiles", nil, "Add the profiles in a file or a directory; may be repeated")
+	shared.BoolVar(&o.builtInProfiles, "builtin-profiles", true, "Use what the plugin knows of other projects")
 	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(render.FormatNames(), ", "))
 	shared.BoolVarP(&o.watching, "watch", "w", false, "Print each change until the deletions in scope have finished; implies --all")
 	// kubectl's own flag takes any default but 0 for an override, which would turn off the in-cluster configuration.

@@ -22,8 +22,8 @@ func newDrainCommand(o *options) *cobra.Command {
 	command := &cobra.Command{
 		Use: "drain NODE... | -l SELECTOR", Short: "Show what blocks a drain, or would block one",
 		Long: `Show what blocks the drain of these nodes, or would block it. Nothing is
-cordoned or evicted. Each node's agent is asked for a new scan, unless you pass
---fresh=false.
+cordoned or evicted. Each node's agent is asked for a new scan, and the API
+server for a dry run of each eviction, unless you pass --fresh=false.
 
 Exit code: 1 if a drain is or would be blocked, otherwise 2 if not everything
 could be read, otherwise 0.`,
@@ -40,7 +40,8 @@ could be read, otherwise 0.`,
 	flags := command.Flags()
 	flags.StringVarP(&o.selector, "selector", "l", "", "Select the nodes that match this label selector")
 	flags.StringVar((*string)(&drains.By), "by", "",
-		"Who drains: kubectl, karpenter, cluster-autoscaler or cluster-api (default: whichever is draining the node, or else kubectl)")
+		"Who drains: kubectl, karpenter, cluster-autoscaler, cluster-api, openshift-machine-api or openshift-machine-config "+
+			"(default: whichever is draining the node, or else kubectl)")
 	flags.BoolVar(&drains.Force, "force", false, "Assume kubectl drain --force")
 	flags.BoolVar(&drains.DeleteEmptyDirData, "delete-emptydir-data", false, "Assume kubectl drain --delete-emptydir-data")
 	flags.BoolVar(&drains.IgnoreDaemonSets, "ignore-daemonsets", true, "Assume kubectl drain --ignore-daemonsets")

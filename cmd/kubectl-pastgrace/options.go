@@ -27,18 +27,20 @@ type options struct {
 	streams genericiooptions.IOStreams
 	kube    *genericclioptions.ConfigFlags
 
-	allNamespaces  bool
-	selector       string
-	watching       bool
-	requestTimeout string
-	node           string
-	progressing    bool
-	dumps          []string
-	takenAt        string
-	stuckAfter     time.Duration
-	format         render.Format
-	fresh          bool
-	freshTimeout   time.Duration
+	allNamespaces   bool
+	selector        string
+	watching        bool
+	requestTimeout  string
+	node            string
+	progressing     bool
+	dumps           []string
+	takenAt         string
+	stuckAfter      time.Duration
+	format          render.Format
+	fresh           bool
+	freshTimeout    time.Duration
+	profilePaths    []string
+	builtInProfiles bool
 }
 
 // run answers a scope, of which only the subjects are set.

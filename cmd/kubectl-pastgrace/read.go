@@ -12,6 +12,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/cluster/dump"
 	"github.com/pastgrace/pastgrace/internal/cluster/live"
 	"github.com/pastgrace/pastgrace/internal/cluster/rules"
+	"github.com/pastgrace/pastgrace/internal/profiles"
 	"github.com/pastgrace/pastgrace/internal/render/view"
 	"github.com/pastgrace/pastgrace/internal/version"
 )
@@ -28,6 +29,10 @@ func ask[A any](ctx context.Context, o *options, q question[A]) (answer A, err e
 	if err := o.validateSource(); err != nil {
 		return answer, err
 	}
+	known, err := o.profiles()
+	if err != nil {
+		return answer, err
+	}
 	progress := view.NewProgress(o.streams.ErrOut, terminalWidth(o.streams.ErrOut) > 0, time.Now)
 	defer progress.Done()
 	if len(o.dumps) > 0 {
@@ -35,6 +40,7 @@ func ask[A any](ctx context.Context, o *options, q question[A]) (answer A, err e
 		if err != nil {
 			return answer, err
 		}
+		snapshot.Profiles = known
 		return cluster.Ask(ctx, snapshot, q.Answer)
 	}
 	target, err := o.connect()
@@ -47,6 +53,9 @@ func ask[A any](ctx context.Context, o *options, q question[A]) (answer A, err e
 		return answer, err
 	}
 	defer session.Close()
+	if session.Profiles = known; o.fresh {
+		session.AllowDryRuns()
+	}
 	// Everything else is read first, so that the agents' answers are the newest evidence.
 	if answer, err = cluster.Ask(ctx, session.Snapshot, q.Answer); !o.fresh {
 		return answer, err
@@ -57,6 +66,21 @@ func ask[A any](ctx context.Context, o *options, q question[A]) (answer A, err e
 	}
 	session.Refresh(ctx, nodes, o.freshTimeout)
 	return cluster.Ask(ctx, session.Snapshot, q.Answer)
+}
+
+// profiles puts the user's own first, so that they outrank the built-in ones.
+func (o *options) profiles() (set profiles.Set, _ error) {
+	for _, path := range o.profilePaths {
+		own, err := profiles.Load(path)
+		if err != nil {
+			return nil, fmt.Errorf("invalid --profiles: %w", err)
+		}
+		set = append(set, own...)
+	}
+	if o.builtInProfiles {
+		set = append(set, profiles.BuiltIn()...)
+	}
+	return set, nil
 }
 
 func (o *options) validateSource() error {

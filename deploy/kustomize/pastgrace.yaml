@@ -160,6 +160,10 @@ spec:
                             description: Params holds the values of the template's
                               placeholders.
                             type: object
+                          rawCommand:
+                            description: RawCommand does the same as Command without
+                              the plugin's guards. The kubectl plugin sets it.
+                            type: string
                           where:
                             description: 'Place says where a step runs. Known values:
                               node, workstation.'
@@ -178,6 +182,46 @@ spec:
                         has findings from both agents and the API. Known values: agent,
                         api.'
                       type: string
+                    owners:
+                      description: Owners is set by the kubectl plugin, for each finalizer
+                        that keeps the object.
+                      items:
+                        description: FinalizerOwner is the controller that should
+                          remove a finalizer.
+                        properties:
+                          basis:
+                            description: 'Basis says how the owner is known, and Grounds
+                              gives the evidence. Known values: seen, reported, inferred.'
+                            type: string
+                          finalizer:
+                            type: string
+                          grounds:
+                            type: string
+                          state:
+                            description: 'OwnerState is the state of a finalizer''s
+                              owner. There is none for "gone", since no search can
+                              prove that. Known values: waiting, failing, running,
+                              down, external, notFound, unknown.'
+                            type: string
+                          workload:
+                            description: End is an API object or, without an APIVersion,
+                              anything else that can be a [Culprit].
+                            properties:
+                              apiVersion:
+                                type: string
+                              kind:
+                                description: 'Kind is the kind of object that a finding
+                                  is about. Known values: Pod, Namespace.'
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                              uid:
+                                type: string
+                            type: object
+                        type: object
+                      type: array
                     phase:
                       type: string
                     reason:
@@ -279,7 +323,7 @@ spec:
                         properties:
                           basis:
                             description: 'Basis says how an edge is known. Known values:
-                              seen, reported.'
+                              seen, reported, inferred.'
                             type: string
                           facts:
                             description: Facts are the evidence for the edge. The
@@ -406,6 +450,10 @@ spec:
                                 description: Params holds the values of the template's
                                   placeholders.
                                 type: object
+                              rawCommand:
+                                description: RawCommand does the same as Command without
+                                  the plugin's guards. The kubectl plugin sets it.
+                                type: string
                               where:
                                 description: 'Place says where a step runs. Known
                                   values: node, workstation.'
@@ -568,7 +616,14 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list]
-  # To tell what blocks a drain.
+  # To find a finalizer's owner by what it may update.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+    verbs: [get, list]
+  # To tell what blocks a drain. The role has no right to evict, so the plugin sends no dry runs with it.
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [get, list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list]
@@ -607,7 +662,7 @@ rules:
     resources: [volumeattributesclasses]
     verbs: [get, list]
   - apiGroups: [networking.k8s.io]
-    resources: [ipaddresses, servicecidrs]
+    resources: [ingresses, ipaddresses, servicecidrs]
     verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -34,7 +34,11 @@ var (
 			risking("the workload drops below the availability that the budget guarantees")
 	AddReplica = withKubectl("add-replica",
 		"Add a replica on another node: scale the workload or, if it has an autoscaler, raise its minimum", listBudgetPods)
-	FixBudgetPods = withKubectl("mend-budget-pods",
+	RaiseMinReplicas = withKubectl("raise-min-replicas", "Add a replica: raise the minimum of <object>, which sets the number of replicas",
+		"kubectl -n <namespace> patch <object> --type=merge -p <patch>")
+	FollowProfile    = withKubectl("follow-profile", "<subject>", "kubectl -n <namespace> get <resource>")
+	FinishOtherDrain = withKubectl("finish-other-drain", "Finish the drain of node <node>, or uncordon it", "kubectl pastgrace drain <node>")
+	FixBudgetPods    = withKubectl("mend-budget-pods",
 		"Fix the pods under the PodDisruptionBudget that are not ready, or wait if they are starting", listBudgetPods)
 	EvictUnhealthy = withKubectl("evict-unhealthy", "Or let the budget allow the eviction of pods that are not ready", evictUnhealthy).
 			risking("a pod that is still recovering is interrupted")

@@ -17,22 +17,31 @@ const (
 	// Subject is whatever else a step's action names.
 	Subject api.StepParam = "subject"
 	Patch   api.StepParam = "patch"
+	User    api.StepParam = "user"
+	// Finalizer is the one to remove, and Override the flag with which the user vouches for that.
+	Finalizer api.StepParam = "finalizer"
+	Override  api.StepParam = "override"
 )
 
 // ClusterScoped returns the step for an object that has no namespace.
 func (t Template) ClusterScoped() Template {
-	t.Command = strings.Replace(t.Command, " -n <namespace>", "", 1)
+	t.Command, t.Raw = strings.Replace(t.Command, " -n <namespace>", "", 1), strings.Replace(t.Raw, " -n <namespace>", "", 1)
+	return t
+}
+
+// release is a step that removes a finalizer. Its command only prints the plan, which says how to apply it.
+func release(id api.StepID, action string) Template {
+	t := withKubectl(id, action, "kubectl pastgrace release <object> -n <namespace> --finalizer <finalizer> <override>")
+	t.Raw = "kubectl -n <namespace> patch <object> --type=json -p <finalizer-patch>"
 	return t
 }
 
 const (
 	claimDeleted     = "the claim is deleted and, unless its volume's reclaim policy is Retain, so is the data"
-	finalizerSkipped = "its cleanup is skipped, and garbage collection deletes what the object owns, which can include volumes. " +
-		"kubectl pastgrace release lists that, and checks it first"
+	finalizerSkipped = "its cleanup is skipped, and garbage collection deletes what the object owns, which can include volumes"
 
-	patchFinalizer    = "kubectl -n <namespace> patch <object> --type=json -p <finalizer-patch>"
 	deleteObject      = "kubectl -n <namespace> delete <object> --wait=false"
-	readControllerLog = "kubectl -n <controller-namespace> logs <controller> --all-containers --tail=200"
+	readControllerLog = "kubectl -n <controller-namespace> logs <controller> --all-pods --all-containers --ignore-errors --tail=200"
 	listControllers   = "kubectl get deployments,statefulsets,daemonsets -A"
 )
 
@@ -63,12 +72,23 @@ var (
 	Retry = withKubectl("retry",
 		"Wait for the controller to retry, or annotate the object to trigger a reconcile, and watch with -w",
 		`kubectl -n <namespace> annotate <object> --overwrite pastgrace.github.io/retry="$(date +%s)"`)
+	Reconcile        = withKubectl("reconcile", "If the controller has missed the delete, annotate the object to trigger a reconcile", Retry.Command)
+	RestoreOwnerRole = withKubectl("restore-owner-role", "Restore the roles and bindings of <controller>, as by applying its manifests again",
+		"kubectl -n <namespace> auth can-i update <resource> --as <user>")
+	FindExternalOwner = withKubectl("find-external-owner",
+		"Read the object's Events, and the log of the controller for <subject>, which may be at your provider. If it ran in the cluster and "+
+			"was removed, install it again",
+		showObject)
+	DecideOnReferrer = withKubectl("decide-on-referrer",
+		"Decide whether the delete of <subject> was intended. If so, fix, change or delete what names it, starting with <object>, and take "+
+			"care of any data in it. If not, change nothing: it keeps working until then. Leave the finalizer",
+		showObject)
 	CheckBackend = withKubectl("check-backend",
 		"Check that <backend> exists and has ready pods: if not, webhook <webhook> keeps every finalizer from being removed", RestoreBackend.Command)
 	RestoreControllerManager = withKubectl("restore-controller-manager", "Restore kube-controller-manager", showManager)
 	ReadManagerLog           = withKubectl("read-manager-log", "If it stays, search kube-controller-manager's log for its name", "")
-	RemoveAfterCleanup       = withKubectl("remove-after-cleanup",
-		"Only once you have done its cleanup by hand, or seen that none is left to do, remove the finalizer", patchFinalizer).
+	RemoveAfterCleanup       = release("remove-after-cleanup",
+		"Only once you have done its cleanup by hand, or seen that none is left to do, remove the finalizer").
 		risking(finalizerSkipped)
 )
 
@@ -103,8 +123,8 @@ var (
 		"Only if the volume should be deleted, delete its claim. Until then it keeps working", deleteObject).risking(claimDeleted)
 	FixDetach = withKubectl("mend-detach",
 		"See in the storage system whether volume <subject> exists and is attached to <node>. If it is, detach it there once the node no longer uses it", showObject)
-	ForgetAttachment = withKubectl("forget-attachment",
-		"Only if the storage system shows it detached or gone, remove the attachment's finalizer", patchFinalizer).
+	ForgetAttachment = release("forget-attachment",
+		"Only if the storage system shows it detached or gone, remove the attachment's finalizer").
 		risking("a volume that is still attached can be attached to a second node, and be corrupted")
 	FindMount = withKubectl("find-mount",
 		"Find the pod that has the volume mounted on <node>; it is detached only once the kubelet has unmounted it",
@@ -112,5 +132,10 @@ var (
 
 	WaitForDeviceUser = withKubectl("wait-for-device-user",
 		"Let <object> finish, or ask its owner to stop it. Leave the finalizer: the pod still uses the device", showObject)
+	ExplainRemoteDrain = withKubectl("explain-remote-drain",
+		"See what blocks the drain, with the kubeconfig of the cluster that the node is in", "kubectl pastgrace drain <node>")
+	ReleaseProtected = withKubectl("release-protected", "Delete or change what it protects, if that is intended. Leave the finalizer", showObject)
+	ReleaseVolume    = withKubectl("release-volume",
+		"See why the volume is in this phase, and clean up its storage by hand if it should be deleted", showObject)
 	FinishHook = withKubectl("finish-hook", "See what <subject> waits for; it removes its hook when it is done", showObject)
 )

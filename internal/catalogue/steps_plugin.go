@@ -19,6 +19,10 @@ const (
 func (t Template) Step(params api.StepParams) api.Step {
 	step, _ := t.Fill(params)
 	step.Action = placeholder.ReplaceAllStringFunc(t.Action, func(match string) string { return text.Clean(params[paramOf(match)]) })
+	if t.Raw != "" {
+		raw, _ := Template{Command: t.Raw}.Fill(params)
+		step.RawCommand = raw.Command
+	}
 	return step
 }
 
@@ -90,6 +94,12 @@ var (
 		"kubectl get pods -A -l app.kubernetes.io/name=pastgrace --field-selector spec.nodeName=<node>")
 )
 
+// DeleteUndecodable is for an object that the API server cannot decrypt or decode.
+var DeleteUndecodable = withKubectl("delete-undecodable",
+	"If the error is about one object that cannot be decrypted or decoded, restore its encryption key. Otherwise, on Kubernetes 1.37 or "+
+		"later, delete it with the option ignoreStoreReadErrorWithClusterBreakingPotential",
+	"").risking("the object is lost, and its finalizers are skipped")
+
 // The steps for a release that is refused because of other pods.
 var (
 	DrainNode = withKubectl("drain-node", "Drain the node first; this shows what would block that", "kubectl pastgrace drain <node>")
@@ -104,8 +114,8 @@ var (
 		"Check that kube-controller-manager has a leader, and search its log for the namespace's name",
 		showManager)
 
-	RemoveObjectFinalizer = withKubectl("remove-object-finalizer",
-		"Only if you have confirmed that its owner is gone for good, remove the finalizer", patchFinalizer).risking(finalizerSkipped)
+	RemoveObjectFinalizer = release("remove-object-finalizer",
+		"Only if you have confirmed that its owner is gone for good, remove the finalizer").risking(finalizerSkipped)
 
 	AskDiscovery     = askDiscovery
 	ShowAPIService   = withKubectl("show-api-service", "See what serves the group", "kubectl get apiservice <api-service> -o yaml")
@@ -121,10 +131,18 @@ var (
 		"kubectl edit crd <resource>").risking("objects in every namespace are served unconverted, and can lose fields on their next write")
 
 	FindWebhook = withKubectl("find-webhook",
-		"Find the webhook's configuration, and restore its backend or meet its requirement",
+		"Find the webhook's configuration, and restore its backend or meet its requirement. If there is none, the API server may load it from a file",
 		"kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations "+
 			"-o custom-columns='NAME:.metadata.name,WEBHOOKS:.webhooks[*].name' | grep -F -e <webhook>")
-	SatisfyWebhook    = withKubectl("satisfy-webhook", "Meet the webhook's requirement or, if calls to it fail, fix <backend>", "")
+	SatisfyWebhook  = withKubectl("satisfy-webhook", "Meet the requirement that the webhook states in its refusal", "")
+	OpenNetworkPath = withKubectl("open-network-path",
+		"The pods behind <backend> are ready, so allow traffic from the control plane to <subject> on them. Check firewalls, security "+
+			"groups and NetworkPolicies",
+		"kubectl -n <backend-namespace> get networkpolicies,endpointslices")
+	RenewCertificate = withKubectl("renew-certificate", "Renew the certificate of <backend>, or correct the caBundle that the API server checks it with", "")
+	ReadBackendLog   = withKubectl("read-backend-log", "The pods behind <backend> are ready: see in their logs why the API server's calls fail",
+		"kubectl -n <backend-namespace> get pods -o wide")
+	CorrectObject     = withKubectl("correct-object", "Correct the field that the error names; the API server accepts no other update until then", "")
 	ExemptFromWebhook = withKubectl("exempt-from-webhook",
 		"Or exempt this namespace in the webhook's namespaceSelector; remove the webhook only if it was uninstalled for good",
 		"kubectl edit <configuration>").risking("the webhook no longer checks these requests")

@@ -14,6 +14,8 @@ type Template struct {
 	Where   api.Place
 	Action  string
 	Command string
+	// Raw does the same as Command without the plugin's guards.
+	Raw string
 	// Given is a value without which the step does not apply, although its command has no use for it.
 	Given api.StepParam
 	// Instead takes the step's place wherever it applies. It may have an Instead of its own.

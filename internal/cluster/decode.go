@@ -18,7 +18,11 @@ func Decode(kind Kind, data []byte) (Object, error) {
 	if !kind.MetadataOnly() {
 		typed, err := decodeLeniently(func() metav1.Object { return reflect.New(kind.goType).Interface().(metav1.Object) }, data)
 		if failure = err; err == nil {
-			return NewObject(kind, typed), nil
+			object := NewObject(kind, typed)
+			if kind == kind.Generic() && kind.IsCustom() {
+				object.content = contentOf(data, object.Deleting())
+			}
+			return object, nil
 		}
 	}
 	metadata, err := decodeLeniently(func() metav1.Object { return &metav1.PartialObjectMetadata{} }, data)

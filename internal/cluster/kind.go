@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"k8s.io/client-go/kubernetes/scheme"
 	"reflect"
 	"strings"
 
@@ -68,6 +69,11 @@ func (k Kind) Holds(pointer reflect.Type) bool { return k.MetadataOnly() || poin
 // Is reports whether two kinds are the same, at whichever version.
 func (k Kind) Is(other Kind) bool { return k.GroupKind() == other.GroupKind() }
 
+// IsCustom reports whether the kind is probably served from a CRD. A CRD's group needs a dot, and client-go has the other such groups.
+func (k Kind) IsCustom() bool {
+	return strings.Contains(k.Group, ".") && !scheme.Scheme.IsGroupRegistered(k.Group) && !k.Is(Definitions) && !k.Is(APIServices)
+}
+
 // GroupResource names the resource as kubectl takes it.
 func (k Kind) GroupResource() schema.GroupResource {
 	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
@@ -83,6 +89,7 @@ func TypedKinds() []Kind {
 	return []Kind{
 		Pods, Nodes, Events, Namespaces, Services, Leases, Budgets, EndpointSlices, Endpoints, ValidatingWebhooks, MutatingWebhooks,
 		AdmissionPolicies, APIServices, Definitions, Reports, Deployments, StatefulSets, DaemonSets, Jobs, Claims, Volumes, Attachments, CSINodes,
+		Roles, ClusterRoles, RoleBindings, ClusterRoleBindings, Autoscalers,
 	}
 }
 

@@ -35,6 +35,9 @@ type Object struct {
 	Typed metav1.Object
 	// Err says why an object that was asked for in full could not be decoded.
 	Err error
+
+	// content is what Content decodes, for a custom resource.
+	content []byte
 }
 
 // NewObject keeps an object's metadata and, if the kind has a Go type, the object itself.

@@ -8,12 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/profiles"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // Reader is all that a rule can reach. It records each query that it cannot answer yet, and Ask then has the source
 // answer those and runs the rules again. So a rule asks for exactly what it uses, where it uses it.
-type Reader struct{ round *round }
+type Reader struct {
+	round    *round
+	optional bool
+}
 
 // round is one run of the rules.
 type round struct {
@@ -22,6 +26,9 @@ type round struct {
 	gaps     []Gap
 	recorded sets.Set[Query]
 	memos    map[memoKey]memoValue
+	untried  []DryRun
+	// inconclusive is the first error of a dry run that said nothing.
+	inconclusive string
 }
 
 // Each call of Memo has a key type and a value type of its own.
@@ -33,10 +40,18 @@ type (
 // Ask runs a question until the source has answered every query that it makes.
 func Ask[A any](ctx context.Context, snapshot *Snapshot, question func(Reader) (A, error)) (answer A, err error) {
 	for {
-		r := Reader{&round{snapshot: snapshot, recorded: sets.New[Query](), memos: map[memoKey]memoValue{}}}
+		r := Reader{round: &round{snapshot: snapshot, recorded: sets.New[Query](), memos: map[memoKey]memoValue{}}}
 		attempt, err := question(r)
-		if len(r.round.pending) == 0 {
+		if len(r.round.pending) == 0 && len(r.round.untried) == 0 {
 			return attempt, err
+		}
+		if len(r.round.pending) == 0 {
+			snapshot.sendDryRuns(ctx, r.round.untried)
+			continue
+		}
+		// What is still to be read may make a dry run needless.
+		for _, run := range r.round.untried {
+			delete(snapshot.dryRuns, run)
 		}
 		if err := snapshot.source(ctx, snapshot.plan(r.round.pending)); err != nil {
 			return answer, err
@@ -62,6 +77,7 @@ func (r Reader) List(query Query) ([]Object, Coverage) {
 	case coverage.Pending():
 		r.round.recorded.Insert(query)
 		r.round.pending = append(r.round.pending, query)
+	case r.optional && !coverage.Errored():
 	case coverage.Err != nil && coverage.Outcome != Absent:
 		r.round.recorded.Insert(query)
 		r.round.gaps = append(r.round.gaps, Gap{query, coverage})
@@ -81,6 +97,12 @@ func (r Reader) Get(kind Kind, namespace, name string) (Object, Coverage) {
 	return objects[len(objects)-1], coverage
 }
 
+// Optional returns a Reader for what only adds detail to an answer. A missing permission for that is not a gap.
+func (r Reader) Optional() Reader { return Reader{r.round, true} }
+
+// Profiles returns what is known of other projects.
+func (r Reader) Profiles() profiles.Set { return r.round.snapshot.Profiles }
+
 // Clock returns the time at which the cluster is evaluated.
 func (r Reader) Clock() Clock { return r.round.snapshot.Clock }
 
@@ -92,7 +114,7 @@ func (r Reader) Gaps() []Gap { return r.round.gaps }
 
 // Unseen gives the first error of each source so far. It leaves the metadata of a Sweep to whoever made that.
 func (r Reader) Unseen() []api.Unseen {
-	var unseen []api.Unseen
+	unseen := r.unseenDryRuns()
 	for _, gap := range values.Filter(r.round.gaps, func(g Gap) bool { return !g.Query.Kind.MetadataOnly() }) {
 		unseen = append(unseen, gap.Coverage.Unseen(gap.Query.Kind)...)
 	}

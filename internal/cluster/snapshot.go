@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/profiles"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -17,12 +18,18 @@ type Snapshot struct {
 	Clock        Clock
 	Refreshes    map[string]Refresh
 	SkippedFiles []api.Unseen
+	Profiles     profiles.Set
+	// DryRunner is nil unless dry runs may be sent.
+	DryRunner DryRunner
 
 	source   Source
 	tables   map[schema.GroupKind]*table
 	coverage map[Query]Coverage
 	// refused holds the batched lists that failed where narrower requests may succeed.
 	refused sets.Set[Query]
+
+	dryRuns     map[DryRun]DryRunResult
+	dryRunsSent int
 }
 
 // Source answers requests: it puts their objects into the snapshot, and covers each.
@@ -44,7 +51,10 @@ type viewKey struct{ namespace, key string }
 
 // NewSnapshot returns an empty snapshot.
 func NewSnapshot(source Source) *Snapshot {
-	return &Snapshot{source: source, tables: map[schema.GroupKind]*table{}, coverage: map[Query]Coverage{}, refused: sets.New[Query]()}
+	return &Snapshot{
+		Profiles: profiles.BuiltIn(), source: source, tables: map[schema.GroupKind]*table{}, coverage: map[Query]Coverage{}, refused: sets.New[Query](),
+		dryRuns: map[DryRun]DryRunResult{},
+	}
 }
 
 // Put stores an object. Of two copies it keeps the more complete one, or else the later.

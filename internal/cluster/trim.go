@@ -1,9 +1,13 @@
 package cluster
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // Trim drops the large fields that no rule reads, including the environments of containers.
@@ -44,7 +48,7 @@ func trimContainers(spec *corev1.PodSpec) {
 	spec.EphemeralContainers = nil
 	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
 		for i, container := range containers {
-			containers[i] = corev1.Container{Name: container.Name, Image: container.Image}
+			containers[i] = corev1.Container{Name: container.Name, Image: container.Image, Command: slices.Clone(values.First(container.Command, 1))}
 		}
 	}
 }

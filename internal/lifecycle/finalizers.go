@@ -39,6 +39,9 @@ func FinalizersOf(object *metav1.ObjectMeta) []evidence.Finalizer {
 	return finalizers
 }
 
+// BuiltInOwner describes the owner of one of Kubernetes' own finalizers, and is empty for any other.
+func BuiltInOwner(finalizer string) string { return builtInFinalizers[finalizer] }
+
 // FinalizerOwner describes who probably removes the finalizer.
 func FinalizerOwner(f evidence.Finalizer) string {
 	if owner, ok := builtInFinalizers[f.Name]; ok {

@@ -19,6 +19,8 @@ type Options struct {
 	Color  bool
 	// Width is where text wraps. With 0 it does not, which suits grep.
 	Width int
+	// RawCommands adds to a guarded command its plain kubectl form, for a reader who cannot run the plugin on the cluster.
+	RawCommands bool
 }
 
 // Tone is an ANSI graphic rendition.
@@ -141,6 +143,10 @@ func (p *Page) Step(m Margin, step api.Step) {
 	p.Paragraph(m, Plain, "["+string(step.Where)+"] "+Sentence(step.Action))
 	if step.Command != "" {
 		p.Line(m.Rest+"  ", Cyan, step.Command)
+	}
+	if step.RawCommand != "" && (p.RawCommands || p.Wide()) {
+		p.Paragraph(m.Continued(), Plain, "Or, with none of its checks:")
+		p.Line(m.Rest+"  ", Cyan, step.RawCommand)
 	}
 }
 

@@ -26,7 +26,7 @@ func TestDrainUsesTheAgentsScan(t *testing.T) {
 	node, _, _ := newNode(t, impatient)
 	u, line := withRole(t, cluster, "upgrader", "pastgrace-triage"), "drain --force "+node.Name
 	node.Run("web")
-	u.expect(line, 0, "nothing was found that would block", "Refreshed by 1 agent", "!Could not be read")
+	u.expect(line, 0, "nothing was found that would block", "Refreshed by 1 agent", "!cannot list", "!cannot get")
 	node.Run("db").Stick()
 	u.await(line, "RuntimeProcessUnkillable: "+node.Namespace+"/db")
 	node.Runtime.Stop()

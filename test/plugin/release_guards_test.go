@@ -165,7 +165,8 @@ func testSignsOfLife(w workspace) {
 	w.run("create configmap leased --from-literal=key=value")
 	w.run(`patch configmap leased --field-manager=archiver -p {"metadata":{"finalizers":["vault.invalid/seal"]}}`)
 	w.run("delete --wait=false configmap/leased")
-	w.run(`create --field-manager=archiver -f ` + w.file(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader}}`))
+	w.run(`create --field-manager=archiver -f ` + w.file(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader},
+		spec: {holderIdentity: host-1}}`))
 	time.Sleep(time.Second) // timestamps are in whole seconds
 	w.run(`patch lease leader --field-manager=archiver -p {"spec":{"renewTime":"` + time.Now().Format(metav1.RFC3339Micro) + `"}}`)
 	w.expect("release cm/leased --finalizer vault.invalid/seal --owner-is-gone -n "+w.namespace, 1, "/leader was renewed")

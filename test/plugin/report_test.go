@@ -18,11 +18,12 @@ import (
 )
 
 // fromTheCluster names what the plugin adds to, such as the state of a finalizer's owner, or what is renewed without a log record.
-var fromTheCluster = []string{"Origin", "APIVersion", "WaitsOn", "Summary", "ObservedAt"}
+var fromTheCluster = []string{"Origin", "APIVersion", "WaitsOn", "Owners", "Summary", "ObservedAt"}
 
-// aboutTheOwner matches the step that the plugin makes more precise, since it can look for a finalizer's owner.
+// aboutTheOwner matches the steps that the plugin makes more precise, since it can look for a finalizer's owner.
 func aboutTheOwner(step api.Step) bool {
-	return catalogue.RestoresFinalizerOwner(step.ID) || step.ID == catalogue.ReinstallOwner.ID
+	return catalogue.RestoresFinalizerOwner(step.ID) || step.ID == catalogue.ReinstallOwner.ID ||
+		catalogue.RemovesFinalizer(step.ID) || step.RawCommand != ""
 }
 
 // awaitAsLogged waits until the plugin's finding is one that the agent has logged.

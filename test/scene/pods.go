@@ -1,6 +1,7 @@
 package scene
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -73,8 +74,9 @@ func NotReady(s *Scene) { s.Pod.Status.Conditions = nil }
 
 // ControlledBy gives the pod a controller.
 func ControlledBy(kind, name string) Change {
+	apiVersion := cmp.Or(map[string]string{"Job": "batch/v1", "Node": "v1"}[kind], "apps/v1")
 	return func(s *Scene) {
-		s.Pod.OwnerReferences = []metav1.OwnerReference{{Kind: kind, Name: name, UID: types.UID(name), Controller: new(true)}}
+		s.Pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: name, UID: types.UID(name), Controller: new(true)}}
 	}
 }
 
@@ -82,6 +84,7 @@ func ControlledBy(kind, name string) Change {
 func OfDeployment(hash string) Change {
 	return func(s *Scene) {
 		ControlledBy("ReplicaSet", "db-"+hash)(s)
+		s.Add(cluster.ReplicaSets, &metav1.ObjectMeta{Namespace: "ns", Name: "db-" + hash, UID: types.UID("db-" + hash)})
 		s.Pod.Labels = map[string]string{"app": "db", appsv1.DefaultDeploymentUniqueLabelKey: hash}
 	}
 }

@@ -136,7 +136,10 @@ func (c cluster) follow(finding api.Finding, text string) {
 	if i < 0 {
 		c.Fatalf("no step with %q in %v", text, finding.NextSteps)
 	}
-	c.expect(finding.NextSteps[i].Command, 0)
+	command := finding.NextSteps[i].Command
+	if c.expect(command, 0); strings.Contains(command, "pastgrace release") {
+		c.expect(command+" --apply --yes --backup-dir "+c.TempDir(), 0)
+	}
 }
 
 func (c cluster) createNamespace(name string) {

@@ -56,7 +56,7 @@ func testNamespaceHeldByFinalizer(c cluster) {
 	c.expect(pastgrace+"namespace by-finalizer", 1,
 		"Finalizer shop.example.com/release remains on widget.shop.example.com/gear", "added by widget-operator",
 		"strand in etcd widgets.shop.example.com (1).")
-	c.follow(finding, "patch")
+	c.follow(finding, "release")
 	c.awaitNamespaceGone("by-finalizer")
 }
 

@@ -75,7 +75,7 @@ func testForegroundDeletion(c cluster) {
 
 	finding := c.await("cm/parent -n foreground", "parent", api.WaitingForDependents)
 	c.expect(pastgrace+"cm/parent -n foreground", 1, "configmap/child", "backups.invalid/copy", "was not found")
-	c.follow(finding, "patch configmap/child")
+	c.follow(finding, "release configmap/child")
 	c.awaitGone("-n foreground cm/parent")
 }
 
@@ -118,7 +118,7 @@ func testDefinitionWithDeadOperator(c cluster) {
 	c.expect(pastgrace+crd, 1, "has no ready pod")
 	c.expect("kubectl -n gadgets delete deployment gadgetry-operator", 0)
 	c.expect(pastgrace+crd, 1, "was not found")
-	c.follow(finding, "patch")
+	c.follow(finding, "release")
 	c.awaitGone(crd)
 }
 

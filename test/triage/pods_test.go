@@ -41,7 +41,7 @@ func testNodeBecomesUnreachable(c cluster) {
 
 func agentMessage(verdict api.Verdict, summary string) string {
 	return message.Format(api.Finding{ForceDelete: verdict, Summary: summary, NextSteps: []api.Step{
-		{Where: api.OnNode, Action: "Resume the stopped process",
+		{Where: api.OnNode, Action: "Resume the stopped process. The start-time check guards against a reused PID",
 			Command: `[ "$(sed 's/.*) //' /proc/4242/stat | cut -d' ' -f20)" = 4711 ] && kill -CONT 4242`},
 	}})
 }

@@ -21,13 +21,14 @@ import (
 // Backend is a server that the API server calls: a Service or a URL. It is zero where there is none, or none is known.
 type Backend struct {
 	Service types.NamespacedName
+	Port    int32
 	URL     string
 }
 
 // BackendOf returns the backend of a webhook or an APIService.
 func BackendOf(config admissionv1.WebhookClientConfig) Backend {
 	if config.Service != nil {
-		return Backend{Service: types.NamespacedName{Namespace: config.Service.Namespace, Name: config.Service.Name}}
+		return Backend{Service: types.NamespacedName{Namespace: config.Service.Namespace, Name: config.Service.Name}, Port: ptr.Deref(config.Service.Port, 443)}
 	}
 	return Backend{URL: ptr.Deref(config.URL, "")}
 }
@@ -66,6 +67,8 @@ type BackendState struct {
 	// Known is set if the endpoints were seen.
 	Known   bool
 	service cluster.Outcome
+	// podPort is where the pods listen, or 0 if that is not known.
+	podPort int32
 }
 
 // State reads the backend's Service and then its endpoints, unless it is an external name, which needs none.
@@ -78,13 +81,15 @@ func (b Backend) State(r cluster.Reader) *BackendState {
 			state.service = coverage.Outcome
 		}
 		if coverage.Saved() || (service != nil && service.Spec.Type != corev1.ServiceTypeExternalName) {
-			state.readEndpoints(r)
+			port := values.OrZero(values.Find(values.OrZero(service).Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == b.Port }))
+			state.podPort = port.TargetPort.IntVal
+			state.readEndpoints(r, port.Name)
 		}
 		return state
 	})
 }
 
-func (s *BackendState) readEndpoints(r cluster.Reader) {
+func (s *BackendState) readEndpoints(r cluster.Reader, portName string) {
 	add := func(target *corev1.ObjectReference) {
 		s.Ready = append(s.Ready, types.NamespacedName{Namespace: values.OrZero(target).Namespace, Name: values.OrZero(target).Name})
 	}
@@ -92,6 +97,9 @@ func (s *BackendState) readEndpoints(r cluster.Reader) {
 		Kind: cluster.EndpointSlices, Namespace: s.Service.Namespace, Labels: labels.Set{discoveryv1.LabelServiceName: s.Service.Name}.String(),
 	})
 	for _, slice := range all {
+		if port := values.Find(slice.Ports, func(p discoveryv1.EndpointPort) bool { return ptr.Deref(p.Name, "") == portName }); port != nil {
+			s.podPort = ptr.Deref(port.Port, s.podPort)
+		}
 		for _, endpoint := range slice.Endpoints {
 			if ptr.Deref(endpoint.Conditions.Ready, true) {
 				add(endpoint.TargetRef)

@@ -135,11 +135,18 @@ func Policies(r cluster.Reader, request Request, object cluster.Object) []string
 	policies, _ := cluster.List[admissionv1.ValidatingAdmissionPolicy](r, cluster.Query{Kind: cluster.AdmissionPolicies})
 	for _, policy := range policies {
 		match := values.OrZero(policy.Spec.MatchConstraints)
-		rules := values.Map(match.ResourceRules, func(rule admissionv1.NamedRuleWithOperations) admissionv1.RuleWithOperations {
-			return rule.RuleWithOperations
-		})
-		m := newMatcher(rules, match.MatchPolicy, match.NamespaceSelector, match.ObjectSelector)
-		if matches, _ := m.matchesTarget(r, targetOf(request, object)); matches && m.matchesObject(request, object) {
+		selects := func(named []admissionv1.NamedRuleWithOperations) bool {
+			var rules []admissionv1.RuleWithOperations
+			for _, rule := range named {
+				if len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, object.Name) {
+					rules = append(rules, rule.RuleWithOperations)
+				}
+			}
+			m := newMatcher(rules, match.MatchPolicy, match.NamespaceSelector, match.ObjectSelector)
+			matches, _ := m.matchesTarget(r, targetOf(request, object))
+			return matches && m.matchesObject(request, object)
+		}
+		if selects(match.ResourceRules) && !selects(match.ExcludeResourceRules) {
 			names = append(names, policy.Name)
 		}
 	}
@@ -159,11 +166,7 @@ func (m Match) Edges(from api.End, role string) []api.Edge {
 	return []api.Edge{cause.Seen(from, end, "Webhook "+m.Name+" "+role, configuration), m.State.Edge(end)}
 }
 
-// Steps get a request past the webhook.
-func (m Match) Steps(r cluster.Reader) []api.Step {
-	first := catalogue.SatisfyWebhook.Step(m.Backend.Params())
-	if m.State.IsDown() {
-		first = m.Backend.RestoreStep(r)
-	}
-	return []api.Step{first, catalogue.ExemptFromWebhook.Step(api.StepParams{catalogue.Configuration: m.Configuration})}
+// Steps get a request past the webhook. message is its error, if that is known.
+func (m Match) Steps(r cluster.Reader, message string) []api.Step {
+	return []api.Step{m.State.Step(r, message), catalogue.ExemptFromWebhook.Step(api.StepParams{catalogue.Configuration: m.Configuration})}
 }

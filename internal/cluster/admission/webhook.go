@@ -26,6 +26,7 @@ var (
 	Delete      = Request{Operation: admissionv1.Delete}
 	Update      = Request{Operation: admissionv1.Update}
 	Evict       = Request{admissionv1.Create, "eviction"}
+	Finalize    = Request{admissionv1.Update, "finalize"}
 	WriteStatus = Request{admissionv1.Update, "status"}
 )
 
@@ -103,7 +104,8 @@ func Refusers(r cluster.Reader, message string) []api.Culprit {
 	})
 }
 
-// IsFixed reports whether an error is a refusal whose cause has gone.
-func IsFixed(r cluster.Reader, message string) bool {
-	return len(lifecycle.Refusers(message)) > 0 && len(Refusers(r, message)) == 0
+// IsFixed reports whether an error is a refusal whose cause has gone. A webhook can be defined in a file on the API
+// server, where no object shows it, so a recent denial always stands.
+func IsFixed(r cluster.Reader, message string, recent bool) bool {
+	return len(lifecycle.Refusers(message)) > 0 && len(Refusers(r, message)) == 0 && (!recent || !denied.MatchString(message))
 }

@@ -70,6 +70,9 @@ type Owner struct {
 	State OwnerState
 	// Workload is zero unless one was found.
 	Workload cluster.Object
+	// Basis says how the owner is known, and Grounds gives the evidence.
+	Basis   api.Basis
+	Grounds string
 }
 
 // OwnerState is empty for a cause that does not concern a finalizer's owner.
@@ -81,6 +84,10 @@ const (
 	OwnerUnknown OwnerState = "unknown"
 	// OwnerNotFound means that no workload matches. It may still run under another name, or outside the cluster.
 	OwnerNotFound OwnerState = "not found"
+	// OwnerExternal may run in the control plane or at a cloud provider.
+	OwnerExternal OwnerState = "external"
+	// OwnerForbidden runs, and may not update the object.
+	OwnerForbidden OwnerState = "without permission"
 	// OwnerActive was not found either, but has shown a sign of life since the delete.
 	OwnerActive       OwnerState = "active"
 	OwnerScaledToZero OwnerState = "scaled to zero"
@@ -98,10 +105,26 @@ const (
 
 // IsDown reports whether the owner cannot do any work.
 func (s OwnerState) IsDown() bool {
-	return s == OwnerScaledToZero || s == OwnerCrashLooping || s == OwnerNotReady || s == OwnerLeaderless
+	return s == OwnerScaledToZero || s == OwnerCrashLooping || s == OwnerNotReady || s == OwnerLeaderless || s == OwnerForbidden
 }
 
 // ExplainsNothing reports whether the state gives no reason for the finalizer to stay.
 func (s OwnerState) ExplainsNothing() bool {
-	return s == OwnerRunning || s == OwnerActive || s == OwnerUnknown || s == OwnerBackingOff
+	return s == OwnerRunning || s == OwnerActive || s == OwnerUnknown || s == OwnerBackingOff || s == OwnerExternal
+}
+
+// Public returns the owner as a finding has it.
+func (o Owner) Public(finalizer string) api.FinalizerOwner {
+	state := map[OwnerState]api.OwnerState{
+		OwnerNotFound: api.OwnerNotFound, OwnerExternal: api.OwnerExternal, OwnerWaiting: api.OwnerWaiting, OwnerFailing: api.OwnerFailing,
+		OwnerActive: api.OwnerRunning, OwnerBackingOff: api.OwnerRunning, OwnerRunning: api.OwnerRunning,
+	}[o.State]
+	if o.State.IsDown() {
+		state = api.OwnerDown
+	}
+	public := api.FinalizerOwner{Finalizer: finalizer, State: cmp.Or(state, api.OwnerUnknown), Basis: o.Basis, Grounds: o.Grounds}
+	if o.Workload.Exists() {
+		public.Workload = o.Workload.End()
+	}
+	return public
 }

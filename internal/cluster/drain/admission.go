@@ -52,12 +52,14 @@ func (d *Drain) webhooks(request podRequest, pod Pod) []Obstacle {
 		intro := fmt.Sprintf("Webhook %s must admit %s, and", m.Name, request.name)
 		var o Obstacle
 		switch {
+		case m.State.IsDown() && request == eviction && d.admissionWasAsked(pod) && d.tryEviction(pod).Outcome != cluster.Refused:
+			continue
 		case m.State.IsDown():
 			o = pod.obstacle(WebhookDown, intro+" calls "+m.State.Describe(), m.Backend.RestoreStep(d.r))
 		case m.FailsClosed && m.State.IsUp() && !slices.ContainsFunc(m.State.Ready, d.survives):
 			o = pod.obstacle(WebhookOnlyOnNode, intro+" the drain evicts every pod behind its "+m.Backend.String(),
 				catalogue.SpreadBackend.Step(m.Backend.Params()))
-		case request == eviction:
+		case request == eviction && !d.admissionWasAsked(pod):
 			o = pod.obstacle(AdmissionMayRefuse, intro+" only an attempt would show whether it does").riskIf(true)
 		default:
 			continue
@@ -71,12 +73,14 @@ func (d *Drain) webhooks(request podRequest, pod Pod) []Obstacle {
 }
 
 func (d *Drain) survives(name types.NamespacedName) bool {
-	return !slices.ContainsFunc(d.Leaving, func(pod Pod) bool { return pod.Namespace == name.Namespace && pod.Name == name.Name })
+	return !slices.ContainsFunc(d.Leaving, func(pod Pod) bool {
+		return pod.Namespace == name.Namespace && pod.Name == name.Name && !d.outlasts(pod)
+	})
 }
 
 // policies gives risks only, since a policy's expressions and bindings are not evaluated.
 func (d *Drain) policies(request podRequest, pod Pod) []Obstacle {
-	if request == statusWrite {
+	if request == statusWrite || (request == eviction && d.admissionWasAsked(pod)) {
 		return nil
 	}
 	return values.Map(admission.Policies(d.r, request.Request, pod.Object), func(name string) Obstacle {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +20,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/cause"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
@@ -54,15 +56,13 @@ func (d *Drain) Budgets() []Obstacle {
 	var spending []Pod
 	for _, pod := range values.Filter(d.needKubelet(), func(pod Pod) bool { return pod.Status.Phase != corev1.PodPending }) {
 		switch budgets := d.budgetsSelecting(pod); {
+		case len(budgets) == 0:
 		case len(budgets) > 1:
 			obstacles = append(obstacles, overlap(pod, budgets))
-		case len(budgets) == 0, !budgets[0].isSpentBy(pod):
+		case !budgets[0].isSpentBy(pod) && (d.By != Autoscaler || d.UnderWay):
+			// The autoscaler chooses no node with a pod whose budget allows no disruption, whether or not the pod is ready.
 		case budgets[0].Status.DisruptionsAllowed <= 0 || budgets[0].Status.ObservedGeneration < budgets[0].Generation:
-			why, fixes := budgets[0].whyNone(pod)
-			if manager := budgets[0].manager(pod); manager != nil {
-				why += ". " + manager.grounds
-			}
-			obstacles = append(obstacles, budgets[0].obstacle(pod, BudgetAllowsNone, budgets[0].String()+" allows no eviction: "+why, fixes...))
+			obstacles = append(obstacles, d.allowsNone(budgets[0], pod))
 		default:
 			spending = append(spending, pod)
 		}
@@ -71,6 +71,34 @@ func (d *Drain) Budgets() []Obstacle {
 		obstacles = append(obstacles, d.runsOut(d.budgetsSelecting(pods[0])[0], pods)...)
 	}
 	return obstacles
+}
+
+func (d *Drain) allowsNone(b *budget, pod Pod) Obstacle {
+	why, fixes := b.whyNone(pod)
+	if manager := b.manager(pod); manager != nil {
+		why += ". " + manager.grounds
+	}
+	o := b.obstacle(pod, BudgetAllowsNone, b.String()+" allows no eviction: "+why, fixes...)
+	if profile := d.r.Profiles().Budget(pod.Labels); profile != nil {
+		return d.inProjectsTerms(o, b, pod, profile)
+	}
+	if o.NextSteps[0].ID == catalogue.AddReplica.ID {
+		o.NextSteps[0] = d.addReplica(b, pod, o.NextSteps[0])
+	}
+	return o
+}
+
+// addReplica names the HorizontalPodAutoscaler of the pod's workload, which would undo a scale.
+func (d *Drain) addReplica(b *budget, pod Pod, general api.Step) api.Step {
+	workload := lifecycle.WorkloadOf(&pod.ObjectMeta)
+	autoscalers, _ := d.r.Optional().List(cluster.Query{Kind: cluster.Autoscalers, Namespace: pod.Namespace})
+	for _, object := range autoscalers {
+		spec, needed := cluster.As[autoscalingv2.HorizontalPodAutoscaler](object).Spec, b.Status.DesiredHealthy+1
+		if spec.ScaleTargetRef.Kind == string(workload.Kind) && spec.ScaleTargetRef.Name == workload.Name && needed <= spec.MaxReplicas {
+			return cause.Step(object, catalogue.RaiseMinReplicas, api.StepParams{catalogue.Patch: fmt.Sprintf(`{"spec":{"minReplicas":%d}}`, needed)})
+		}
+	}
+	return general
 }
 
 // isSpentBy reports whether evicting a pod takes one of the budget's allowed disruptions.

@@ -3,6 +3,7 @@ package drain_test
 import (
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,9 +42,7 @@ func TestBudgetsThatBlockADrain(t *testing.T) {
 		"already evicted":       {[]Change{OverdueBy(0)}, 0},
 		"finished":              {[]Change{Completed}, 0},
 		"mirror pod":            {[]Change{mirror}, 0},
-		"DaemonSet's pod": {[]Change{func(s *Scene) {
-			s.Pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
-		}}, 0},
+		"DaemonSet's pod":       {[]Change{ControlledBy("DaemonSet", "logs"), With(cluster.DaemonSets, &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "logs"}})}, 0},
 		"unready, budget met":   {[]Change{unready}, 0},
 		"unready, budget short": {[]Change{unready, short}, 1},
 		"unready, AlwaysAllow":  {[]Change{unready, short, alwaysAllow}, 0},

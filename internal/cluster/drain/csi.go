@@ -28,7 +28,7 @@ func (d *Drain) csiDrivers() []Obstacle {
 			driver := mount.Driver
 			plugins := values.Filter(d.pods, func(other Pod) bool { return other.servesDriver(driver) })
 			// Karpenter evicts the pods of DaemonSets only once the others are gone.
-			stays := func(plugin Pod) bool { return StaysOnNode(plugin.Pod) || !d.drainer.removes(plugin) }
+			stays := func(plugin Pod) bool { return StaysOnNode(plugin.Pod) || d.outlasts(plugin) }
 			reason, fix, state := CSIDriverMissing, catalogue.RestoreCSIDriver, ""
 			switch {
 			case cluster.LacksDriver(d.r, d.Node.Name, driver):

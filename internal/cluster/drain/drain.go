@@ -10,6 +10,7 @@ import (
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/reports"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -58,12 +59,27 @@ func OfPods(r cluster.Reader, node string, pods []cluster.Object, options Option
 	d.By, d.UnderWay = cmp.Or(d.By, values.OrZero(seen).name, Kubectl), seen != nil
 	d.drainer = *values.Find(drainers(), func(candidate drainer) bool { return candidate.name == d.By })
 	d.pods = values.Map(pods, func(pod cluster.Object) Pod { return Pod{cluster.As[corev1.Pod](pod), pod} })
-	d.Leaving = values.Filter(d.pods, d.drainer.removes)
+	d.Leaving = values.Filter(d.pods, func(pod Pod) bool { return d.drainer.removes(d, pod) && (!pod.Object.Deleting() || !d.SkipsWaiting()) })
 	return d
 }
 
 // nodeObject is empty if the Node was not seen.
 func (d *Drain) nodeObject() *corev1.Node { return cmp.Or(d.Node.Object, &corev1.Node{}) }
+
+// SkipsWaiting reports whether the drainer leaves the pods that it has evicted, and their volumes, to an unreachable node.
+func (d *Drain) SkipsWaiting() bool {
+	return d.drainer.skipsUnreachable && d.Node.Ready.Status == corev1.ConditionUnknown
+}
+
+// KeepsVolume reports whether a PersistentVolume belongs to a pod for which the drain does not wait.
+func (d *Drain) KeepsVolume(name string) bool {
+	return slices.ContainsFunc(d.pods, func(pod Pod) bool {
+		return !d.drainer.removes(d, pod) && slices.ContainsFunc(lifecycle.ClaimsOf(pod.Pod), func(claimName string) bool {
+			claim, _ := cluster.Get[corev1.PersistentVolumeClaim](d.r, cluster.Claims, pod.Namespace, claimName)
+			return claim != nil && claim.Spec.VolumeName == name
+		})
+	})
+}
 
 // Terminating lists the pods that the drain has evicted, and waits for.
 func (d *Drain) Terminating() []cluster.Object {
@@ -82,8 +98,7 @@ func (d *Drain) needKubelet() []Pod {
 // Obstacles follows a drain in order: its start, each eviction, the teardown on the node, and the object's removal. It
 // leaves the pods that are already Terminating to the graph.
 func (d *Drain) Obstacles() []Obstacle {
-	return merge(slices.Concat(
-		d.drainer.refusals(d), d.optOuts(), d.Budgets(), d.faultyNode(), d.hazards(), d.longGrace(), d.csiDrivers(), d.admission(),
-		d.ownerlessFinalizers(),
-	))
+	budgets, admission := d.Budgets(), d.admission()
+	evictions := d.untilForced(slices.Concat(d.optOuts(), budgets, d.refusedEvictions(slices.Concat(budgets, admission))))
+	return merge(slices.Concat(d.refusals(), evictions, d.faultyNode(), d.hazards(), d.longGrace(), d.csiDrivers(), admission, d.ownerlessFinalizers()))
 }

@@ -37,6 +37,8 @@ const (
 	BudgetsOverlap        Reason = "BudgetsOverlap"
 	BudgetAllowsNone      Reason = "BudgetAllowsNone"
 	BudgetRunsOut         Reason = "BudgetRunsOut"
+	EvictionRefused       Reason = "EvictionRefused"
+	DrainWaitsForNode     Reason = "DrainWaitsForNode"
 	GraceOutlastsDrain    Reason = "GraceOutlastsDrain"
 	WebhookDown           Reason = "WebhookDown"
 	WebhookOnlyOnNode     Reason = "WebhookOnlyOnNode"

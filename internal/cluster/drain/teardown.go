@@ -27,7 +27,7 @@ func (d *Drain) faultyNode() []Obstacle {
 	o := Obstacle{Reason: NodeFaulty}.by(api.CulpritNode, node.Name)
 	steps := func(templates ...catalogue.Template) []api.Step { return cause.Steps(node.AsObject(), templates...) }
 	switch problem := node.Status().NodeProblem; {
-	case len(d.needKubelet()) == 0:
+	case len(d.needKubelet()) == 0, d.SkipsWaiting():
 		return nil
 	case problem != "" && node.Refresh.Answered():
 		ofNode := values.Find(node.Forecast().Hazards, func(h api.Hazard) bool { return len(h.Pods) == 0 })
@@ -72,8 +72,8 @@ func (d *Drain) longGrace() []Obstacle {
 		if d.Timeout > 0 && left > d.Timeout && !cluster.IsTerminal(pod.Pod) {
 			o := pod.obstacle(GraceOutlastsDrain, fmt.Sprintf("A grace period %s lets a pod outlast the drain's timeout of %s",
 				grace, duration.HumanDuration(d.Timeout)), pod.step(catalogue.AllowForGrace))
-			// The autoscaler cuts every grace period to its --max-graceful-termination-sec.
-			obstacles = append(obstacles, o.as(left.Round(time.Minute).String()).riskIf(d.By == Autoscaler))
+			// The others have no timeout by default or, as the autoscaler does, cut the grace period.
+			obstacles = append(obstacles, o.as(left.Round(time.Minute).String()).riskIf(d.By != Kubectl))
 		}
 	}
 	return obstacles
@@ -92,7 +92,7 @@ func (d *Drain) ownerlessFinalizers() []Obstacle {
 			if found.Workload.Exists() {
 				detail = "its " + found.Describe()
 			}
-			if absent := found.State == cause.OwnerNotFound || found.State.IsDown(); absent || found.State == cause.OwnerUnknown {
+			if absent := found.State == cause.OwnerNotFound || found.State.IsDown(); absent || found.State == cause.OwnerUnknown || found.State == cause.OwnerExternal {
 				summary := fmt.Sprintf("Finalizer %s would keep an evicted pod, and %s", finalizer.Name, detail)
 				o := pod.obstacle(FinalizerWithoutOwner, summary, found.Step(pod.Object, found.State))
 				obstacles = append(obstacles, o.by(api.CulpritFinalizer, finalizer.Name).riskIf(!absent))

@@ -73,7 +73,7 @@ func (c *collector) addObject(i item) error {
 	if !whole {
 		guess, _ := meta.UnsafeGuessKindToResource(gvk)
 		kind = cluster.Kind{GroupVersionKind: gvk, Resource: guess.Resource}
-		if i.Metadata.Deleted != "" {
+		if i.Metadata.Deleted != "" || kind.IsCustom() {
 			kind = kind.Generic()
 		}
 	}

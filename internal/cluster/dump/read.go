@@ -19,7 +19,7 @@ type Dump struct {
 	// Paths are files, folders, archives and Stdin, read together as one dump.
 	Paths []string
 	Stdin io.Reader
-	// Kinds are read whole. Of any other, only the metadata is kept.
+	// Kinds are read whole. So are custom resources and terminating objects. Of any other, only the metadata is kept.
 	Kinds []cluster.Kind
 	// TakenAt, unless zero, overrides what the dump tells of its time.
 	TakenAt time.Time

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/profiles"
 	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
@@ -30,13 +32,13 @@ func (o Owner) MayHaveWritten(m Message, object cluster.Object, finalizer eviden
 	if m.Author == "" || m.Author == finalizer.Manager {
 		return true
 	}
-	terms := slices.Concat(wordsOf(finalizer.Name+" "+object.Kind.Group+" "+o.Workload.Name), specificLabels(driverOf(object, finalizer)))
+	terms := slices.Concat(wordsOf(finalizer.Name+" "+object.Kind.Group+" "+o.Workload.Name), specificLabels(driverOf(object, finalizer)+"."))
 	if !object.IsPod() {
 		terms = append(terms, strings.ToLower(object.Kind.Kind))
 	}
 	author := newPhrase(m.Author)
 	return !bystander.MatchString(m.Author) && slices.ContainsFunc(terms, func(term string) bool {
-		return author.mentions(term) && !slices.Contains(commonWords, term) && !genericName.MatchString(term)
+		return author.mentions(term) && len(term) > 2 && !slices.Contains(commonWords, term) && !genericName.MatchString(term)
 	})
 }
 
@@ -55,6 +57,9 @@ func Activity(r cluster.Reader, object cluster.Object) []string {
 			signs = append(signs, m.Attributed()+", "+clock.Relative(m.At))
 		}
 	}
+	if at := latestStatusTime(clock, object); sinceDelete(clock, object, at) && len(signs) == 0 {
+		signs = append(signs, "its status has a time of "+clock.Relative(at))
+	}
 	// The API server raises the generation when it accepts a delete.
 	if generic := cluster.As[cluster.Generic](object); generic != nil && generic.Generation > 1 {
 		current := func(condition cluster.Condition) bool { return condition.ObservedGeneration >= generic.Generation }
@@ -64,6 +69,24 @@ func Activity(r cluster.Reader, object cluster.Object) []string {
 	}
 	return signs
 }
+
+// latestStatusTime returns the latest time in a custom resource's status that has passed, such as that of its last reconcile.
+func latestStatusTime(clock cluster.Clock, object cluster.Object) (latest time.Time) {
+	if !object.Kind.IsCustom() {
+		return latest
+	}
+	object.Content().EachMap("status", func(_ profiles.Field, fields cluster.Value) {
+		for name, value := range fields.Fields {
+			// A time that was set ahead, such as an expiry, can pass without anyone at work.
+			if at, err := time.Parse(time.RFC3339, value.Text); err == nil && !clock.InFuture(at) && !scheduledTime.MatchString(name) {
+				latest = values.Latest(latest, at)
+			}
+		}
+	})
+	return latest
+}
+
+var scheduledTime = regexp.MustCompile(`(?i)next|expir|renewal|notAfter|until|deadline`)
 
 // signsOfLife adds to Activity what is too costly to read for every stuck object: its Normal Events, and the cluster's Leases.
 func signsOfLife(r cluster.Reader, object cluster.Object, finalizer evidence.Finalizer) ([]string, cluster.Coverage) {
@@ -78,7 +101,7 @@ func signsOfLife(r cluster.Reader, object cluster.Object, finalizer evidence.Fin
 		cluster.Query{Kind: cluster.Leases, Fields: "metadata.namespace!=" + corev1.NamespaceNodeLease})
 	for _, lease := range leases {
 		if read := lifecycle.LeaseOnAPIClock(lease); read != nil && read.Renewed.After(object.Deadline) && heldByOwnerOf(lease, finalizer) {
-			signs = append(signs, fmt.Sprintf("Lease %s/%s was renewed %s", lease.Namespace, lease.Name, clock.Relative(read.Renewed)))
+			signs = append(signs, fmt.Sprintf("Lease %s/%s was renewed at %s", lease.Namespace, lease.Name, text.Timestamp(read.Renewed)))
 		}
 	}
 	return signs, cluster.Worst(eventsCoverage, leasesCoverage)
@@ -92,8 +115,7 @@ func heldByOwnerOf(lease *coordinationv1.Lease, finalizer evidence.Finalizer) bo
 	if byManager && manager != "" && !genericName.MatchString(manager) && !bystander.MatchString(manager) {
 		return true
 	}
-	domain, _, _ := strings.Cut(finalizer.Name, "/")
-	return newPhrase(lease.Name).mentions(projectOf(domain))
+	return newPhrase(lease.Name).mentions(projectOf(domainOf(finalizer.Name)))
 }
 
 // Check looks for the owner and for any sign of life since the delete. Clear means only that the search was complete and
@@ -107,6 +129,8 @@ func Check(r cluster.Reader, object cluster.Object, finalizer evidence.Finalizer
 		return api.Check{Result: api.Found, Detail: "Its " + o.Describe()}
 	case !o.Coverage.Complete():
 		return api.Check{Result: api.NotSeen, Detail: "The workloads could not be listed, so its owner may be running"}
+	case !o.RBACCoverage.Complete():
+		return api.Check{Result: api.NotSeen, Detail: "The roles and their bindings could not be listed, so its owner may be running under any name"}
 	case !coverage.Complete():
 		return api.Check{Result: api.NotSeen, Detail: "Events or Leases could not be listed, so its owner may have been active since the delete"}
 	}

@@ -114,7 +114,7 @@ func statusMessages(clock cluster.Clock, object cluster.Object) []Message {
 	}
 	status := values.OrZero(cluster.As[cluster.Generic](object)).Status
 	m := Message{Label: "Its status", Text: cmp.Or(status.Error.Message, status.FailureMessage, status.ErrorMessage, status.Message)}
-	if m.Text != "" && (aboutDeletion.MatchString(m.Text) || m.classified().Waits) {
+	if m.Text != "" && (aboutDeletion.MatchString(m.Text) || m.classified().Waits || !object.Deleting()) {
 		messages = append(messages, m.classified())
 	}
 	return messages

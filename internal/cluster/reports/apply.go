@@ -40,7 +40,7 @@ func (s Statement) Apply(d *cause.Diagnosis, pod cluster.Object, clock cluster.C
 func (s Statement) applyReport(d *cause.Diagnosis, pod cluster.Object, own api.StepParams) {
 	f := text.Rewrite(s.finding, text.DefuseReport)
 	f.Origin, f.Phase, f.Replacement, f.NextSteps = api.OriginAgent, cmp.Or(d.Phase, f.Phase), api.Replacement{}, s.rebuildSteps(own)
-	if pod.Deleting() {
+	if f.Owners = nil; pod.Deleting() {
 		f.Workload, f.Claims = d.Workload, d.Claims
 	}
 	if f.Blocked() {

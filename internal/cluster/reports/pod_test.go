@@ -97,7 +97,7 @@ func TestAReportsWordsAndStepsStayHarmless(t *testing.T) {
 			f.WaitsOn = []api.Edge{{Facts: []string{deleteAll}}}
 		})).Want("KubeletVolumeTeardownBlocked safe agent", "!kube-system", "!\x1b"),
 		"finalizer of a clean pod": Given(Finalizer, Reports(api.APIServerFinalizerPending, Checks(), strip)).
-			Want("APIServerFinalizerPending ineffective agent", "patch pod p", "example.com/hold"),
+			Want("APIServerFinalizerPending ineffective agent", "release pod/p", "example.com/hold"),
 		"finalizer of a writer": Given(Finalizer, Reports(api.APIServerFinalizerPending, Checks(api.CheckWriters), strip)).
 			Want("APIServerFinalizerPending unsafe agent", "!patch pod"),
 	})

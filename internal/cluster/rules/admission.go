@@ -11,6 +11,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/cluster/admission"
 	"github.com/pastgrace/pastgrace/internal/cluster/cause"
 	"github.com/pastgrace/pastgrace/internal/cluster/owner"
+	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -21,9 +23,10 @@ const suspectsShown = 3
 // alive and makes no progress, so its own cause is dropped.
 func behindAdmission(r cluster.Reader, object cluster.Object, causes []cause.Cause) []cause.Cause {
 	matches := admission.Matching(r, admission.Update, object)
-	refusal := refusedUpdate(r, object, matches)
+	tried := tryRemoval(r, object, causes[0])
+	refusal := refusedUpdate(r, object, matches, tried)
 	if refusal == nil {
-		if last := &causes[len(causes)-1]; last.Owner.State != "" && last.Owner.State != cause.OwnerWaiting {
+		if last := &causes[len(causes)-1]; tried.Outcome != cluster.Admitted && last.Owner.State != "" && last.Owner.State != cause.OwnerWaiting {
 			addSuspects(last, object, matches)
 		}
 		return causes
@@ -39,23 +42,45 @@ func behindAdmission(r cluster.Reader, object cluster.Object, causes []cause.Cau
 
 const matchesUpdate = "matches the update that would remove the finalizer, "
 
-func refusedUpdate(r cluster.Reader, object cluster.Object, matches []admission.Match) *cause.Cause {
-	refusal := func(m admission.Match, summary string) *cause.Cause {
-		return &cause.Cause{Culprit: m.Culprit(), Summary: summary, Steps: m.Steps(r), Edges: m.Edges(object.End(), matchesUpdate+"so that update fails")}
+// tryRemoval sends the update that the finalizer's owner would, unless that owner is known to be waiting.
+func tryRemoval(r cluster.Reader, object cluster.Object, c cause.Cause) cluster.DryRunResult {
+	if !object.HasFinalizer(c.Finalizer) || c.Owner.State == "" || c.Owner.State == cause.OwnerWaiting {
+		return cluster.DryRunResult{}
 	}
-	if m := values.Find(matches, admission.Match.MustRefuse); m != nil {
-		return refusal(*m, "webhook "+m.Name+" calls "+m.State.Describe())
+	return r.Try(cluster.VerbPatch, object, lifecycle.RemovalPatch(object.Finalizers, c.Finalizer))
+}
+
+// refusedDryRun is the cause that a dry run has shown.
+func refusedDryRun(r cluster.Reader, from api.End, what, message string) cause.Cause {
+	culprit, steps := admission.Explain(r, message)
+	return cause.Cause{
+		Reason: api.APIServerRejectedDelete, Culprit: culprit, Steps: steps, Summary: what + " is refused: " + text.Quote(message),
+		Edges: []api.Edge{cause.Seen(from, culprit.End(), "The dry run was made as you, and admission may treat the controller differently")},
+	}
+}
+
+func refusedUpdate(r cluster.Reader, object cluster.Object, matches []admission.Match, tried cluster.DryRunResult) *cause.Cause {
+	refusal := func(m admission.Match, summary, message string) *cause.Cause {
+		return &cause.Cause{
+			Culprit: m.Culprit(), Summary: summary, Steps: m.Steps(r, message), Edges: m.Edges(object.End(), matchesUpdate+"so that update fails"),
+		}
+	}
+	if m := values.Find(matches, admission.Match.MustRefuse); m != nil && tried.Outcome != cluster.Admitted {
+		return refusal(*m, "webhook "+m.Name+" calls "+m.State.Describe(), "")
+	}
+	if tried.Outcome == cluster.Refused {
+		return new(refusedDryRun(r, object.End(), "a dry run of its removal", tried.Message))
 	}
 	for _, said := range owner.Messages(r, object) {
 		named := admission.Refusers(r, said.Text)
 		if m := values.Find(matches, func(m admission.Match) bool { return slices.Contains(named, m.Culprit()) }); m != nil {
-			c := refusal(*m, "webhook "+m.Name+" is reported to refuse: "+said.Quote())
+			c := refusal(*m, "webhook "+m.Name+" is reported to refuse: "+said.Quote(), said.Text)
 			c.Edges = append(c.Edges, said.Edge(r.Clock(), object.End(), m.Culprit().End(), false))
 			return c
 		}
 	}
 	if resource := object.Kind.GroupResource().String(); conversionOf(r, resource).IsDown() {
-		return new(conversionFailure(r, object, resource))
+		return new(conversionFailure(r, object, resource, ""))
 	}
 	return nil
 }
@@ -96,9 +121,14 @@ func blameWebhooks(r cluster.Reader, c cause.Cause, from api.End, request admiss
 	matches := webhooksOn(r, request, objects)
 	if m := values.OrZero(values.Find(matches, (*webhookMatch).MustRefuse)); m != nil {
 		return cause.Cause{
-			Reason: api.APIServerRejectedDelete, Culprit: m.Culprit(), Steps: m.Steps(r), Edges: append(c.Edges, m.Edges(from, "matches that request")...),
+			Reason: api.APIServerRejectedDelete, Culprit: m.Culprit(), Steps: m.Steps(r, ""), Edges: append(c.Edges, m.Edges(from, "matches that request")...),
 			Summary: fmt.Sprintf("Every %s of %s fails: webhook %s calls %s",
 				strings.ToLower(string(request.Operation)), cluster.Names(m.objects), m.Name, m.State.Describe()),
+		}
+	}
+	if request == admission.Delete {
+		if tried := r.Try(cluster.VerbDelete, objects[0], ""); tried.Outcome == cluster.Refused {
+			return refusedDryRun(r, from, "A dry run of the delete of "+objects[0].Reference(), tried.Message)
 		}
 	}
 	for _, m := range values.First(values.Filter(matches, (*webhookMatch).IsSuspect), suspectsShown) {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -64,7 +65,7 @@ func definitionWaitsFor(r cluster.Reader, object cluster.Object, finalizer evide
 	var causes []cause.Cause
 	// A message may be out of date, so a list that works decides.
 	if down := conversionOf(r, object.Name).IsDown(); (down && len(instances) > 0) || ((down || reportsConversion) && !coverage.Complete()) {
-		causes = append(causes, conversionFailure(r, object, object.Name, said...))
+		causes = append(causes, conversionFailure(r, object, object.Name, fmt.Sprint(coverage.Err), said...))
 	}
 	if causes = append(causes, waitForDeletionOf(r, object, instances, "The CRD waits for its instances:", "The API server")...); len(causes) > 0 {
 		return causes
@@ -105,7 +106,7 @@ func definitionEnd(resource string) api.End {
 	return cluster.Object{Kind: cluster.Definitions, Name: resource}.End()
 }
 
-func conversionFailure(r cluster.Reader, object cluster.Object, resource string, edges ...api.Edge) cause.Cause {
+func conversionFailure(r cluster.Reader, object cluster.Object, resource, failure string, edges ...api.Edge) cause.Cause {
 	c := cause.Cause{
 		Reason: api.APIServerDiscoveryFailed, Culprit: api.Culprit{Kind: api.CulpritWebhook, Name: "conversion of " + resource},
 		Summary: resource + " cannot be listed: its conversion webhook fails", Edges: edges, Steps: cause.Steps(object, catalogue.FindConversion),
@@ -119,6 +120,8 @@ func conversionFailure(r cluster.Reader, object cluster.Object, resource string,
 		c.Edges = append(c.Edges, cause.Seen(object.End(), definition, "CRD "+resource+" has a conversion webhook"))
 	}
 	c.Summary, c.Edges = c.Summary+" at "+conversion.Describe(), append(c.Edges, conversion.Edge(definition))
-	c.Steps = []api.Step{conversion.RestoreStep(r), catalogue.DropConversion.Step(api.StepParams{catalogue.Resource: resource})}
+	if c.Steps = []api.Step{conversion.Step(r, failure)}; !conversion.IsUp() {
+		c.Steps = append(c.Steps, catalogue.DropConversion.Step(api.StepParams{catalogue.Resource: resource}))
+	}
 	return c
 }

@@ -59,6 +59,9 @@ func diagnoseNamespace(r cluster.Reader, object cluster.Object) cause.Diagnosis 
 	// Each cause alone would block the namespace. They are in the order in which the namespace controller meets them.
 	d.Causes = slices.Concat(n.refusedDeletes(), n.waitsForPods(), n.failedDiscovery(), n.failedLists(), n.finalizedContent(), n.ownFinalizers(), n.inProgress())
 	if len(d.Causes) == 0 {
+		d.Causes = n.refusedByAdmission()
+	}
+	if len(d.Causes) == 0 {
 		d.Causes = []cause.Cause{n.undetermined()}
 	}
 	d.Unseen, d.AtStake = n.content.unseen, n.stranded()
@@ -151,6 +154,24 @@ func (n terminatingNamespace) inProgress() []cause.Cause {
 	return nil
 }
 
+// refusedByAdmission tries a delete of the content or, if none is left, looks at the controller's last write.
+func (n terminatingNamespace) refusedByAdmission() []cause.Cause {
+	undeleted := values.Filter(n.content.objects, func(o cluster.Object) bool { return !o.Deleting() })
+	for _, ofKind := range values.GroupBy(undeleted, func(o cluster.Object) cluster.Kind { return o.Kind.Metadata() }) {
+		if tried := n.r.Try(cluster.VerbDelete, ofKind[0], ""); tried.Outcome == cluster.Refused {
+			return []cause.Cause{refusedDryRun(n.r, n.object.End(), "A dry run of the delete of "+ofKind[0].Reference(), tried.Message)}
+		}
+	}
+	m := values.Find(admission.Matching(n.r, admission.Finalize, n.object), admission.Match.MustRefuse)
+	if m == nil || len(n.content.objects) > 0 {
+		return nil
+	}
+	return []cause.Cause{{
+		Reason: api.APIServerRejectedDelete, Culprit: m.Culprit(), Steps: m.Steps(n.r, ""), Edges: m.Edges(n.object.End(), "matches namespaces/finalize"),
+		Summary: "The namespace controller cannot finalize the namespace: webhook " + m.Name + " calls " + m.State.Describe(),
+	}}
+}
+
 func (n terminatingNamespace) undetermined() cause.Cause {
 	c := cause.Cause{Reason: api.Undetermined, Summary: "Nothing that could be read blocks the namespace, but not all of its content could be read"}
 	if len(n.content.objects) > 0 {
@@ -176,7 +197,8 @@ func (n terminatingNamespace) undetermined() cause.Cause {
 	case leader == cause.OwnerLeaderless:
 		c.Summary, c.Culprit, c.Key, c.Steps = c.Summary+". "+fact, owner.ControllerManager, cause.Key{}, cause.Steps(n.object, catalogue.RestoreControllerManager)
 	case n.content.Complete() && n.failureIsOver():
-		c.Summary = "What the namespace controller last reported has been fixed. It is backing off, and its next attempt can be a minute or more away"
+		c.Summary = "Nothing shows any longer what the namespace controller last reported. It is probably backing off, and its next " +
+			"attempt can be a minute or more away"
 		c.Steps = cause.Steps(n.object, catalogue.Retry)
 	case leader == cause.OwnerRunning:
 		c.Steps = append(c.Steps, cause.Steps(n.object, catalogue.Retry, catalogue.ReadManagerLog)...)
@@ -189,7 +211,7 @@ func (n terminatingNamespace) undetermined() cause.Cause {
 // failureIsOver is for a namespace of which everything could be listed, and in which no rule found a cause.
 func (n terminatingNamespace) failureIsOver() bool {
 	if failure := conditionOf(n.Namespace, corev1.NamespaceDeletionContentFailure); len(n.content.objects) > 0 {
-		return admission.IsFixed(n.r, failure) || failingConversion.MatchString(failure)
+		return admission.IsFixed(n.r, failure, false) || failingConversion.MatchString(failure)
 	}
 	return slices.ContainsFunc(n.Status.Conditions, func(c corev1.NamespaceCondition) bool { return c.Status == corev1.ConditionTrue })
 }

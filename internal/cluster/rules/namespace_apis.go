@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"maps"
 	"slices"
 	"strings"
@@ -74,12 +75,12 @@ func (n terminatingNamespace) failedDiscovery() []cause.Cause {
 	}
 	return values.Map(slices.Sorted(maps.Keys(failures)), func(name string) cause.Cause {
 		gv, _ := schema.ParseGroupVersion(name)
-		return n.apiFailure(apiServiceOf(n.r, gv), "API group "+name+" fails discovery", failures[name]...)
+		return n.apiFailure(apiServiceOf(n.r, gv), "API group "+name+" fails discovery", "", failures[name]...)
 	})
 }
 
 // apiFailure follows a failing API to its APIService and backend.
-func (n terminatingNamespace) apiFailure(service apiService, summary string, edges ...api.Edge) cause.Cause {
+func (n terminatingNamespace) apiFailure(service apiService, summary, failure string, edges ...api.Edge) cause.Cause {
 	params := api.StepParams{catalogue.APIService: service.end.Name}
 	c := cause.Cause{
 		Reason: api.APIServerDiscoveryFailed, Culprit: api.Culprit{Kind: api.CulpritAPIService, Name: service.end.Name},
@@ -89,14 +90,17 @@ func (n terminatingNamespace) apiFailure(service apiService, summary string, edg
 		return c
 	}
 	state, backend := "APIService "+service.Name, service.backend.State(n.r)
-	if available := meta.FindStatusCondition(service.Status.Conditions, "Available"); available != nil && available.Status == metav1.ConditionTrue {
+	available := meta.FindStatusCondition(service.Status.Conditions, "Available")
+	if available != nil && available.Status == metav1.ConditionTrue {
 		state += " is Available, which does not prove that it serves"
 	} else if available != nil {
 		state += fmt.Sprintf(" is not Available (%s): %s", available.Reason, text.Quote(available.Message))
 	}
 	c.Summary += ": its APIService points at " + backend.Describe()
 	c.Edges = append(c.Edges, cause.Seen(n.object.End(), service.end, state), backend.Edge(service.end))
-	c.Steps = []api.Step{backend.RestoreStep(n.r), n.step(catalogue.DeleteAPIService, params)}
+	if c.Steps = []api.Step{backend.Step(n.r, values.OrZero(available).Message+" "+failure)}; !backend.IsUp() {
+		c.Steps = append(c.Steps, n.step(catalogue.DeleteAPIService, params))
+	}
 	return c
 }
 
@@ -123,7 +127,7 @@ func (n terminatingNamespace) failedLists() []cause.Cause {
 		resources.Insert(name)
 	}
 	return values.Map(sets.List(resources), func(name string) cause.Cause {
-		return conversionFailure(n.r, n.object, name, n.conditionEdge(condition, definitionEnd(name)))
+		return conversionFailure(n.r, n.object, name, conditionOf(n.Namespace, condition), n.conditionEdge(condition, definitionEnd(name)))
 	})
 }
 
@@ -136,15 +140,18 @@ func (n terminatingNamespace) failedList(gap cluster.Gap) []cause.Cause {
 	conversion, service := conversionOf(n.r, name), apiServiceOf(n.r, gap.Query.Kind.GroupVersion())
 	switch {
 	case failingConversion.MatchString(gap.Err.Error()) || conversion.IsDown():
-		return []cause.Cause{conversionFailure(n.r, n.object, name, failure(definitionEnd(name)))}
+		return []cause.Cause{conversionFailure(n.r, n.object, name, gap.Err.Error(), failure(definitionEnd(name)))}
 	case service.backend.IsService():
-		return []cause.Cause{n.apiFailure(service, name+" cannot be listed", failure(service.end))}
+		return []cause.Cause{n.apiFailure(service, name+" cannot be listed", gap.Err.Error(), failure(service.end))}
 	case gap.Outcome != cluster.Broken:
 		return nil
 	}
 	c := cause.Cause{
 		Reason: api.APIServerDiscoveryFailed, Summary: name + " cannot be listed", Key: cause.Key{Reason: api.APIServerDiscoveryFailed, Variant: name},
 		Edges: []api.Edge{failure(lifecycle.APIServer.End())}, Steps: []api.Step{n.step(catalogue.FixListing, api.StepParams{catalogue.Resource: name})},
+	}
+	if apierrors.IsStoreReadError(gap.Err) {
+		c.Steps = append(c.Steps, n.step(catalogue.DeleteUndecodable))
 	}
 	if end := definitionEnd(name); conversion.Backend != (admission.Backend{}) {
 		c.Edges = append(c.Edges, cause.Seen(n.object.End(), end, "It has a conversion webhook, which may be the cause"), conversion.Edge(end))

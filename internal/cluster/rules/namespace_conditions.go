@@ -116,7 +116,7 @@ func (n terminatingNamespace) refusedDeletes() []cause.Cause {
 		} else if !m.MustRefuse() {
 			continue
 		}
-		if c.Steps = m.Steps(n.r); m.State.IsDown() {
+		if c.Steps = m.Steps(n.r, conditionOf(n.Namespace, failure)); m.State.IsDown() {
 			c.Summary += ": it calls " + m.State.Describe()
 		}
 		causes = append(causes, c)

@@ -57,14 +57,14 @@ func TestNamespaceFindings(t *testing.T) {
 		"pod of unknown cause": {[]Change{Pod("p")}, "NamespaceWaitingForPods Unknown p", nil},
 		"pod within grace":     {[]Change{Pod("p"), OverdueBy(-time.Hour), held}, "WithinGracePeriod None ", nil},
 		"pod and finalizer": {[]Change{Pod("p"), Unreachable, held},
-			"NamespaceWaitingForPods Kubelet node", []string{"example.com/hold", "!patch"}},
+			"NamespaceWaitingForPods Kubelet node", []string{"example.com/hold", "!pastgrace release"}},
 		"moving pod, discovery": {[]Change{Pod("p"), OverdueBy(-time.Hour), discoveryFails},
 			"APIServerDiscoveryFailed APIServer v1.example.com", []string{"not stuck"}},
 
-		"finalizer":               {[]Change{held}, byHold, []string{"widget.example.com/w", "controller for example.com", "patch"}},
+		"finalizer":               {[]Change{held}, byHold, []string{"widget.example.com/w", "controller for example.com", "pastgrace release"}},
 		"finalizer, just deleted": {[]Change{blockedWidget("example.com/hold", time.Second)}, "Progressing None ", nil},
 		"built-in finalizer": {[]Change{blockedWidget("foregroundDeletion", time.Hour)},
-			"APIServerFinalizerPending APIServer foregroundDeletion", []string{"!patch"}},
+			"APIServerFinalizerPending APIServer foregroundDeletion", []string{"!pastgrace release"}},
 		"root before consequence": {[]Change{blockedWidget("foregroundDeletion", time.Hour), held}, byHold, nil},
 		"update webhook is down": {[]Change{held, WebhookOn(admissionv1.Update), ReadyEndpoints(0)},
 			"APIServerFinalizerPending APIServer guard", []string{"so that update fails"}},
@@ -124,13 +124,13 @@ func TestNamespaceFindings(t *testing.T) {
 			undetermined, []string{"could not be listed", "!is empty"}},
 		"resource closed to the user": {[]Change{Forbidden("widgets")},
 			undetermined, []string{"may not list widgets", "!is empty"}},
-		"finalizer, pod not deleted": {[]Change{held, Pod("p"), NotDeleted}, byHold, []string{"!patch"}},
-		"finalizer, pods forbidden":  {[]Change{held, Forbidden("pods")}, byHold, []string{"!patch"}},
-		"finalizer, containers left": {[]Change{held, AgentEvent("gone", api.ContainersOutlivePod, api.Unsafe, 0)}, byHold, []string{"!patch"}},
-		"finalizer, pods not saved":  {[]Change{held, Dumped}, byHold, []string{"!patch"}},
+		"finalizer, pod not deleted": {[]Change{held, Pod("p"), NotDeleted}, byHold, []string{"!pastgrace release"}},
+		"finalizer, pods forbidden":  {[]Change{held, Forbidden("pods")}, byHold, []string{"!pastgrace release"}},
+		"finalizer, containers left": {[]Change{held, AgentEvent("gone", api.ContainersOutlivePod, api.Unsafe, 0)}, byHold, []string{"!pastgrace release"}},
+		"finalizer, pods not saved":  {[]Change{held, Dumped}, byHold, []string{"!pastgrace release"}},
 
 		"name with shell syntax": {[]Change{Widget("$(id)\x1b", time.Hour, "f")},
-			"APIServerFinalizerPending APIServer f", []string{"patch 'widget.example.com/$(id)'"}},
+			"APIServerFinalizerPending APIServer f", []string{"release 'widget.example.com/$(id)'"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := New(append([]Change{NamespaceDeleted}, test.changes...)...)

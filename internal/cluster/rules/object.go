@@ -25,7 +25,11 @@ func Diagnose(r cluster.Reader, object cluster.Object) (cluster.Object, cause.Di
 	if coverage.Outcome == cluster.Absent {
 		return object, cause.Diagnosis{}, false
 	}
-	return object, cluster.Memo(r, key{object.Ref()}, func() cause.Diagnosis { return diagnose(r, object, coverage) }), true
+	return object, cluster.Memo(r, key{object.Ref()}, func() cause.Diagnosis {
+		d := diagnose(r, object, coverage)
+		d.Owners = ownersOf(r, object, d.Causes)
+		return d
+	}), true
 }
 
 func diagnose(r cluster.Reader, object cluster.Object, coverage cluster.Coverage) (d cause.Diagnosis) {
@@ -104,12 +108,20 @@ func waitsFor(r cluster.Reader, object cluster.Object, finalizer evidence.Finali
 			return causes
 		}
 	}
-	return []cause.Cause{waitsForOwner(r, object, finalizer)}
+	if belongsToKubernetes(r, object, finalizer.Name) {
+		return []cause.Cause{protected(r, object, finalizer)}
+	}
+	return waitsForOwner(r, object, finalizer)
 }
 
 func atStake(r cluster.Reader, object cluster.Object) string {
 	if rule := rulesFor(r, object.Kind).atStake; rule != nil {
 		return rule(r, object)
+	}
+	for _, finalizer := range object.Finalizers {
+		if left := r.Profiles().Finalizer(finalizer.Name, object.Kind.GroupKind()).LeavesBehind; left != "" {
+			return "Removing finalizer " + finalizer.Name + " leaves behind " + left
+		}
 	}
 	if values.OrZero(cluster.As[cluster.Generic](object)).Spec.DeletionPolicy == "Delete" {
 		return "The deletionPolicy of " + object.Reference() + " is Delete: its controller destroys the external resource, " +
@@ -118,15 +130,21 @@ func atStake(r cluster.Reader, object cluster.Object) string {
 	return ""
 }
 
-// removal is a step that removes a finalizer, where that may be offered at all. A pod's own rule decides for a pod.
+// removal is a step that removes a finalizer, where that may be offered at all. A pod's own rule may still drop it.
 func removal(r cluster.Reader, object cluster.Object, template catalogue.Template, finalizer evidence.Finalizer) []api.Step {
-	if object.IsPod() || !object.HasFinalizer(finalizer.Name) {
+	if !object.HasFinalizer(finalizer.Name) {
 		return nil
 	}
-	if namespace, _ := r.Get(cluster.Namespaces, "", object.Namespace); namespace.Deleting() && !hasNoPods(r, namespace) {
+	if namespace, _ := r.Get(cluster.Namespaces, "", object.Namespace); !object.IsPod() && namespace.Deleting() && !hasNoPods(r, namespace) {
 		return nil
 	}
-	return []api.Step{cause.Step(object, template, api.StepParams{catalogue.FinalizerPatch: lifecycle.RemovalPatch(object.Finalizers, finalizer.Name)})}
+	override := "--owner-may-be-alive"
+	if template.ID == catalogue.RemoveObjectFinalizer.ID && !owner.Find(r, object, finalizer).Workload.Exists() {
+		override = "--owner-is-gone"
+	}
+	return []api.Step{cause.Step(object, template, api.StepParams{
+		catalogue.Finalizer: finalizer.Name, catalogue.Override: override, catalogue.FinalizerPatch: lifecycle.RemovalPatch(object.Finalizers, finalizer.Name),
+	})}
 }
 
 // controllerStalled is the cause where one of kube-controller-manager's finalizers stays for no visible reason.

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/cause"
@@ -59,7 +60,7 @@ func diagnosePod(r cluster.Reader, object cluster.Object) cause.Diagnosis {
 	if own.Key = cmp.Or(own.Key, podKey(own, p.node.Name)); p.onWindows() {
 		own.Steps = catalogue.ForWindows(own.Steps, p.params())
 	}
-	d.Reason, d.Stage, d.Causes = own.Reason, own.Stage, p.withFinalizerCauses(own)
+	d.Reason, d.Stage, d.Causes = own.Reason, own.Stage, p.withFinalizerCauses(own, d.ForceDelete)
 	return d
 }
 
@@ -135,22 +136,31 @@ func (p terminatingPod) kubeletUnreachable() cause.Cause {
 	return c
 }
 
-// withFinalizerCauses follows a pod's finalizers to their owners. Whether one may be removed stays with the pod's own
-// steps, since that takes a clean node.
-func (p terminatingPod) withFinalizerCauses(own cause.Cause) []cause.Cause {
+// withFinalizerCauses follows a pod's finalizers to their owners. A removal is offered only for a pod that was seen
+// clean, or that has finished on a node in reach. release then checks the node itself.
+func (p terminatingPod) withFinalizerCauses(own cause.Cause, verdict api.Verdict) []cause.Cause {
 	if own.Reason != api.APIServerFinalizerPending || len(p.Finalizers) == 0 {
 		return []cause.Cause{own}
 	}
+	isRemoval := func(s api.Step) bool { return s.RawCommand != "" || catalogue.RemovesFinalizer(s.ID) }
+	clean := slices.ContainsFunc(own.Steps, isRemoval)
+	mayRemove := clean || (cluster.IsTerminal(p.Pod) && verdict == api.Unknown && p.node.Object != nil && !p.node.MayBeUnreachable())
+	own.Steps = slices.DeleteFunc(slices.Clone(own.Steps), isRemoval)
 	causes := finalizerCauses(p.r, p.object, p.object.Finalizers)
+	for i, c := range causes {
+		removals := values.Filter(c.Steps, func(s api.Step) bool { return mayRemove && isRemoval(s) })
+		if clean && len(removals) == 0 && c.Owner.State == cause.OwnerBackingOff {
+			removals = removal(p.r, p.object, catalogue.RemoveAfterCleanup, evidence.Finalizer{Name: c.Finalizer})
+		}
+		causes[i].Steps = slices.Concat(slices.DeleteFunc(slices.Clone(c.Steps), isRemoval),
+			values.Filter(own.Steps, func(s api.Step) bool { return !catalogue.RestoresFinalizerOwner(s.ID) }), removals)
+	}
 	if !slices.ContainsFunc(causes, func(c cause.Cause) bool { return c.Owner.State != cause.OwnerUnknown }) {
 		for _, c := range causes {
 			own.Edges = slices.Concat(own.Edges, values.Filter(c.Edges, func(e api.Edge) bool { return len(e.Facts) > 0 }))
 		}
-		own.Owner, own.Finalizer = causes[0].Owner, causes[0].Finalizer
+		own.Owner, own.Finalizer, own.Steps = causes[0].Owner, causes[0].Finalizer, append(own.Steps, values.Filter(causes[0].Steps, isRemoval)...)
 		return []cause.Cause{own}
-	}
-	for i := range causes {
-		causes[i].Steps = slices.Concat(causes[i].Steps, values.Filter(own.Steps, func(s api.Step) bool { return !catalogue.RestoresFinalizerOwner(s.ID) }))
 	}
 	own.Fallback = true
 	return append(causes, own)

@@ -31,7 +31,7 @@ func (p terminatingPod) undetermined() cause.Cause {
 	state, templates := p.progress()
 	c := cause.Cause{Reason: api.Undetermined, Summary: state}
 	// The hints are in the order of the teardown.
-	if hint := cmp.Or(p.networkFails(), p.driverIsMissing(), p.mountsNFS(state)); hint != nil {
+	if hint := cmp.Or(p.networkFails(), p.killFails(), p.driverIsMissing(), p.mountsNFS(state)); hint != nil {
 		c = *hint
 	}
 	if p.node.AwaitsPodGC() {
@@ -54,15 +54,13 @@ func (p terminatingPod) progress() (string, []catalogue.Template) {
 	thenLog := func(first catalogue.Template) []catalogue.Template {
 		return []catalogue.Template{first, catalogue.ReadPodLog}
 	}
-	switch killFailure := p.killFailure(); {
+	switch {
 	case p.node.Ready.Status == corev1.ConditionFalse:
 		return "Node " + p.node.Name + " reports that it is not Ready, which may be what blocks its pods: " + text.Quote(p.node.Ready.Message),
 			thenLog(catalogue.CheckRuntime)
 	case cluster.IsTerminal(p.Pod):
 		return "The pod has finished, but the kubelet has not completed its final delete. A volume or a cgroup may not be released, " +
 			"or admission may refuse the delete", []catalogue.Template{catalogue.ReadPodLog, catalogue.ListMounts}
-	case killFailure != nil:
-		return "The kubelet reports that it failed to stop the pod: " + text.Quote(innermost(killFailure.Message)), thenLog(catalogue.SeeWhatRuns)
 	case p.acknowledged():
 		return "The kubelet has seen the delete, but the pod has not stopped. An earlier, longer grace period may still be running, " +
 			"or a container, the network or a device may not be released", thenLog(catalogue.SeeWhatRuns)
@@ -119,6 +117,16 @@ func (p terminatingPod) networkFails() *cause.Cause {
 	}
 	summary := fmt.Sprintf("CNI plugin %s fails to tear down the pod's network: %s", plugin.Name, text.Quote(failure))
 	return p.hint("the kubelet's FailedKillPod Event", plugin, p.node.Name, summary, p.steps(catalogue.RestoreCNI, catalogue.FindStaleCNI)...)
+}
+
+// killFails leads whatever the error and the pod's phase, since it is the kubelet's own account.
+func (p terminatingPod) killFails() *cause.Cause {
+	event := p.killFailure()
+	if event == nil {
+		return nil
+	}
+	return p.hint("the kubelet's FailedKillPod Event", api.Culprit{Kind: api.CulpritComponent, Name: "container runtime"}, p.node.Name,
+		"the kubelet failed to stop the pod: "+text.Quote(innermost(event.Message)))
 }
 
 // driverIsMissing applies once the containers have stopped, since only then are the volumes unmounted.

@@ -51,11 +51,11 @@ func TestPodsFromTheAPIAlone(t *testing.T) {
 			Want("Undetermined unknown api"),
 		"finalizer, grace left out": Given(Completed, Finalizer, noGrace).Want("Undetermined unknown api"),
 		"finalizer": Given(Completed, Finalizer, GraceZero).
-			Want("APIServerFinalizerPending unknown api", "controller for example.com", "!patch"),
+			Want("APIServerFinalizerPending unknown api", "controller for example.com", "until the node is seen clean", "pastgrace release"),
 		"finalizer after a force": Given(Finalizer, GraceZero, Unreachable).
-			Want("APIServerFinalizerPending unsafe api", "fenced", "!patch"),
+			Want("APIServerFinalizerPending unsafe api", "fenced", "!pastgrace release"),
 		"finalizer, never scheduled": Given(Finalizer, GraceZero, OnNode("")).
-			Want("APIServerFinalizerPending ineffective api", "patch pod p"),
+			Want("APIServerFinalizerPending ineffective api", "release pod/p"),
 		"incomplete": Given(Exited, GraceZero).
 			Want("APIServerDeleteIncomplete unsafe api", "may start the pod again"),
 		"incomplete, never scheduled": Given(GraceZero, OnNode("")).
@@ -85,7 +85,7 @@ func TestDecisionsSharedWithTheAgent(t *testing.T) {
 			Want("APIServerDeleteIncomplete unsafe api", "Stage:finalizers", "Name:API server"),
 		"no grace field proves nothing": Given(noGrace).Want("Undetermined unsafe api"),
 		"finalizers share a culprit": Given(GraceZero, func(s *Scene) { s.Pod.Finalizers = []string{"a", "b"} }).
-			Want("APIServerFinalizerPending unsafe api", "Name:a, b", "!patch"),
+			Want("APIServerFinalizerPending unsafe api", "Name:a, b", "!pastgrace release"),
 	})
 }
 

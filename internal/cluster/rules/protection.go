@@ -11,7 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/evidence"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/cause"
 	"github.com/pastgrace/pastgrace/internal/cluster/reports"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
@@ -35,7 +38,26 @@ func CheckProtection(r cluster.Reader, object cluster.Object, finalizer string) 
 	case finalizer == metav1.FinalizerDeleteDependents, finalizer == metav1.FinalizerOrphanDependents:
 		return dependentsRemain(r, object, finalizer), true
 	}
-	return api.Check{Detail: "This version of the plugin does not know what it protects"}, ownProtection.MatchString(finalizer) && !addOn.MatchString(finalizer)
+	return api.Check{Detail: "This version of the plugin does not know what it protects"}, belongsToKubernetes(r, object, finalizer)
+}
+
+func belongsToKubernetes(r cluster.Reader, object cluster.Object, finalizer string) bool {
+	return rulesFor(r, object.Kind).protections[finalizer] != nil || (ownProtection.MatchString(finalizer) && !addOn.MatchString(finalizer)) ||
+		finalizer == metav1.FinalizerDeleteDependents || finalizer == metav1.FinalizerOrphanDependents
+}
+
+// protected is the cause for one of Kubernetes' own finalizers that has no rule of its own.
+func protected(r cluster.Reader, object cluster.Object, finalizer evidence.Finalizer) cause.Cause {
+	check, _ := CheckProtection(r, object, finalizer.Name)
+	if check.Result == api.Clear {
+		return controllerStalled(r, object, finalizer, "nothing that it protects is left")
+	}
+	held := cause.Finalizer(finalizer.Name)
+	return cause.Cause{
+		Reason: api.APIServerFinalizerPending, Culprit: held, Key: cause.Key{Reason: api.APIServerFinalizerPending, Culprit: held, Object: object.Ref()},
+		Summary: "Kubernetes keeps finalizer " + finalizer.Name + " while the object is in use. " + check.Detail, Owner: cause.Owner{State: cause.OwnerWaiting},
+		Edges: []api.Edge{cause.Seen(object.End(), held.End())}, Steps: cause.Steps(object, catalogue.ReleaseProtected),
+	}
 }
 
 func remaining(what string, objects []cluster.Object, complete bool) api.Check {

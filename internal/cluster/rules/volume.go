@@ -53,6 +53,14 @@ func volumeWaitsFor(r cluster.Reader, object cluster.Object, finalizer evidence.
 	if coverage.Pending() {
 		return notReadYet()
 	}
+	if phase := volume.Status.Phase; len(attachments) == 0 && finalizer.Name == owner.ProvisionerFinalizer && phase != "" && phase != corev1.VolumeReleased {
+		// shouldDelete in the external provisioner's library.
+		return []cause.Cause{{
+			Reason: api.APIServerFinalizerPending, Culprit: cause.Finalizer(finalizer.Name), Key: cause.Key{Reason: api.APIServerFinalizerPending, Object: object.Ref()},
+			Summary: fmt.Sprintf("Finalizer %s remains, since the provisioner deletes only a volume that is Released, and this one is %s", finalizer.Name, phase),
+			Steps:   append(cause.Steps(object, catalogue.ReleaseVolume), removal(r, object, catalogue.RemoveAfterCleanup, finalizer)...),
+		}}
+	}
 	return values.Map(attachments, func(attachment cluster.Object) cause.Cause { return attachedBy(r, object, attachment) })
 }
 

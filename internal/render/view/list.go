@@ -178,7 +178,9 @@ func (p *page) objectTable(nodes []*graph.Node) {
 		columns = slices.Insert(columns, 3, column{"REASON", func(n *graph.Node) string { return string(n.Reason) }})
 	}
 	finalizer := func(n *graph.Node) string { return n.Branches[0].Finalizer }
-	if p.Wide() || slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Reason == nodes[0].Reason && finalizer(n) != finalizer(nodes[0]) }) {
+	if p.Wide() || slices.ContainsFunc(nodes, func(n *graph.Node) bool {
+		return n.Kind != api.KindNamespace && n.Reason == nodes[0].Reason && finalizer(n) != finalizer(nodes[0])
+	}) {
 		columns = append(columns, column{"FINALIZER", finalizer})
 	}
 	if p.Wide() {

@@ -32,7 +32,7 @@ func (p *page) objects(a *triage.Answer) *page {
 		return p.objectsWith(a, all)
 	}
 	for _, e := range []extent{all, {all.roots, 2, true}, {all.roots, 1, true}, {all.roots, 2, false}, {all.roots, 1, false}} {
-		if trial := newPage(render.Options{Width: screenWidth}, p.clock).objectsWith(a, e); trial.Height() <= screenHeight {
+		if trial := newPage(render.Options{Width: screenWidth, RawCommands: p.RawCommands}, p.clock).objectsWith(a, e); trial.Height() <= screenHeight {
 			return p.objectsWith(a, e)
 		}
 	}

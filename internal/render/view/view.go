@@ -50,6 +50,7 @@ func Write(w io.Writer, a *triage.Answer, options render.Options) error {
 		findings := values.Map(a.Findings(), func(n *graph.Node) api.Finding { return n.Finding })
 		return render.Encode(w, options.Format, document{api.NewDocument(findings, a.Unseen), a.Clock, a.Drain, a.BlindSpots, a.Refreshes})
 	}
+	options.RawCommands = a.Dump
 	p := newPage(options, a.Clock)
 	if a.Subjects == triage.OneObject {
 		return p.objects(a).Print(w)

@@ -113,6 +113,11 @@ findings:
       configuration: mutatingwebhookconfiguration/broker
     where: workstation
   origin: api
+  owners:
+  - basis: inferred
+    finalizer: broker.example.com/drain
+    grounds: the dump has no Deployments to tell whether it runs
+    state: unknown
   reason: APIServerFinalizerPending
   since: "2024-07-09T14:00:05Z"
   summary: 'Finalizer broker.example.com/drain cannot be removed: webhook defaults.broker.example.com

@@ -139,6 +139,10 @@ spec:
                             description: Params holds the values of the template's
                               placeholders.
                             type: object
+                          rawCommand:
+                            description: RawCommand does the same as Command without
+                              the plugin's guards. The kubectl plugin sets it.
+                            type: string
                           where:
                             description: 'Place says where a step runs. Known values:
                               node, workstation.'
@@ -157,6 +161,46 @@ spec:
                         has findings from both agents and the API. Known values: agent,
                         api.'
                       type: string
+                    owners:
+                      description: Owners is set by the kubectl plugin, for each finalizer
+                        that keeps the object.
+                      items:
+                        description: FinalizerOwner is the controller that should
+                          remove a finalizer.
+                        properties:
+                          basis:
+                            description: 'Basis says how the owner is known, and Grounds
+                              gives the evidence. Known values: seen, reported, inferred.'
+                            type: string
+                          finalizer:
+                            type: string
+                          grounds:
+                            type: string
+                          state:
+                            description: 'OwnerState is the state of a finalizer''s
+                              owner. There is none for "gone", since no search can
+                              prove that. Known values: waiting, failing, running,
+                              down, external, notFound, unknown.'
+                            type: string
+                          workload:
+                            description: End is an API object or, without an APIVersion,
+                              anything else that can be a [Culprit].
+                            properties:
+                              apiVersion:
+                                type: string
+                              kind:
+                                description: 'Kind is the kind of object that a finding
+                                  is about. Known values: Pod, Namespace.'
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                              uid:
+                                type: string
+                            type: object
+                        type: object
+                      type: array
                     phase:
                       type: string
                     reason:
@@ -258,7 +302,7 @@ spec:
                         properties:
                           basis:
                             description: 'Basis says how an edge is known. Known values:
-                              seen, reported.'
+                              seen, reported, inferred.'
                             type: string
                           facts:
                             description: Facts are the evidence for the edge. The
@@ -385,6 +429,10 @@ spec:
                                 description: Params holds the values of the template's
                                   placeholders.
                                 type: object
+                              rawCommand:
+                                description: RawCommand does the same as Command without
+                                  the plugin's guards. The kubectl plugin sets it.
+                                type: string
                               where:
                                 description: 'Place says where a step runs. Known
                                   values: node, workstation.'

@@ -26,7 +26,14 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list]
-  # To tell what blocks a drain.
+  # To find a finalizer's owner by what it may update.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+    verbs: [get, list]
+  # To tell what blocks a drain. The role has no right to evict, so the plugin sends no dry runs with it.
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [get, list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list]
@@ -65,6 +72,6 @@ rules:
     resources: [volumeattributesclasses]
     verbs: [get, list]
   - apiGroups: [networking.k8s.io]
-    resources: [ipaddresses, servicecidrs]
+    resources: [ingresses, ipaddresses, servicecidrs]
     verbs: [get, list]
 {{- end }}
