@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,13 +27,17 @@ type descriptorTable struct {
 	sockets []uint64
 	// count is the number of its descriptors.
 	count int
+	// more is set on a batch that is not the last.
+	more bool
 }
 
 const (
 	// allKept is how many of a task's files are listed one by one.
 	allKept = 256
-	// descriptorBatch is how many descriptors are read under one timeout, so that a large table is not taken for a blocked one.
-	descriptorBatch = 2048
+	// batchTime ends a batch long before its timeout, so that a large table on a starved node is not taken for a blocked one.
+	// The clock is checked after each chunk of descriptors.
+	batchTime = readTimeout / 10
+	chunk     = 128
 )
 
 // descriptors walks a task's descriptors, once in a pass. With an error it still returns what it could read.
@@ -44,7 +49,7 @@ func (h *Host) descriptors(ctx context.Context, task Task) (descriptorTable, err
 				return table, failure // an abandoned read still uses walk, whose directory is closed when it is collected
 			}
 			table.handles, table.sockets = append(table.handles, batch.handles...), append(table.sockets, batch.sockets...)
-			if table.count += batch.count; batch.count < descriptorBatch {
+			if table.count += batch.count; !batch.more {
 				return table, failure
 			}
 		}
@@ -81,9 +86,10 @@ type descriptorWalk struct {
 	written, readOnly map[string]bool
 }
 
-// next reads one batch. The first also has the task's directories, and the last has fewer than descriptorBatch descriptors.
+// next reads one batch. The first also has the task's directories.
 func (w *descriptorWalk) next() (found *descriptorTable, failure error) {
 	found = &descriptorTable{}
+	began := time.Now()
 	if w.directory == nil {
 		found.handles, failure = openFolders(w.task)
 		var err error
@@ -91,16 +97,27 @@ func (w *descriptorWalk) next() (found *descriptorTable, failure error) {
 			return found, cmp.Or(unlessGone(err), failure)
 		}
 	}
-	numbers, err := w.directory.Readdirnames(descriptorBatch)
-	if !errors.Is(err, io.EOF) {
-		failure = cmp.Or(unlessGone(err), failure)
+	for {
+		failure = cmp.Or(failure, w.readChunk(found))
+		if !found.more || time.Since(began) > batchTime {
+			return found, failure
+		}
 	}
-	if found.count = len(numbers); found.count < descriptorBatch {
+}
+
+func (w *descriptorWalk) readChunk(found *descriptorTable) (failure error) {
+	numbers, err := w.directory.Readdirnames(chunk)
+	if !errors.Is(err, io.EOF) {
+		failure = unlessGone(err)
+	}
+	found.count += len(numbers)
+	if found.more = len(numbers) == chunk; !found.more {
 		defer w.directory.Close()
 	}
-	directory, buffer := int(w.directory.Fd()), make([]byte, unix.PathMax)
+	directory := int(w.directory.Fd())
+	var buffer [unix.PathMax]byte
 	for _, number := range numbers {
-		size, err := unix.Readlinkat(directory, number, buffer)
+		size, err := unix.Readlinkat(directory, number, buffer[:])
 		if err != nil {
 			failure = cmp.Or(failure, unlessGone(pathError("readlink", w.task.file("fd/"+number), err)))
 			continue
@@ -115,7 +132,7 @@ func (w *descriptorWalk) next() (found *descriptorTable, failure error) {
 		}
 	}
 	runtime.KeepAlive(w.directory)
-	return found, failure
+	return failure
 }
 
 func (w *descriptorWalk) add(handles []Handle, number string, handle Handle) ([]Handle, error) {
