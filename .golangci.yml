@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [integration, controllers, e2e, bench]
+  build-tags: [integration, controllers, k9s, e2e, bench]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, noctx, revive, unconvert, unparam]
@@ -42,14 +42,15 @@ linters:
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/render
             - pkg: github.com/pastgrace/pastgrace/internal/triage
+            - pkg: github.com/pastgrace/pastgrace/internal/forecast
             - pkg: github.com/pastgrace/pastgrace/internal/watcher
         questions:
-          files: ["${base-path}/internal/triage/**", "${base-path}/internal/release/**", "${base-path}/internal/watcher/**", "!$test"]
+          files: ["${base-path}/internal/triage/**", "${base-path}/internal/forecast/**", "${base-path}/internal/release/**", "${base-path}/internal/watcher/**", "!$test"]
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/render
         # A rule reaches no more than a Reader: no source, no client, and nothing above it.
         rules:
-          files: ["${base-path}/internal/cluster/graph/**", "${base-path}/internal/cluster/rules/**", "${base-path}/internal/cluster/drain/**", "${base-path}/internal/cluster/owner/**", "${base-path}/internal/cluster/admission/**", "${base-path}/internal/cluster/reports/**", "${base-path}/internal/cluster/cause/**", "!${base-path}/internal/cluster/drain/filter/**", "!$test"]
+          files: ["${base-path}/internal/forecast/**", "${base-path}/internal/cluster/cascade/**", "${base-path}/internal/cluster/graph/**", "${base-path}/internal/cluster/rules/**", "${base-path}/internal/cluster/drain/**", "${base-path}/internal/cluster/owner/**", "${base-path}/internal/cluster/admission/**", "${base-path}/internal/cluster/reports/**", "${base-path}/internal/cluster/cause/**", "!${base-path}/internal/cluster/drain/filter/**", "!$test"]
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/cluster/live
             - pkg: github.com/pastgrace/pastgrace/internal/cluster/dump

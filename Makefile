@@ -2,9 +2,9 @@ export CGO_ENABLED = 0
 
 # Tools that only the tests and the release need are modules of their own.
 MODULES = $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './dist/*'))
-TAGS = integration,controllers,e2e,bench
+TAGS = integration,controllers,k9s,e2e,bench
 
-.PHONY: build test test-unit test-controllers lint generate verify fuzz
+.PHONY: build test test-unit test-controllers test-k9s lint generate verify fuzz
 
 # gRPC's tracing pulls in a template engine, which keeps the linker from dropping unused methods.
 build: ## Build the programs into bin/
@@ -16,8 +16,11 @@ test: test-release ## Unit and integration tests, with the race detector
 test-unit: ## Only the tests that need no server
 	go test ./...
 
-test-controllers: ## Make Karpenter, Cluster API and the snapshot controller stick, and check the answers
+test-controllers: ## Make Karpenter, Cluster API and the snapshot controller stick, and check the answers and forecasts
 	go test -tags integration,controllers -count=1 -timeout 30m -run RealControllers ./test/plugin
+
+test-k9s: ## Press each key of deploy/k9s in a real k9s; needs tmux and less
+	go test -tags integration,k9s -count=1 -run K9s ./test/plugin
 
 lint: ## gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }

@@ -39,6 +39,8 @@ type Options struct {
 	// pod CIDRs.
 	MetricsAllowFrom []netip.Prefix
 	DryRun           bool
+	// NodeCondition keeps the Node condition PodTeardownBlocked.
+	NodeCondition bool
 	// Log receives the log records. Nil means slog.Default.
 	Log *slog.Logger
 }
@@ -128,6 +130,9 @@ func newReporter(options Options, client *kube.Client, pods *kube.Pods) *reporte
 	}
 	if !options.DryRun {
 		settings.API, settings.NodeUID, settings.MissingRights = client.REST(), client.NodeUID, kube.NewRights(client).Missing
+	}
+	if options.NodeCondition {
+		settings.NodeCondition = client.NodeCondition
 	}
 	return reporter.New(settings)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // maxPassDuration is more than the sum of the sources' deadlines.
-const maxPassDuration = 4 * time.Minute
+const maxPassDuration = 5 * time.Minute
 
 // serve handles health checks and scrapes. The checks depend only on the loop, so that an unhealthy node does not restart
 // its agent or block a rollout.

@@ -79,13 +79,13 @@ func (n *fakeNode) deletePod() {
 	n.changed <- struct{}{}
 }
 
-func (n *fakeNode) Changed() <-chan struct{}  { return n.changed }
-func (n *fakeNode) Listed() bool              { return true }
-func (n *fakeNode) Expecting() bool           { return false }
-func (n *fakeNode) RecordMounts(context.Context)   {}
-func (n *fakeNode) Probes() []evidence.Probe  { return nil }
-func (n *fakeNode) Probed([]evidence.Probe)   {}
-func (n *fakeNode) Discovery() host.Discovery { return host.Discovery{} }
+func (n *fakeNode) Changed() <-chan struct{}     { return n.changed }
+func (n *fakeNode) Listed() bool                 { return true }
+func (n *fakeNode) Expecting() bool              { return false }
+func (n *fakeNode) RecordMounts(context.Context) {}
+func (n *fakeNode) Probes() []evidence.Probe     { return nil }
+func (n *fakeNode) Probed([]evidence.Probe)      {}
+func (n *fakeNode) Discovery() host.Discovery    { return host.Discovery{} }
 
 func (n *fakeNode) AnyTerminating() (terminating bool) {
 	n.locked(func() { terminating = !n.deleted.IsZero() })

@@ -59,7 +59,7 @@ dist: ## Write the release files to dist/
 	"$$helm" package "$$work/chart" --version '$(VERSION)' --app-version '$(VERSION)' --destination dist; \
 	{ cat deploy/kustomize/namespace.yaml; $(call render,dist/*.tgz); } >dist/install.yaml; \
 	{ $(call render-alerts,dist/*.tgz); } >dist/alerts.yaml; \
-	cp $(CHART)/files/dashboard.json dist; \
+	cp $(CHART)/files/dashboard.json dist; cp deploy/k9s/plugins.yaml dist/k9s-plugins.yaml; \
 	go -C hack/release run . -source '$(CURDIR)' -output '$(CURDIR)/dist' -version '$(VERSION)' -commit $(COMMIT) \
 		-date $(COMMIT_TIME) -platforms '$(PLATFORMS)' -image '$(IMAGE)' -download-url '$(DOWNLOAD_URL)'
 

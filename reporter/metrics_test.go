@@ -13,7 +13,6 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
-	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
 func wantCounts(t *testing.T, text string, counts map[string]int) {
@@ -64,11 +63,11 @@ func TestSourceIsLoggedOnlyWhenItChanges(t *testing.T) {
 }
 
 func TestClosingRecordCoversEveryCause(t *testing.T) {
-	for how, end := range map[telemetry.Outcome]func(*Reporter, api.Finding){
-		telemetry.Deleted: func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, false) },
-		telemetry.Forced:  func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, true) },
-		telemetry.Resumed: func(r *Reporter, f api.Finding) { r.Report(moving(f)) },
-		telemetry.Stopped: func(r *Reporter, _ api.Finding) { r.Retain(func(types.UID) bool { return false }) },
+	for how, end := range map[api.Outcome]func(*Reporter, api.Finding){
+		api.OutcomeDeleted: func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, false) },
+		api.OutcomeForced:  func(r *Reporter, f api.Finding) { r.Removed(f.UID, 0, true) },
+		api.OutcomeResumed: func(r *Reporter, f api.Finding) { r.Report(moving(f)) },
+		api.OutcomeStopped: func(r *Reporter, _ api.Finding) { r.Retain(func(types.UID) bool { return false }) },
 	} {
 		inBubble(t, func(t *testing.T, server *fakeAPI, r *Reporter) {
 			f := server.add("db")

@@ -35,6 +35,8 @@ type nodeState struct {
 	moving      map[types.UID]api.Finding
 	refreshedAt time.Time
 	forecast    api.Forecast
+	// resolved is the report's history, newest first.
+	resolved []api.Resolution
 	// outageSince is set while the API server is unreachable. notBefore spreads out the agents' writes afterwards.
 	outageSince, notBefore time.Time
 
@@ -52,6 +54,7 @@ func (r *Reporter) ReportStored(report *api.NodeReport) {
 	n := &r.node
 	if n.inherited == nil {
 		n.inherited = map[types.UID]api.Finding{}
+		n.resolved = values.First(slices.Concat(n.resolved, values.OrZero(report).Status.Resolved), api.ResolutionsKept)
 		for _, f := range values.Filter(values.OrZero(report).Status.Findings, api.Finding.Blocked) {
 			n.inherited[f.UID] = f
 		}
@@ -106,6 +109,10 @@ func (r *Reporter) recordPass(pass Pass, outage bool) {
 	r.enqueueReport()
 }
 
+func (n *nodeState) remember(resolution api.Resolution) {
+	n.resolved = values.First(append([]api.Resolution{resolution}, n.resolved...), api.ResolutionsKept)
+}
+
 func (n *nodeState) failed(source api.Source) bool {
 	return slices.ContainsFunc(n.probes, func(p evidence.Probe) bool { return p.Source == source && p.Failure != "" })
 }
@@ -146,8 +153,8 @@ func (r *Reporter) dropFromReport(uid types.UID) {
 }
 
 func (r *Reporter) enqueueReport() {
-	if r.reportWriter != nil {
-		r.reportWriter.queue.Add(reportKey)
+	for _, w := range r.nodeWriters {
+		w.queue.Add(reportKey)
 	}
 }
 
@@ -171,7 +178,7 @@ func (r *Reporter) desiredStatus() api.NodeReportStatus {
 		n.forecast = api.Forecast{}
 	}
 	status := n.status
-	status.Forecast = n.forecast
+	status.Forecast, status.Resolved = n.forecast, n.resolved
 	status.LookRequest = cmp.Or(status.LookRequest, text.Truncate(values.OrZero(n.stored).Status.LookRequest, api.LookRequestLimit))
 	status.Stuck, status.Findings = len(stuck), slices.Concat(stuck, slices.SortedFunc(maps.Values(n.moving), longestStuckFirst))
 	if len(stuck) > 0 {

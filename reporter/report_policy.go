@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 // One report covers all the pods of a node and can be large, so it has its own rate limit on top of the writer's.
@@ -41,7 +42,7 @@ func reportWritten(status api.NodeReportStatus, at time.Time) writtenReport {
 	w := writtenReport{verdicts: map[types.UID]api.Verdict{}, refreshToken: status.LookRequest, at: at, observed: status.ObservedAt}
 	stuck := map[types.UID]fingerprint{}
 	var details strings.Builder
-	fmt.Fprintln(&details, status.NodeProblem)
+	fmt.Fprintln(&details, status.NodeProblem, values.Map(status.Resolved, func(r api.Resolution) types.UID { return r.UID }))
 	// Some sources are read only in a thorough pass, so those that work come and go.
 	for _, source := range status.Sources {
 		if source.State != api.SourceOK {

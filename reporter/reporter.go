@@ -21,6 +21,7 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/telemetry"
+	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -46,6 +47,8 @@ type Options struct {
 	NodeUID func(context.Context) (types.UID, error)
 	// MissingRights returns the permissions that the agent lacks. It is called after every pass, and may be nil.
 	MissingRights func(context.Context) ([]string, error)
+	// NodeCondition returns the agent's Node condition as it is stored, or zero. None is written if it is nil.
+	NodeCondition func(context.Context) (corev1.NodeCondition, error)
 }
 
 // Pod holds the fields of a pod that a write needs.
@@ -59,15 +62,15 @@ type Pod struct {
 type Reporter struct {
 	options Options
 	metrics *metrics
-	// writers are the outputs that have a record for each pod. reportWriter has one for the node, and may be nil.
-	writers      []*writer
-	reportWriter *writer
+	// writers are the outputs that have a record for each pod. nodeWriters have one for the node.
+	writers, nodeWriters []*writer
 
 	mu sync.Mutex
 	// findings holds the pods that are blocked, or were blocked and still exist.
 	findings map[types.UID]api.Finding
 	// stuckSince is kept when the cause changes, unlike a finding's Since.
 	stuckSince map[types.UID]time.Time
+	episodes   map[types.UID]*telemetry.Episode
 	// withheldSince marks findings that must not be written; see withhold.
 	withheldSince map[types.UID]time.Time
 	// logged holds each stuck pod's last record in the log.
@@ -87,6 +90,7 @@ func New(options Options) *Reporter {
 		options:       options,
 		findings:      map[types.UID]api.Finding{},
 		stuckSince:    map[types.UID]time.Time{},
+		episodes:      map[types.UID]*telemetry.Episode{},
 		withheldSince: map[types.UID]time.Time{},
 		logged:        map[types.UID]api.Finding{},
 		stopped:       map[types.UID]time.Time{},
@@ -96,7 +100,10 @@ func New(options Options) *Reporter {
 		r.writers = []*writer{r.newWriter(outputCondition, newConditions(r)), r.newWriter(outputEvent, newEvents(r))}
 	}
 	if options.API != nil && options.NodeUID != nil {
-		r.reportWriter = r.newWriter(outputReport, newNodeReport(r))
+		r.nodeWriters = append(r.nodeWriters, r.newWriter(outputReport, newNodeReport(r)))
+	}
+	if options.API != nil && options.NodeCondition != nil {
+		r.nodeWriters = append(r.nodeWriters, r.newWriter(outputNodeCondition, &nodeCondition{Reporter: r}))
 	}
 	return r
 }
@@ -104,11 +111,8 @@ func New(options Options) *Reporter {
 // Run writes to the cluster until ctx ends.
 func (r *Reporter) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	for _, w := range r.writers {
+	for _, w := range slices.Concat(r.writers, r.nodeWriters) {
 		running.Go(func() { w.run(ctx) })
-	}
-	if r.reportWriter != nil {
-		running.Go(func() { r.reportWriter.run(ctx) })
 	}
 	running.Wait()
 }
@@ -145,6 +149,8 @@ func (r *Reporter) report(f api.Finding, outage bool) bool {
 	r.mu.Lock()
 	if f.Blocked() {
 		f.Since = r.stuckTime(f)
+		r.episodes[f.UID] = cmp.Or(r.episodes[f.UID], &telemetry.Episode{})
+		r.episodes[f.UID].Observe(f, time.Now())
 	}
 	r.findings[f.UID] = f
 	spread := r.withhold(f, outage)
@@ -153,7 +159,7 @@ func (r *Reporter) report(f api.Finding, outage bool) bool {
 	}
 	r.mu.Unlock()
 	if changed && !f.Blocked() {
-		r.resolve(before, telemetry.Resumed)
+		r.resolve(f.UID, api.OutcomeResumed)
 	}
 	if changed || spread > 0 {
 		r.enqueue(f.UID, spread)
@@ -186,9 +192,9 @@ func (r *Reporter) Removed(uid types.UID, took time.Duration, forced bool) {
 		r.metrics.teardowns.Observe(took.Seconds())
 	}
 	if forced {
-		r.forget(uid, telemetry.Forced)
+		r.forget(uid, api.OutcomeForced)
 	} else {
-		r.forget(uid, telemetry.Deleted)
+		r.forget(uid, api.OutcomeDeleted)
 	}
 	r.dropFromReport(uid)
 }
@@ -199,39 +205,45 @@ func (r *Reporter) Retain(keep func(types.UID) bool) {
 		switch {
 		case !objectGone(f), keep(f.UID):
 		case f.Reason == api.ContainersOutlivePod:
-			r.forget(f.UID, telemetry.Stopped)
+			r.forget(f.UID, api.OutcomeStopped)
 		default:
-			r.forget(f.UID, telemetry.Cleared)
+			r.forget(f.UID, api.OutcomeCleared)
 		}
 	}
 }
 
-func (r *Reporter) forget(uid types.UID, how telemetry.Outcome) {
-	f, known := r.finding(uid)
-	if !known {
+func (r *Reporter) forget(uid types.UID, how api.Outcome) {
+	if _, known := r.finding(uid); !known {
 		return
 	}
-	r.resolve(f, how)
+	r.resolve(uid, how)
 	r.mu.Lock()
 	delete(r.findings, uid)
 	delete(r.withheldSince, uid)
-	if (how == telemetry.Stopped || how == telemetry.Cleared) && len(r.writers) > 0 {
+	if (how == api.OutcomeStopped || how == api.OutcomeCleared) && len(r.writers) > 0 {
 		r.stopped[uid] = r.options.Now()
 	}
 	r.mu.Unlock()
 	r.enqueue(uid, 0)
 }
 
-// resolve logs that a pod is no longer stuck, if it was.
-func (r *Reporter) resolve(last api.Finding, how telemetry.Outcome) {
+// resolve records that a pod is no longer stuck, if it was.
+func (r *Reporter) resolve(uid types.UID, how api.Outcome) {
 	r.mu.Lock()
-	since, stuck := r.stuckSince[last.UID]
-	delete(r.stuckSince, last.UID)
-	delete(r.logged, last.UID)
-	r.mu.Unlock()
-	if stuck {
-		telemetry.LogResolved(r.options.Log, last, how, r.options.Now().Sub(since))
+	defer r.mu.Unlock()
+	since, stuck := r.stuckSince[uid]
+	if !stuck {
+		return
 	}
+	root, now := r.episodes[uid].RootCause(time.Now()), r.options.Now()
+	delete(r.stuckSince, uid)
+	delete(r.episodes, uid)
+	delete(r.logged, uid)
+	r.node.remember(api.Resolution{
+		Namespace: root.Namespace, Name: root.Name, UID: uid, Workload: root.Workload, Reason: root.Reason, Culprit: root.Culprit,
+		Summary: text.Truncate(root.Summary, api.MessageLimit), ForceDelete: root.ForceDelete, Outcome: how, Since: since, ResolvedAt: now,
+	})
+	telemetry.LogResolved(r.options.Log, root, how, now.Sub(since))
 }
 
 // enqueue schedules the pod on each output, at a random time within spread.

@@ -31,9 +31,10 @@ const (
 type outputName string
 
 const (
-	outputCondition outputName = "condition"
-	outputEvent     outputName = "event"
-	outputReport    outputName = "report"
+	outputCondition     outputName = "condition"
+	outputEvent         outputName = "event"
+	outputReport        outputName = "report"
+	outputNodeCondition outputName = "node-condition"
 )
 
 // An output updates one pod's record in the cluster, and returns when to do so again, or zero for never. It sends its

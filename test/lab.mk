@@ -10,7 +10,7 @@ E2E = $(ON_LAB) -run TestFaults -faults='$(FAULTS)'
 SEED ?= 1
 CASES ?= 60
 
-.PHONY: lab-up lab-down e2e e2e-short e2e-writers e2e-drain e2e-upgrade e2e-idle demo recordings accuracy
+.PHONY: lab-up lab-down e2e e2e-short e2e-writers e2e-drain e2e-oncall e2e-upgrade e2e-idle demo recordings accuracy
 
 lab-up: ## Start the lab and leave it up
 	$(LAB) up
@@ -34,10 +34,13 @@ e2e-writers: ## Run CASES generated pods, most with a writer that outlives them,
 e2e-drain: ## Forecast drains and then run them, release a pod, and tell a stopped kubelet from a stopped machine
 	$(ON_LAB) -run 'TestDrain|TestRelease|TestKubeletOrMachine'
 
+e2e-oncall: ## Compare a probe with the agent, start from a waiting object, and set the Node condition
+	$(ON_LAB) -run 'TestProbe|TestWaiting|TestNodeCondition'
+
 e2e-upgrade: ## Upgrade from the previous release's chart while pods are stuck
 	$(ON_LAB) -run TestUpgrade
 
-e2e-idle: ## Measure the idle agent with real D-Bus and journal, beside the first release
+e2e-idle: ## Measure the idle agent with real D-Bus and journal
 	$(ON_LAB) -run TestIdle
 
 e2e-short: ## Run one fault for each blocker

@@ -6,6 +6,8 @@ import "time"
 const (
 	// ConditionType is the agent's one pod condition.
 	ConditionType = "pastgrace/TerminationBlocked"
+	// NodeConditionType is the Node condition that an agent keeps if it is told to.
+	NodeConditionType = "PodTeardownBlocked"
 	// RefreshEvery is how often an unchanged condition's lastProbeTime and an
 	// unchanged Event's series are renewed.
 	RefreshEvery = 10 * time.Minute

@@ -102,6 +102,8 @@ type NodeReportStatus struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Forecast is set by a refresh, and removed by the first write that is at least a minute later.
 	Forecast Forecast `json:"forecast,omitzero"`
+	// Resolved holds the last ten pods that were stuck and no longer are, newest first.
+	Resolved []Resolution `json:"resolved,omitempty"`
 	// Omitted counts the findings that were left out to keep the report under 256 KiB.
 	Omitted int `json:"omitted,omitempty"`
 }

@@ -23,6 +23,7 @@ func (r *NodeReport) DeepCopyInto(out *NodeReport) {
 	r.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
 	out.Status.Sources = slices.Clone(r.Status.Sources)
 	out.Status.MissingRights = slices.Clone(r.Status.MissingRights)
+	out.Status.Resolved = slices.Clone(r.Status.Resolved)
 	out.Status.Findings = cloneEach(r.Status.Findings, cloneFinding)
 	out.Status.Forecast.Unseen = slices.Clone(r.Status.Forecast.Unseen)
 	out.Status.Forecast.Hazards = cloneEach(r.Status.Forecast.Hazards, func(hazard Hazard) Hazard {

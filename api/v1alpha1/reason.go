@@ -38,6 +38,7 @@ const (
 	WaitingForDrain               Reason = "WaitingForDrain"
 	VolumeInUse                   Reason = "VolumeInUse"
 	VolumeDetachFailed            Reason = "VolumeDetachFailed"
+	VolumeStillAttached           Reason = "VolumeStillAttached"
 	DeletionCycle                 Reason = "DeletionCycle"
 	ContainersOutlivePod          Reason = "ContainersOutlivePod"
 	ResourcesOutlivePod           Reason = "ResourcesOutlivePod"

@@ -20,8 +20,12 @@ type dumpCase struct {
 	Objects               []json.RawMessage
 }
 
+func (c dumpCase) objects() []string {
+	return values.Map(c.Objects, func(o json.RawMessage) string { return string(o) })
+}
+
 func (c dumpCase) run(t *testing.T, flags string) (output string, exit int) {
-	output, exit = explainDump(t, c.Command+flags, values.Map(c.Objects, func(o json.RawMessage) string { return string(o) })...)
+	output, exit = explainDump(t, c.Command+flags, c.objects()...)
 	for _, text := range c.NeverShows {
 		if strings.Contains(output, text) {
 			t.Errorf("%q is in:\n%s", text, output)
@@ -48,6 +52,7 @@ func runCases(t *testing.T, path string) {
 			}
 		})
 		t.Run(c.Name+", without profiles", func(t *testing.T) { c.run(t, " --builtin-profiles=false") })
+		t.Run(c.Name+", saved", c.checkSaved)
 	}
 }
 
@@ -64,6 +69,10 @@ func TestProfiles(t *testing.T) {
 func TestProjectsWithoutAProfile(t *testing.T) { runCases(t, "testdata/cases/reports.yaml") }
 
 func TestUpstreamBehaviour(t *testing.T) { runCases(t, "testdata/cases/upstream.yaml") }
+
+func TestWaitingObjects(t *testing.T) { runCases(t, "testdata/cases/waiting.yaml") }
+
+func TestForecasts(t *testing.T) { runCases(t, "testdata/cases/forecast.yaml") }
 
 func TestAUsersOwnProfile(t *testing.T) {
 	unrelated := deployment("ops/janitor", 0, 0)

@@ -32,9 +32,12 @@ otherwise 0.`,
 		Example: `  kubectl pastgrace -A                # stuck pods and namespaces, by root cause
   kubectl pastgrace all -A            # the same for every kind
   kubectl pastgrace pod/db-0 -n shop  # one pod
+  kubectl pastgrace pod/db-0 --probe  # the same, with no agent installed
+  kubectl pastgrace sts/db -n shop    # what a rollout waits for
   kubectl pastgrace ns/shop           # what blocks a namespace
   kubectl pastgrace pvc/data -w       # one object, until it is deleted
   kubectl pastgrace drain worker-1    # what blocks a drain, or would
+  kubectl pastgrace forecast ns/shop  # what would hang if it were deleted
   kubectl pastgrace -f must-gather/   # any of these, from a dump`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: o.completeObject,
@@ -42,6 +45,9 @@ otherwise 0.`,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		RunE:              o.runRoot,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			o.fresh, o.stuckAfterGiven = o.fresh || o.probe.enabled, cmd.Flags().Changed("stuck-after")
+		},
 	}
 	root.SetVersionTemplate("kubectl-pastgrace {{.Version}}\n")
 	root.SetIn(streams.In)
@@ -67,6 +73,8 @@ otherwise 0.`,
 	shared.BoolVar(&o.fresh, "fresh", false,
 		"Ask the agents for a new scan, also of pods within their grace period, and ask the API server with dry runs")
 	shared.DurationVar(&o.freshTimeout, "fresh-timeout", 30*time.Second, "How long to wait for --fresh")
+	o.probe.register(shared)
+	shared.StringVar(&o.saveTo, "save", "", "Save what the answer has read, without credentials, in a file that -f reads")
 	shared.StringArrayVar(&o.profilePaths, "profiles", nil, "Add the profiles in a file or a directory; may be repeated")
 	shared.BoolVar(&o.builtInProfiles, "builtin-profiles", true, "Use what the plugin knows of other projects")
 	shared.VarP(&o.format, "output", "o", "Output format: "+strings.Join(render.FormatNames(), ", "))
@@ -94,8 +102,7 @@ otherwise 0.`,
 			return err
 		},
 	})
-	root.AddCommand(newDoctorCommand(o), newDrainCommand(o), newReleaseCommand(o))
-	root.AddCommand(newAllCommand(o))
+	root.AddCommand(newDoctorCommand(o), newDrainCommand(o), newReleaseCommand(o), newAllCommand(o), newForecastCommand(o))
 	o.completeFlags(root)
 	return root
 }
@@ -106,4 +113,12 @@ func (o *options) refuseWatch(cmd *cobra.Command, _ []string) error {
 		return fmt.Errorf("%s answers once, so it cannot be used with --watch", cmd.Name())
 	}
 	return nil
+}
+
+// refuseProbe is for the commands that also ask an agent about more than its terminating pods.
+func (o *options) refuseProbe(cmd *cobra.Command, args []string) error {
+	if o.probe.enabled {
+		return fmt.Errorf("--probe scans only pods that are being deleted, so it cannot be used with %s", cmd.Name())
+	}
+	return o.refuseWatch(cmd, args)
 }

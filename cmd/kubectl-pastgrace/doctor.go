@@ -24,7 +24,7 @@ otherwise 0.`,
 		Example: `  kubectl pastgrace doctor                            # from pods and reports
   kubectl pastgrace doctor --fresh                    # ask every agent now
   kubectl pastgrace doctor -l kubernetes.io/os=linux  # only these nodes`,
-		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions, PreRunE: o.refuseWatch,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions, PreRunE: o.refuseProbe,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.doctor(cmd.Context()) },
 	}
 	command.Flags().StringVarP(&o.selector, "selector", "l", "", "Check only the nodes that match this label selector")

@@ -34,7 +34,7 @@ could be read, otherwise 0.`,
   # Why the node is not scaled down
   kubectl pastgrace drain worker-1 --by cluster-autoscaler`,
 		ValidArgsFunction: o.complete(live.Nodes),
-		PreRunE:           o.refuseWatch,
+		PreRunE:           o.refuseProbe,
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.drain(cmd, drains, args) },
 	}
 	flags := command.Flags()
@@ -74,5 +74,5 @@ func (o *options) drain(cmd *cobra.Command, drains triage.Drains, nodes []string
 		return err
 	}
 	blocked := slices.ContainsFunc(forecast.Nodes, triage.NodeForecast.Blocked)
-	return cmp.Or(view.WriteForecast(o.streams.Out, forecast, o.style()), outcome(blocked, forecast.Partial))
+	return cmp.Or(view.WriteDrains(o.streams.Out, forecast, o.style()), outcome(blocked, forecast.Partial))
 }

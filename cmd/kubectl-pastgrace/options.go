@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/term"
@@ -15,8 +17,11 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/profiles"
 	"github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/render/view"
+	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/triage"
 )
 
@@ -41,6 +46,14 @@ type options struct {
 	freshTimeout    time.Duration
 	profilePaths    []string
 	builtInProfiles bool
+	stuckAfterGiven bool
+	saveTo          string
+	probe           probeOptions
+
+	// load sets these. dump stays nil for a live cluster.
+	loaded bool
+	known  profiles.Set
+	dump   *cluster.Snapshot
 }
 
 // run answers a scope, of which only the subjects are set.
@@ -56,7 +69,7 @@ func (o *options) run(ctx context.Context, scope triage.Scope) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(view.Write(o.streams.Out, answer, o.style()), outcome(answer.Blocked(), answer.Partial))
+	return cmp.Or(view.Write(o.streams.Out, answer, o.style()), answer.Missing, outcome(answer.Blocked(), answer.Partial))
 }
 
 // outcome carries the exit code of an answer that has been printed.
@@ -71,15 +84,21 @@ func outcome(blocked, partial bool) error {
 }
 
 func (o *options) completeScope(scope triage.Scope) (_ triage.Scope, err error) {
-	scope.Namespace, scope.Node, scope.Progressing, scope.Dump = *o.kube.Namespace, o.node, o.progressing || o.fresh, len(o.dumps) > 0
+	scope.Namespace, scope.Node, scope.Progressing = *o.kube.Namespace, o.node, o.progressing || o.fresh
 	if o.selector != "" {
 		if scope.Selector, err = labels.Parse(o.selector); err != nil {
 			return scope, fmt.Errorf("invalid --selector: %w", err)
 		}
 	}
 	// The current context says nothing about a dump.
-	if !scope.Dump {
+	switch err = o.load(); {
+	case err != nil:
+	case o.dump == nil:
 		scope.OwnNamespace, _, err = o.kube.ToRawKubeConfigLoader().Namespace()
+	case o.dump.Origin != nil:
+		scope.OwnNamespace, scope.Dump = o.dump.Origin.Namespace, o.dump.Origin.FromDump
+	default:
+		scope.Dump = true
 	}
 	switch {
 	case o.allNamespaces:
@@ -88,6 +107,19 @@ func (o *options) completeScope(scope triage.Scope) (_ triage.Scope, err error) 
 		scope.Namespace = cmp.Or(scope.Namespace, scope.OwnNamespace)
 	}
 	return scope, err
+}
+
+// confirm asks a question on the terminal.
+func (o *options) confirm(action string) error {
+	fmt.Fprintf(o.streams.ErrOut, "\n%s? Type yes to confirm: ", text.Clean(action))
+	answer, err := bufio.NewReader(o.streams.In).ReadString('\n')
+	if strings.TrimSpace(answer) == "yes" {
+		return nil
+	}
+	if errors.Is(err, io.EOF) {
+		return errors.New("standard input ended without a confirmation, which release takes as --yes; nothing was changed")
+	}
+	return errors.New("not confirmed; nothing was changed")
 }
 
 func (o *options) style() render.Options {

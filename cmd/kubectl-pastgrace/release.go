@@ -1,15 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -26,37 +23,41 @@ const releaseAttempts = 3
 
 type releaseOptions struct {
 	*options
-	question     release.Question
-	consent      release.Consent
-	apply, yes   bool
-	uid          string
-	backupFolder string
+	finalizer       string
+	consent         release.Consent
+	all, apply, yes bool
+	uid             string
+	backupFolder    string
 }
 
 func newReleaseCommand(shared *options) *cobra.Command {
 	o := &releaseOptions{options: shared}
 	command := &cobra.Command{
-		Use: "release TYPE/NAME", Short: "Force-delete a pod or remove a finalizer, if that is safe",
-		Long: `Plan to force-delete one pod, or to remove one finalizer from an object of any
+		Use: "release TYPE/NAME... | TYPE --all | TYPE -l SELECTOR", Short: "Force-delete a pod or remove a finalizer, if that is safe",
+		Long: `Plan to force-delete a pod, or to remove one finalizer from an object of any
 kind. Nothing is changed without --apply. A pod is released only if its node's
-agent has just seen that nothing of it runs or writes. No flag overrides that.
+agent, or a probe, has just seen that nothing of it runs or writes. No flag
+overrides that. Of several objects, each has its own guards, backup and Event.
 
 Exit code: 1 if a guard refuses, 2 on an error, otherwise 0.`,
 		Example: `  # Show the plan
   kubectl pastgrace release pod/db-0 -n shop
   # Carry it out, after a confirmation
   kubectl pastgrace release pod/db-0 -n shop --apply
-  # Remove the finalizer of an operator that was uninstalled
-  kubectl pastgrace release topic/orders --finalizer example.com/drain \
+  # Remove the finalizers of an operator that was uninstalled
+  kubectl pastgrace release topics --all --finalizer example.com/drain \
     --owner-is-gone --apply`,
-		Args: cobra.RangeArgs(1, 2), PreRunE: o.refuseWatch,
+		Args: cobra.MinimumNArgs(1), PreRunE: o.refuseWatch,
 		RunE: func(cmd *cobra.Command, args []string) error { return o.release(cmd.Context(), args) },
 	}
 	flags := command.Flags()
+	flags.BoolVar(&o.all, "all", false, "Release every object of the type that is being deleted")
+	flags.StringVarP(&o.selector, "selector", "l", "", "The same, for those that match this label selector")
+	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "With --all or -l, in every namespace")
 	flags.BoolVar(&o.apply, "apply", false, "Carry out the plan")
 	flags.BoolVar(&o.yes, "yes", false, "Do not ask for a confirmation")
 	flags.StringVar(&o.uid, "uid", "", "Refuse any object but the one with this UID, as a plan prints it")
-	flags.StringVar(&o.question.Finalizer, "finalizer", "", "Remove this finalizer, instead of force-deleting a pod")
+	flags.StringVar(&o.finalizer, "finalizer", "", "Remove this finalizer, instead of force-deleting a pod")
 	flags.BoolVar(&o.consent.AllowLeaks, "allow-leaks", false,
 		"Allow a pod that would leave an IP, a mount, a folder or a device on its node")
 	flags.BoolVar(&o.consent.OwnerIsGone, "owner-is-gone", false,
@@ -69,22 +70,33 @@ Exit code: 1 if a guard refuses, 2 on an error, otherwise 0.`,
 }
 
 func (o *releaseOptions) release(ctx context.Context, args []string) error {
-	switch {
-	case len(o.dumps) > 0:
-		return errors.New("release needs a live cluster, so it cannot be used with -f")
-	case o.yes && !o.apply:
+	if o.yes && !o.apply {
 		return errors.New("--yes confirms --apply, so it needs that")
 	}
-	scope, err := objectScope(args)
+	scopes, err := o.scopes(args)
 	if err != nil {
 		return err
 	}
 	// Whether the object counts as stuck is no guard, and the refresh is not optional.
-	o.fresh, o.stuckAfter = true, 0
-	if o.question.Scope, err = o.completeScope(scope); err != nil {
-		return err
+	o.fresh, o.stuckAfter = len(o.dumps) == 0, 0
+	var questions []release.Question
+	for _, scope := range scopes {
+		if scope, err = o.completeScope(scope); err != nil {
+			return err
+		}
+		questions = append(questions, release.Question{Scope: scope, Finalizer: o.finalizer})
 	}
-	plan, err := o.plan(ctx)
+	switch {
+	case o.dump != nil && (o.apply || o.dump.Origin == nil || o.dump.Origin.FromDump):
+		return errors.New("release needs a live cluster, so it cannot be used with -f, except to show a plan from a file of --save")
+	case len(questions) > 1 || questions[0].Name == "":
+		return o.releaseMany(ctx, questions)
+	}
+	return o.releaseOne(ctx, questions[0])
+}
+
+func (o *releaseOptions) releaseOne(ctx context.Context, question release.Question) error {
+	plan, err := o.plan(ctx, question)
 	if err != nil {
 		return err
 	}
@@ -94,15 +106,21 @@ func (o *releaseOptions) release(ctx context.Context, args []string) error {
 	switch {
 	case !plan.Allowed:
 		return errBlocked
+	case o.dump != nil:
+		return nil
 	case !o.apply:
 		o.say("Nothing was changed. To carry this out, add: --apply --uid " + text.ShellQuote(string(plan.Object.UID)))
 		return nil
+	case !o.yes:
+		if err := o.confirm(plan.Action); err != nil {
+			return err
+		}
 	}
-	return o.carryOut(ctx, plan)
+	return o.carryOut(ctx, plan, !o.yes)
 }
 
-func (o *releaseOptions) plan(ctx context.Context) (*release.Plan, error) {
-	facts, err := ask(ctx, o.options, o.question)
+func (o *releaseOptions) plan(ctx context.Context, question release.Question) (*release.Plan, error) {
+	facts, err := ask(ctx, o.options, question)
 	if err != nil {
 		return nil, err
 	}
@@ -113,19 +131,14 @@ func (o *releaseOptions) plan(ctx context.Context) (*release.Plan, error) {
 }
 
 // carryOut never writes on a scan that is older than the confirmation: a person may take minutes to give that.
-func (o *releaseOptions) carryOut(ctx context.Context, confirmed *release.Plan) error {
+func (o *releaseOptions) carryOut(ctx context.Context, confirmed *release.Plan, outdated bool) error {
 	writer, err := o.writer()
 	if err != nil {
 		return err
 	}
-	if !o.yes {
-		if err := o.confirm(confirmed); err != nil {
-			return err
-		}
-	}
 	plan := confirmed
 	for attempt := range releaseAttempts {
-		if attempt > 0 || !o.yes {
+		if attempt > 0 || outdated {
 			if plan, err = o.planAgain(ctx, confirmed); err != nil {
 				return err
 			}
@@ -138,7 +151,7 @@ func (o *releaseOptions) carryOut(ctx context.Context, confirmed *release.Plan) 
 }
 
 func (o *releaseOptions) planAgain(ctx context.Context, confirmed *release.Plan) (*release.Plan, error) {
-	plan, err := o.plan(ctx)
+	plan, err := o.plan(ctx, confirmed.Question())
 	if err != nil {
 		return nil, err
 	}
@@ -158,20 +171,9 @@ func (o *releaseOptions) writer() (release.Writer, error) {
 	if writer.BackupFolder == "" {
 		writer.BackupFolder = filepath.Join(clientcmd.RecommendedConfigDir, "pastgrace")
 	}
+	target.Config.QPS = -1 // the writes are sent one at a time
 	writer.Client, err = dynamic.NewForConfig(target.Config)
 	return writer, err
-}
-
-func (o *releaseOptions) confirm(plan *release.Plan) error {
-	fmt.Fprintf(o.streams.ErrOut, "\n%s? Type yes to confirm: ", text.Clean(plan.Action))
-	answer, err := bufio.NewReader(o.streams.In).ReadString('\n')
-	if strings.TrimSpace(answer) == "yes" {
-		return nil
-	}
-	if errors.Is(err, io.EOF) {
-		return errors.New("standard input ended without a confirmation, which --yes can give; nothing was changed")
-	}
-	return errors.New("not confirmed; nothing was changed")
 }
 
 // write names the backup before it changes anything. After a first interrupt it still reports what has happened.

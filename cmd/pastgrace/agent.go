@@ -59,6 +59,7 @@ func agentCommand() *cobra.Command {
 	flags.StringSliceVar(&allowFrom, "metrics-allow-from", nil,
 		"CIDRs that may read /metrics, besides loopback, private and 100.64.0.0/10 addresses and the node's pod CIDRs")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "write logs and metrics only, and nothing to the cluster")
+	flags.BoolVar(&options.NodeCondition, "node-condition", false, "keep the Node condition PodTeardownBlocked, for tools that reboot or replace nodes")
 	flags.StringVar(&logFormat, "log-format", "json", "log format: json or text")
 	flags.Uint8VarP(&verbosity, "verbosity", "v", 0, "log level; 1 or more also logs each scan")
 	return cmd

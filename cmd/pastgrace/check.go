@@ -25,7 +25,7 @@ func checkCommand() *cobra.Command {
 		Long:  "Diagnose this node's stuck pods once, without writing to the cluster.\n\n" + exitCodes,
 		Example: `  kubectl -n pastgrace exec AGENT-POD -- pastgrace check
   kubectl -n pastgrace exec AGENT-POD -- pastgrace check --save - > evidence.json
-  sudo pastgrace check --kubeconfig /etc/kubernetes/kubelet.conf --save evidence.json`,
+  sudo pastgrace check --save evidence.json`,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			cluster, err := node.connectOnce(cmd.Context())
 			if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pastgrace/pastgrace/agent"
 	"github.com/pastgrace/pastgrace/internal/node/collect"
+	"github.com/pastgrace/pastgrace/internal/node/host"
 	"github.com/pastgrace/pastgrace/internal/node/kube"
 	"github.com/pastgrace/pastgrace/internal/render"
 )
@@ -32,7 +33,7 @@ type nodeFlags struct {
 func (f *nodeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Node, "node-name", os.Getenv("NODE_NAME"), "this node's name in the cluster (default $NODE_NAME)")
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the pod's service account)")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: the pod's service account or, for check and doctor, the kubelet's)")
 	flags.DurationVar(&f.StuckAfter, "stuck-after", agent.DefaultStuckAfter, "how long a teardown may make no progress before it counts as stuck")
 	flags.StringVar(&f.HostRoot, "host-root", agent.DefaultHostRoot, "the host's root directory; other paths are relative to it")
 	flags.StringVar(&f.Layout.CRIEndpoint, "cri-endpoint", "",
@@ -82,6 +83,9 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	}
 	config, err := f.restConfig()
 	if err != nil && f.kubeconfig == "" {
+		config, err = f.kubeletConfig(ctx)
+	}
+	if err != nil && f.kubeconfig == "" {
 		return collect.Cluster{Err: err}, nil
 	}
 	if err != nil {
@@ -102,6 +106,20 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 		}
 	}
 	return cluster, nil
+}
+
+// kubeletConfig borrows the kubelet's credentials, which may read all that a check needs but Events.
+func (f *nodeFlags) kubeletConfig(ctx context.Context) (*rest.Config, error) {
+	node := host.New(f.HostRoot)
+	found, _ := node.Discover(ctx, f.Layout, host.Discovery{}) // the scan reports the error
+	if found.Kubeconfig == "" {
+		return nil, errors.New("no --kubeconfig was given, this is not a pod, and the kubelet's kubeconfig was not found")
+	}
+	path, err := node.Resolve(found.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	return clientcmd.BuildConfigFromFlags("", path)
 }
 
 func registerFormat(cmd *cobra.Command, format *render.Format) {

@@ -44,7 +44,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors:      true,
 		DisableSuggestions: true,
 	}
-	root.AddCommand(agentCommand(), checkCommand(), replayCommand(), doctorCommand(), &cobra.Command{
+	root.AddCommand(agentCommand(), checkCommand(), replayCommand(), doctorCommand(), probeCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version and commit", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "pastgrace", version.String()) },
 	})

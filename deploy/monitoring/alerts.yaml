@@ -92,6 +92,17 @@ groups:
           summary: The watcher cannot read a resource.
           description: 'The watcher cannot read {{ $labels.resource }}, so it may miss stuck objects, and its findings about them may be out of date. Its log has the error.'
           runbook: docs/monitoring.md#pastgracewatcherblind
+      # The obstacle can change while the drain stays stalled, so it is not among the labels that `for` counts.
+      - alert: PastgraceDrainStalled
+        expr: group by (cluster, node) (pastgrace_drain_stalled_since_timestamp_seconds)
+        for: 30m
+        keep_firing_for: 5m
+        labels:
+          severity: "warning"
+        annotations:
+          summary: A node's drain has stalled.
+          description: 'The drain of {{ $labels.node }} makes no progress. "kubectl pastgrace drain {{ $labels.node }}" names the obstacle and the fix.'
+          runbook: docs/monitoring.md#pastgracedrainstalled
   - name: pastgrace-workloads
     rules:
       - record: pod:pastgrace_stuck_since_timestamp_seconds:min

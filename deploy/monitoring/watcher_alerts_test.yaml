@@ -114,3 +114,21 @@ tests:
               description: The watcher cannot read widgets.example.com, so it may miss stuck objects, and its findings about them may be out of date. Its log has the error.
               runbook: docs/monitoring.md#pastgracewatcherblind
       - {eval_time: 25m, alertname: PastgraceWatcherBlind}
+
+  - name: a stalled drain raises one alert, although its obstacle changes
+    interval: 1m
+    input_series:
+      - {series: 'pastgrace_drain_stalled_since_timestamp_seconds{node="a", reason="BudgetAllowsNone"}', values: 1x19 stale}
+      - {series: 'pastgrace_drain_stalled_since_timestamp_seconds{node="a", reason="KubeletDown"}', values: _x20 1x20 stale}
+      - {series: 'pastgrace_drain_stalled_since_timestamp_seconds{node="b", reason="BudgetAllowsNone"}', values: _x15 1x10 stale}
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PastgraceDrainStalled}
+      - eval_time: 30m
+        alertname: PastgraceDrainStalled
+        exp_alerts:
+          - exp_labels: {node: a, severity: warning}
+            exp_annotations:
+              summary: A node's drain has stalled.
+              description: The drain of a makes no progress. "kubectl pastgrace drain a" names the obstacle and the fix.
+              runbook: docs/monitoring.md#pastgracedrainstalled
+      - {eval_time: 50m, alertname: PastgraceDrainStalled}

@@ -64,6 +64,13 @@ func fleet() *dashboard.DashboardBuilder { //nolint:staticcheck // The classic s
 		WithPanel(list("Why a node has no agent", "kubectl pastgrace doctor shows the fix for each.",
 			`group by (cluster, node, reason) (pastgrace_node_without_agent_info{`+inCluster+`})`,
 			tableColumns{Hide: map[string]bool{valueColumn: true}})).
+		WithRow(dashboard.NewRowBuilder("Drains")).
+		WithPanel(count("Stalled drains", "Nodes whose drain has made no progress for ten minutes. This requires the watcher."+allNamespaces,
+			`sum(max by (cluster) (pastgrace_stalled_drains{`+inCluster+`}))`).Height(panelHeight)).
+		WithPanel(ranking("Obstacles", "The first obstacle of each stalled drain. kubectl pastgrace drain shows the fix.", "Draining for",
+			`topk(500, time() - min by (cluster, node, reason, culprit_kind, culprit) (pastgrace_drain_stalled_since_timestamp_seconds{`+inCluster+`}))`).
+			Span(18).
+			OverrideByName("Draining for", []dashboard.DynamicConfigValue{{Id: "unit", Value: units.Seconds}})).
 		WithRow(dashboard.NewRowBuilder("Teardowns and agents")).
 		WithPanel(graph("Teardown time", "From the delete request until the object is gone, including the grace period."+allNamespaces, units.Seconds,
 			series{"p50", teardownQuantile(0.5)}, series{"p90", teardownQuantile(0.9)}, series{"p99", teardownQuantile(0.99)})).

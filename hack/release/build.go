@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/distribution/reference"
 )
 
 // program is a directory under cmd/.
@@ -82,7 +84,8 @@ func (r *release) build(ctx context.Context, program program, platform platform)
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	output := filepath.Join(scratch, string(program))
-	ldflags := fmt.Sprintf("-s -w -X %[1]s.version=%[2]s -X %[1]s.commit=%[3]s", versionPackage, r.version, r.commit)
+	ldflags := fmt.Sprintf("-s -w -X %[1]s.version=%[2]s -X %[1]s.commit=%[3]s -X %[1]s.image=%[4]s",
+		versionPackage, r.version, r.commit, reference.FamiliarString(r.image))
 	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-tags", "grpcnotrace", "-ldflags", ldflags, "-o", output, "./cmd/"+string(program))
 	cmd.Dir, cmd.Stderr = r.source, os.Stderr
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS="+platform.os, "GOARCH="+platform.arch)

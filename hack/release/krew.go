@@ -14,8 +14,9 @@ spec:
   version: v{{ .Version }}
   shortDescription: Explain pods and namespaces stuck Terminating
   description: |
-    Says who blocks the deletion of each stuck pod or namespace, why, whether
-    a force delete is safe, and what to do next. It only reads.
+    Says who blocks the deletion of a stuck pod or any other object, why, whether
+    a force delete is safe, and what to do next. It deletes or patches an object
+    only with release --apply, and runs a pod on a node only with --probe.
   platforms:
   {{- range .Downloads }}
     - selector:

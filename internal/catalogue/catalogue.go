@@ -24,7 +24,9 @@ type Entry struct {
 	RuntimeAway bool
 	// ObjectGone marks a reason that is about what a pod has left on its node.
 	ObjectGone bool
-	Reach      Reach
+	// CuredByReboot marks a reason that lies in the node's own daemons or kernel state, unless storage is behind it.
+	CuredByReboot bool
+	Reach         Reach
 
 	Meaning string
 	// Confirm checks the finding by hand, and Remedy frees the pod.
@@ -87,4 +89,9 @@ func (e Entry) Steps(params api.StepParams) []api.Step {
 		}
 	}
 	return steps
+}
+
+// IsPartOfPod reports whether each pod has its own culprit of a kind, so that its name says nothing about a deeper cause.
+func IsPartOfPod(kind api.CulpritKind) bool {
+	return slices.Contains([]api.CulpritKind{api.CulpritContainer, api.CulpritCgroup, api.CulpritHook, api.CulpritImage, api.CulpritVolume, api.CulpritPod, ""}, kind)
 }

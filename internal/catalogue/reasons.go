@@ -6,7 +6,7 @@ var admissionRemedies = []Template{endSurvivor, firstOf(readDenyingPolicy, resto
 
 var entries = []Entry{
 	{
-		Reason: api.KubeletDown, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true,
+		Reason: api.KubeletDown, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true, CuredByReboot: true,
 		Meaning: "The kubelet's unit is stopped or failed, or it has no process. No pod is torn down, and containers keep running.",
 		Confirm: []Template{showKubeletUnit, readKubeletLog},
 		Remedy:  []Template{startKubelet},
@@ -18,7 +18,7 @@ var entries = []Entry{
 		Remedy:  []Template{showKubeletSettings},
 	},
 	{
-		Reason: api.KubeletUnresponsive, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true, Vague: true,
+		Reason: api.KubeletUnresponsive, Blocker: api.BlockerKubelet, Reach: WholeKubelet, Accuses: true, Vague: true, CuredByReboot: true,
 		Meaning: "The kubelet's process exists, but it is stopped, frozen, blocked in the kernel or starved. Its unit still shows as active.",
 		Confirm: []Template{showProcess, showLease},
 		Remedy:  []Template{resumeProcess, showKubeletLimits, restartKubelet},
@@ -30,7 +30,7 @@ var entries = []Entry{
 		Remedy:  []Template{fixKubeletConnection},
 	},
 	{
-		Reason: api.KubeletNotActing, Blocker: api.BlockerKubelet, Accuses: true, Vague: true,
+		Reason: api.KubeletNotActing, Blocker: api.BlockerKubelet, Accuses: true, Vague: true, CuredByReboot: true,
 		Meaning: "The kubelet and the runtime are healthy and connected, but the kubelet does not start or finish this pod's teardown.",
 		Confirm: []Template{readPodLog, listContainers, listPodProcesses},
 		Remedy:  []Template{restartKubelet},
@@ -71,32 +71,32 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.KubeletUnreachable, Blocker: api.BlockerKubelet, PluginOnly: true, Reach: WholeKubelet, Accuses: true,
-		Meaning: "The node is silent or gone, and no agent speaks for it. The machine may be off, or cut off and still running the pod.",
+		Meaning: "The node is unreachable or gone, and no agent report is available for it. The machine may be off, or cut off and still running the pod.",
 		Confirm: []Template{describeNode, showLease},
 		Remedy:  []Template{RestoreNode, TaintOutOfService, DeleteFencedPod},
 	},
 	{
-		Reason: api.RuntimeDown, Blocker: api.BlockerRuntime, Accuses: true, RuntimeAway: true,
+		Reason: api.RuntimeDown, Blocker: api.BlockerRuntime, Accuses: true, RuntimeAway: true, CuredByReboot: true,
 		Meaning: "The container runtime's unit is stopped, failed or crash-looping, or its socket refuses connections. " +
 			"Containers keep running without it.",
 		Confirm: []Template{showRuntimeUnit, readRuntimeLog},
 		Remedy:  []Template{startRuntime},
 	},
 	{
-		Reason: api.RuntimeUnresponsive, Blocker: api.BlockerRuntime, Accuses: true, RuntimeAway: true, Vague: true,
+		Reason: api.RuntimeUnresponsive, Blocker: api.BlockerRuntime, Accuses: true, RuntimeAway: true, Vague: true, CuredByReboot: true,
 		Meaning: "The runtime's socket accepts connections, but calls time out or fail. The node can stay Ready for minutes.",
 		Confirm: []Template{callRuntime, showProcess, readRuntimeLog},
 		Remedy:  []Template{resumeProcess, releaseThread, restartRuntime},
 	},
 	{
-		Reason: api.RuntimeShimUnresponsive, Blocker: api.BlockerRuntime, Vague: true,
+		Reason: api.RuntimeShimUnresponsive, Blocker: api.BlockerRuntime, Vague: true, CuredByReboot: true,
 		Meaning: "The runtime's daemon responds, but this pod's shim does not, so its containers are neither signalled " +
 			"nor reaped.",
 		Confirm: []Template{listContainers, listPodProcesses},
 		Remedy:  []Template{resumeProcess, endOCIRuntime, inspectShim, killShim},
 	},
 	{
-		Reason: api.RuntimeStaleState, Blocker: api.BlockerRuntime, Vague: true,
+		Reason: api.RuntimeStaleState, Blocker: api.BlockerRuntime, Vague: true, CuredByReboot: true,
 		Meaning: "The runtime reports a container as running, but its cgroup is empty.",
 		Confirm: []Template{listContainers, listPodProcesses, readRuntimeLog},
 		Remedy:  []Template{restartRuntime},
@@ -116,7 +116,7 @@ var entries = []Entry{
 		Remedy:  []Template{releaseThread, resumeProcess, inspectParent, killParent, cordonNode, rebootNode},
 	},
 	{
-		Reason: api.RuntimeCgroupFrozen, Blocker: api.BlockerRuntime,
+		Reason: api.RuntimeCgroupFrozen, Blocker: api.BlockerRuntime, CuredByReboot: true,
 		Meaning: "The pod's cgroup v1 freezer is frozen, so its processes cannot handle SIGKILL. A frozen v2 cgroup blocks nothing.",
 		Confirm: []Template{listPodProcesses},
 		Remedy:  []Template{readFreezer, thawCgroup},
@@ -163,7 +163,7 @@ var entries = []Entry{
 	},
 	{
 		Reason: api.APIServerFinalizerPending, Blocker: api.BlockerAPIServer, Reach: SameCulprit,
-		Meaning: "Only finalizers hold the object, or one in the namespace. The controller that owns each has yet to remove it. " +
+		Meaning: "Only finalizers keep the object, or one in the namespace. The controller that owns each has yet to remove it. " +
 			"The plugin says which workload that likely is, and whether it was not found, or is down, failing or waiting on purpose.",
 		Confirm: []Template{showPod},
 		Remedy:  []Template{endSurvivor, restoreFinalizerOwner, removeFinalizer},
@@ -212,6 +212,13 @@ var entries = []Entry{
 		Meaning: "The CSI driver fails to detach a volume from a node, so the VolumeAttachment stays, and the volume behind it.",
 		Confirm: []Template{ExplainObject},
 		Remedy:  []Template{FixDetach, ForgetAttachment},
+	},
+	{
+		Reason: api.VolumeStillAttached, Blocker: api.BlockerKubelet, PluginOnly: true,
+		Meaning: "A pod waits for a volume that is attached to another node, usually with a Multi-Attach error. The pod that used it " +
+			"there is gone, but that node's kubelet has not reported the volume as unmounted.",
+		Confirm: []Template{describeNode},
+		Remedy:  []Template{FindVolumeMounts, FindMount},
 	},
 	{
 		Reason: api.DeletionCycle, Blocker: api.BlockerAPIServer, PluginOnly: true,

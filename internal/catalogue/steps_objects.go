@@ -129,6 +129,11 @@ var (
 	FindMount = withKubectl("find-mount",
 		"Find the pod that has the volume mounted on <node>; it is detached only once the kubelet has unmounted it",
 		"kubectl pastgrace --node <node>")
+	FindVolumeMounts = onNode("find-volume-mounts",
+		"See where volume <volume> is still mounted. It is detached once the kubelet has unmounted it, so do not detach it by hand",
+		"grep -F <volume> /proc/1/mounts")
+	CheckDetachController = withKubectl("check-detach-controller",
+		"Check that kube-controller-manager has a leader, and search its log for the volume's name", showManager)
 
 	WaitForDeviceUser = withKubectl("wait-for-device-user",
 		"Let <object> finish, or ask its owner to stop it. Leave the finalizer: the pod still uses the device", showObject)

@@ -1,6 +1,10 @@
 package catalogue
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/text"
 )
@@ -22,8 +26,18 @@ func (t Template) Step(params api.StepParams) api.Step {
 	if t.Raw != "" {
 		raw, _ := Template{Command: t.Raw}.Fill(params)
 		step.RawCommand = raw.Command
+		maps.Copy(step.Params, raw.Params)
 	}
 	return step
+}
+
+// StaysInNamespace reports whether someone with rights to only one namespace can take a step.
+func StaysInNamespace(step api.Step, namespace string) bool {
+	elsewhere := func(param api.StepParam) bool { return step.Params[param] != "" && step.Params[param] != namespace }
+	namesIt := slices.ContainsFunc([]api.StepParam{Namespace, ControllerNamespace, BackendNamespace}, func(p api.StepParam) bool { return step.Params[p] == namespace })
+	// The plugin's own commands would fail for the same lack of rights.
+	return step.Where == api.OnWorkstation && namesIt && !elsewhere(ControllerNamespace) && !elsewhere(BackendNamespace) &&
+		!strings.HasPrefix(step.Command, "kubectl pastgrace") && !RemovesObject(step.ID) && step.ID != DeleteFencedPod.ID
 }
 
 // RemovesObject reports whether a step takes a pod out of the API, whatever is left on its node.
@@ -83,8 +97,14 @@ var (
 		"systemctl list-units --all --no-pager 'containerd*' 'crio*' 'k3s*' 'rke2*'")
 	CheckNodeReady    = withKubectl("check-node-ready", "See whether the node is Ready, or ask someone who may", "kubectl get node <node>")
 	DeleteUnscheduled = withKubectl("delete-unscheduled", "Delete it again", "kubectl -n <namespace> delete pod <pod>")
-	InstallAgent      = withKubectl("install-agent",
-		"Only the node can name the cause: install the pastgrace agent, or see why it does not report",
+	ProbeNode         = withKubectl("probe-node",
+		"Only the node can name the cause: scan it with a one-shot pod",
+		"kubectl pastgrace -n <namespace> pod <pod> --probe")
+	CheckOnNode = onNode("check-on-node",
+		"If you can log in to the node, the pastgrace program names the cause there, also while the kubelet is down",
+		"pastgrace check --node-name <node>")
+	InstallAgent = withKubectl("install-agent",
+		"To have such pods explained as they stick, install the pastgrace agent, or see why it does not report",
 		"kubectl pastgrace doctor")
 	AskAgent = withKubectl("ask-agent",
 		"Only the node can name the cause: ask its agent for a new scan",

@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -87,6 +88,19 @@ func (o Object) Content() (content Value) {
 	}
 	_ = json.Unmarshal(data, &content) // it is valid or empty
 	return content
+}
+
+// JSON encodes all that is kept of an object that was read in full.
+func (o Object) JSON() ([]byte, error) {
+	data, err := json.Marshal(o.Typed)
+	if err != nil || o.content == nil {
+		return data, err
+	}
+	var parts map[string]json.RawMessage
+	if err := errors.Join(json.Unmarshal(data, &parts), json.Unmarshal(o.content, &parts)); err != nil {
+		return nil, err
+	}
+	return json.Marshal(parts)
 }
 
 // contentOf keeps the spec and the status of a custom resource. Of one that is not being deleted it drops a part that is

@@ -92,3 +92,6 @@ func (s *Snapshot) sendDryRuns(ctx context.Context, runs []DryRun) {
 		s.dryRuns[runs[i]] = result
 	}
 }
+
+// DryRuns returns those that were sent, with their results.
+func (s *Snapshot) DryRuns() map[DryRun]DryRunResult { return s.dryRuns }

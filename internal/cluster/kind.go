@@ -36,6 +36,8 @@ var (
 	Events             = KindOf[corev1.Event]("v1", "Event", "events")
 	Namespaces         = KindOf[corev1.Namespace]("v1", "Namespace", "namespaces")
 	Services           = KindOf[corev1.Service]("v1", "Service", "services")
+	Secrets            = KindOf[corev1.Secret]("v1", "Secret", "secrets").Metadata()
+	ServiceAccounts    = KindOf[corev1.ServiceAccount]("v1", "ServiceAccount", "serviceaccounts").Metadata()
 	Leases             = KindOf[coordinationv1.Lease]("coordination.k8s.io/v1", "Lease", "leases")
 	Budgets            = KindOf[policyv1.PodDisruptionBudget]("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets")
 	EndpointSlices     = KindOf[discoveryv1.EndpointSlice]("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -28,12 +30,29 @@ func MountsOf(r Reader, pod *corev1.Pod) []Mount {
 		}
 		claim, _ := Get[corev1.PersistentVolumeClaim](r, Claims, pod.Namespace, name)
 		bound, _ := Get[corev1.PersistentVolume](r, Volumes, "", values.OrZero(claim).Spec.VolumeName)
-		csi, nfs := values.OrZero(values.OrZero(bound).Spec.CSI), values.OrZero(values.OrZero(bound).Spec.NFS)
-		if strings.Contains(csi.Driver, "nfs") {
-			nfs.Server, nfs.Path = csi.VolumeAttributes["server"], csi.VolumeAttributes["share"]
-		}
-		return Mount{"claim " + name, csi.Driver, nfs}
+		mount := MountOf(cmp.Or(bound, &corev1.PersistentVolume{}))
+		mount.Name = "claim " + name
+		return mount
 	})
+}
+
+// MountOf describes a PersistentVolume. The result has no name.
+func MountOf(volume *corev1.PersistentVolume) Mount {
+	csi, nfs := values.OrZero(volume.Spec.CSI), values.OrZero(volume.Spec.NFS)
+	if strings.Contains(csi.Driver, "nfs") {
+		nfs.Server, nfs.Path = csi.VolumeAttributes["server"], csi.VolumeAttributes["share"]
+	}
+	return Mount{Driver: csi.Driver, NFS: nfs}
+}
+
+// DriversOf recognises a CSI node plugin by the kubelet directory that holds its socket, which by convention has the driver's name.
+func DriversOf(pod corev1.PodSpec) (drivers []string) {
+	for _, volume := range pod.Volumes {
+		if parent, name := path.Split(path.Clean(values.OrZero(volume.HostPath).Path)); strings.HasSuffix(parent, "/plugins/") {
+			drivers = append(drivers, name)
+		}
+	}
+	return drivers
 }
 
 // LacksDriver reports whether a node's CSINode was seen, and does not list a driver.

@@ -25,6 +25,8 @@ type Query struct {
 
 // Index gives objects keys by which a Query can select them.
 type Index struct {
+	// Name identifies it in a saved answer.
+	Name string
 	// Field is the field selector with which the API server applies the index, if it has one.
 	Field string
 	Keys  func(Object) []string
@@ -33,22 +35,26 @@ type Index struct {
 // The indexes that several packages use.
 var (
 	// Terminating selects the objects that are being deleted.
-	Terminating = &Index{Keys: func(o Object) []string { return keyIf(o.Deleting(), "true") }}
+	Terminating = &Index{Name: "terminating", Keys: func(o Object) []string { return keyIf(o.Deleting(), "true") }}
 	// Owned selects the objects that have an owner reference.
-	Owned = &Index{Keys: func(o Object) []string { return keyIf(len(o.Owners) > 0, "true") }}
+	Owned = &Index{Name: "owned", Keys: func(o Object) []string { return keyIf(len(o.Owners) > 0, "true") }}
+	// OwnedExceptPods spares a Sweep the longest list.
+	OwnedExceptPods = &Index{Name: "ownedExceptPods", Keys: Owned.Keys}
+	// Finalized selects the objects that have a finalizer.
+	Finalized = &Index{Name: "finalized", Keys: func(o Object) []string { return keyIf(len(o.Finalizers) > 0, "true") }}
 	// ByName is for a list, where a get would need another verb or the namespace.
-	ByName = &Index{Field: metav1.ObjectNameField, Keys: func(o Object) []string { return []string{o.Name} }}
+	ByName = &Index{Name: "name", Field: metav1.ObjectNameField, Keys: func(o Object) []string { return []string{o.Name} }}
 	// PodsByNode is keyed by the node's name.
-	PodsByNode = IndexOf("spec.nodeName", func(pod *corev1.Pod) []string { return keyIf(pod.Spec.NodeName != "", pod.Spec.NodeName) })
+	PodsByNode = IndexOf("node", "spec.nodeName", func(pod *corev1.Pod) []string { return keyIf(pod.Spec.NodeName != "", pod.Spec.NodeName) })
 	// PodsByClaim is keyed by the names of a pod's PersistentVolumeClaims.
-	PodsByClaim = IndexOf("", lifecycle.ClaimsOf)
+	PodsByClaim = IndexOf("claim", "", lifecycle.ClaimsOf)
 	// EventsByObject is keyed by the name of the involved object.
-	EventsByObject = IndexOf("involvedObject.name", func(e *corev1.Event) []string { return []string{e.InvolvedObject.Name} })
+	EventsByObject = IndexOf("object", "involvedObject.name", func(e *corev1.Event) []string { return []string{e.InvolvedObject.Name} })
 )
 
 // IndexOf declares an index over a kind whose Go type is T.
-func IndexOf[T any](field string, keys func(*T) []string) *Index {
-	return &Index{Field: field, Keys: func(o Object) []string {
+func IndexOf[T any](name, field string, keys func(*T) []string) *Index {
+	return &Index{Name: name, Field: field, Keys: func(o Object) []string {
 		if typed := As[T](o); typed != nil {
 			return keys(typed)
 		}
@@ -103,8 +109,8 @@ func (o Object) fields() fields.Set {
 	return set
 }
 
-// supersets lists the queries whose answers include this one's, beginning with itself.
-func (q Query) supersets() []Query {
+// Supersets lists the queries whose answers include this one's, beginning with itself.
+func (q Query) Supersets() []Query {
 	queries := []Query{q}
 	for _, widen := range []func(*Query){
 		func(q *Query) { q.Name = "" }, func(q *Query) { q.Key = "" }, func(q *Query) { q.By, q.Key = nil, "" },

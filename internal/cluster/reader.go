@@ -41,6 +41,7 @@ type (
 func Ask[A any](ctx context.Context, snapshot *Snapshot, question func(Reader) (A, error)) (answer A, err error) {
 	for {
 		r := Reader{round: &round{snapshot: snapshot, recorded: sets.New[Query](), memos: map[memoKey]memoValue{}}}
+		clear(snapshot.Asked)
 		attempt, err := question(r)
 		if len(r.round.pending) == 0 && len(r.round.untried) == 0 {
 			return attempt, err
@@ -60,15 +61,18 @@ func Ask[A any](ctx context.Context, snapshot *Snapshot, question func(Reader) (
 }
 
 // List returns the known objects that match, in order of namespace and name. The caller must not change the slice.
-func (r Reader) List(query Query) ([]Object, Coverage) {
-	objects := r.round.snapshot.Select(query)
+func (r Reader) List(query Query) (objects []Object, coverage Coverage) {
+	objects = r.round.snapshot.Select(query)
+	if asked := r.round.snapshot.Asked; asked != nil {
+		defer func() { asked[query] = coverage }()
+	}
 	if query.Name != "" && len(objects) > 0 && (query.Kind.MetadataOnly() || objects[len(objects)-1].Typed != nil) {
 		return objects, Coverage{Outcome: Seen}
 	}
 	if query.By != nil && query.By.Field == "" {
 		query.Key = "" // the API server cannot select by it, so one list serves every key
 	}
-	coverage := r.round.snapshot.coverageOf(query)
+	coverage = r.round.snapshot.coverageOf(query)
 	if query.Name != "" && len(objects) == 0 && coverage.Outcome == Seen {
 		coverage.Outcome = Absent
 	}
@@ -95,6 +99,13 @@ func (r Reader) Get(kind Kind, namespace, name string) (Object, Coverage) {
 		return Object{}, coverage
 	}
 	return objects[len(objects)-1], coverage
+}
+
+// RecordUse counts an object as read in full. A dump has it so even if only its metadata was asked for.
+func (r Reader) RecordUse(object Object) {
+	if asked := r.round.snapshot.Asked; asked != nil {
+		asked[Query{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}] = Coverage{Outcome: Seen}
+	}
 }
 
 // Optional returns a Reader for what only adds detail to an answer. A missing permission for that is not a gap.

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,24 +44,4 @@ func (r *Report) UnmarshalJSON(data []byte) error {
 		r.Status = full.Status
 	}
 	return nil
-}
-
-// Why a refresh failed, apart from an error of the API server.
-var (
-	ErrNoReport = errors.New("it has no NodeReport through which to ask")
-	ErrNoAnswer = errors.New("its agent did not answer")
-)
-
-// Refresh is how the request for a new scan of one node went.
-type Refresh struct {
-	Requested bool
-	Err       error
-}
-
-// Answered reports whether the node's Report comes from a scan that began after the request.
-func (r Refresh) Answered() bool { return r.Requested && r.Err == nil }
-
-// AgentFailed reports whether the agent is why there is no answer.
-func (r Refresh) AgentFailed() bool {
-	return errors.Is(r.Err, ErrNoAnswer) || errors.Is(r.Err, ErrNoReport)
 }

@@ -28,7 +28,7 @@ func (s *Snapshot) plan(queries []Query) []Request {
 	}
 	// A query waits for a wider one in the same round, and is sent only if that fails.
 	inRound := sets.New(queries...)
-	queries = values.Filter(queries, func(q Query) bool { return !slices.ContainsFunc(q.supersets()[1:], inRound.Has) })
+	queries = values.Filter(queries, func(q Query) bool { return !slices.ContainsFunc(q.Supersets()[1:], inRound.Has) })
 	var requests []Request
 	for _, similar := range values.GroupBy(queries, func(q Query) shape { return shape{q.batch(""), q.Name != ""} }) {
 		few := fewLists

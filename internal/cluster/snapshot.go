@@ -21,6 +21,10 @@ type Snapshot struct {
 	Profiles     profiles.Set
 	// DryRunner is nil unless dry runs may be sent.
 	DryRunner DryRunner
+	// Asked, unless it is nil, holds the queries of the last question, with how each went.
+	Asked map[Query]Coverage
+	// Origin is set for a snapshot that a command has saved.
+	Origin *Origin
 
 	source   Source
 	tables   map[schema.GroupKind]*table
@@ -30,6 +34,13 @@ type Snapshot struct {
 
 	dryRuns     map[DryRun]DryRunResult
 	dryRunsSent int
+}
+
+// Origin is what a command knew besides the snapshot that it saved.
+type Origin struct {
+	// Namespace is the one that it used by default.
+	Namespace string `json:"namespace,omitempty"`
+	FromDump  bool   `json:"fromDump,omitempty"`
 }
 
 // Source answers requests: it puts their objects into the snapshot, and covers each.
@@ -144,7 +155,7 @@ func (s *Snapshot) coverageOf(query Query) Coverage {
 	if coverage, asked := s.coverage[query]; asked {
 		return coverage
 	}
-	for _, superset := range query.supersets() {
+	for _, superset := range query.Supersets() {
 		if coverage := s.coverage[superset]; coverage.Complete() {
 			return coverage
 		}

@@ -33,7 +33,8 @@ func SweepOf(r Reader, namespace string, by *Index) *Sweep {
 		s, places := &Sweep{API: Discover(r)}, map[Ref]int{}
 		s.Pending = s.Coverage.Pending()
 		for _, resource := range s.Resources {
-			if (!resource.Namespaced && namespace != "") || (by != nil && resource.Is(Events)) || resource.GroupKind() == Project {
+			if (!resource.Namespaced && namespace != "") || (by != nil && resource.Is(Events)) || resource.GroupKind() == Project ||
+				(by == OwnedExceptPods && resource.Is(Pods)) {
 				continue
 			}
 			query := Query{Kind: resource.Kind, Namespace: namespace, By: by}
@@ -75,10 +76,13 @@ func (s *Sweep) Forbidden() []string {
 
 // Dependents lists the objects that have an owner reference to an object. The API cannot select by owner, so this takes
 // a sweep of the owner's namespace or, for a cluster-scoped owner, of the cluster.
-func Dependents(r Reader, owner Object) ([]Object, *Sweep) {
-	type key struct{ namespace string }
-	sweep := SweepOf(r, owner.Namespace, Owned)
-	return Memo(r, key{owner.Namespace}, func() map[types.UID][]Object {
+func Dependents(r Reader, owner Object) ([]Object, *Sweep) { return DependentsAmong(r, owner, Owned) }
+
+// DependentsAmong is Dependents for the objects in an index.
+func DependentsAmong(r Reader, owner Object, index *Index) ([]Object, *Sweep) {
+	type key struct{ *Sweep }
+	sweep := SweepOf(r, owner.Namespace, index)
+	return Memo(r, key{sweep}, func() map[types.UID][]Object {
 		byOwner := map[types.UID][]Object{}
 		for _, object := range sweep.Objects {
 			for _, reference := range object.Owners {

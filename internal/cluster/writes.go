@@ -11,8 +11,8 @@ import (
 
 // Write is a field manager's latest change to an object, on the API server's clock.
 type Write struct {
-	Manager string
-	At      time.Time
+	Manager string    `json:"manager"`
+	At      time.Time `json:"at"`
 }
 
 // writesSinceDelete goes by timestamps in whole seconds. In the second of the delete itself, only a write to a subresource

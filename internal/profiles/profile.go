@@ -171,3 +171,32 @@ func (s Set) Eviction(podLabels labels.Set) *Eviction {
 	}
 	return nil
 }
+
+// Fields lists every field that the profiles read.
+func (s Set) Fields() (fields []Field) {
+	for _, profile := range s {
+		var tests []*Test
+		for _, finalizer := range profile.Finalizers {
+			for _, referrer := range finalizer.KeptBy {
+				fields, tests = append(fields, referrer.Field), append(tests, referrer.When, referrer.Unless)
+			}
+			for _, children := range finalizer.Children {
+				fields = append(fields, children.Field)
+			}
+		}
+		for _, budget := range profile.Budgets {
+			if budget.Copies != nil {
+				fields = append(fields, budget.Copies.Node, budget.Copies.Of)
+			}
+		}
+		for _, eviction := range profile.Evictions {
+			tests = append(tests, eviction.RefusedWhen)
+		}
+		for _, test := range tests {
+			if test != nil {
+				fields = append(fields, test.Field)
+			}
+		}
+	}
+	return fields
+}

@@ -2,20 +2,17 @@ package release
 
 import (
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/cascade"
 	"github.com/pastgrace/pastgrace/internal/cluster/cause"
 	"github.com/pastgrace/pastgrace/internal/cluster/drain"
 	"github.com/pastgrace/pastgrace/internal/cluster/graph"
 	"github.com/pastgrace/pastgrace/internal/cluster/reports"
-	"github.com/pastgrace/pastgrace/internal/cluster/rules"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
@@ -34,38 +31,43 @@ type Effects struct {
 	DataLost []string
 }
 
-func (c *cascade) effects() Effects {
-	e := Effects{Deleted: c.deleted[1:]}
+// aftermath is what Kubernetes deletes once a released object is gone.
+type aftermath struct {
+	*cascade.Cascade
+	r cluster.Reader
+}
+
+func aftermathOf(r cluster.Reader, subject cluster.Object) aftermath {
+	return aftermath{cascade.Of(r, cascade.Exhaustive, subject), r}
+}
+
+func (c aftermath) effects() Effects {
+	e := Effects{Deleted: c.Deleted[1:], Unlisted: c.Unlisted()}
 	e.Pods, e.PodSteps = c.checkPods()
 	e.Data, e.DataLost = c.checkData()
-	unlisted := sets.New(c.failingGroups...)
-	for _, kind := range c.unlisted {
-		unlisted.Insert(kind.GroupResource().String())
-	}
-	e.Unlisted = sets.List(unlisted)
 	return e
 }
 
-func (c *cascade) checkPods() (api.Check, []api.Step) {
+func (c aftermath) checkPods() (api.Check, []api.Step) {
 	var dangers []string
 	var steps []api.Step
-	for _, pod := range values.Filter(c.pods(), func(pod cluster.Object) bool { return pod.UID != c.deleted[0].UID }) {
+	for _, pod := range values.Filter(c.Pods(), func(pod cluster.Object) bool { return pod.UID != c.Deleted[0].UID }) {
 		if danger, first := c.dangerOf(pod); danger != "" {
 			if dangers = append(dangers, pod.Located()+" "+danger); steps == nil {
 				steps = first
 			}
 		}
 	}
-	needsReports := len(c.nodes)+len(c.namespaces) > 0
+	needsReports := len(c.Nodes)+len(c.Namespaces) > 0
 	if needsReports {
 		dangers = append(dangers, c.outlivedDangers()...)
 	}
 	switch {
 	case len(dangers) > 0:
 		return api.Check{Result: api.Found, Detail: text.Some(dangers) + ". A replacement could run beside such a pod"}, steps
-	case len(c.foreignNodes) > 0:
-		return api.Check{Detail: "Node " + text.Some(c.foreignNodes) + " is not in this cluster, so its pods cannot be seen"}, nil
-	case c.lacks(cluster.Pods):
+	case len(c.ForeignNodes) > 0:
+		return api.Check{Detail: "Node " + text.Some(c.ForeignNodes) + " is not in this cluster, so its pods cannot be seen"}, nil
+	case c.Lacks(cluster.Pods):
 		return api.Check{Detail: "The pods that would be deleted could not all be listed"}, nil
 	case needsReports && !reports.AllRead(c.r, ""):
 		return api.Check{Detail: "The agents' reports could not all be read, and may show a container that has outlived its pod"}, nil
@@ -75,7 +77,7 @@ func (c *cascade) checkPods() (api.Check, []api.Step) {
 
 // dangerOf says why a pod's deletion is not safe, and is empty if it is. Garbage collection deletes a dependent with its
 // grace period, which a working kubelet honours. Pod garbage collection force-deletes the pods of a Node that is gone.
-func (c *cascade) dangerOf(object cluster.Object) (string, []api.Step) {
+func (c aftermath) dangerOf(object cluster.Object) (string, []api.Step) {
 	pod := cluster.As[corev1.Pod](object)
 	node := reports.NodeOf(c.r, pod.Spec.NodeName)
 	var finding api.Finding
@@ -98,7 +100,7 @@ func (c *cascade) dangerOf(object cluster.Object) (string, []api.Step) {
 		return "is on " + onNode + ", whose kubelet is down", steps(catalogue.CheckKubelet)
 	case node.MayBeUnreachable():
 		return "may still run on unreachable " + onNode, steps(catalogue.RestoreNode, catalogue.TaintOutOfService)
-	case c.nodes.Has(node.Name):
+	case c.Nodes.Has(node.Name):
 		return "would be force-deleted from " + onNode, steps(catalogue.DrainNode)
 	case object.Deleting() && c.r.Clock().Now.After(object.Deadline):
 		return fmt.Sprintf("is stuck Terminating (force delete %s)", finding.ForceDelete), cause.Steps(object, catalogue.ExplainPod)
@@ -108,12 +110,12 @@ func (c *cascade) dangerOf(object cluster.Object) (string, []api.Step) {
 
 // outlivedDangers names the pods, of the deleted Nodes and namespaces, whose object is gone and whose containers are not.
 // It takes a report of any age, since a node that has stopped reporting may still run them.
-func (c *cascade) outlivedDangers() []string {
+func (c aftermath) outlivedDangers() []string {
 	var dangers []string
 	all, _ := reports.List(c.r, "")
 	for _, report := range all {
 		for _, f := range report.Status.Findings {
-			affected := catalogue.Lookup(f.Reason).ObjectGone && !f.ForceDelete.Reassures() && (c.namespaces.Has(f.Namespace) || c.nodes.Has(report.Name))
+			affected := catalogue.Lookup(f.Reason).ObjectGone && !f.ForceDelete.Reassures() && (c.Namespaces.Has(f.Namespace) || c.Nodes.Has(report.Name))
 			if affected && !reports.NodeOf(c.r, report.Name).OutOfService() {
 				dangers = append(dangers, text.DefuseReport(fmt.Sprintf("pod/%s -n %s has outlived its object on node %s", f.Name, f.Namespace, report.Name)))
 			}
@@ -122,45 +124,20 @@ func (c *cascade) outlivedDangers() []string {
 	return dangers
 }
 
-// snapshotKinds hold a copy of a volume's data.
-var snapshotKinds = []schema.GroupKind{
-	{Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshot"}, {Group: "snapshot.storage.k8s.io", Kind: "VolumeSnapshotContent"},
-}
-
-func (c *cascade) checkData() (api.Check, []string) {
+func (c aftermath) checkData() (api.Check, []string) {
 	var lost []string
-	for i, object := range c.deleted {
+	for i, object := range c.Deleted {
 		// As the subject, only a claim takes data along. Any other object that is being deleted does not wait for this release.
-		switch isSubject := i == 0; {
-		case object.Kind.Is(cluster.Claims) && (isSubject || !object.Deleting()):
-			if consequence, destroys := c.dataOf(object); destroys || !isSubject {
-				lost = append(lost, object.Located()+consequence)
-			}
-		case isSubject, object.Deleting():
-		case object.Kind.Is(cluster.Volumes), slices.Contains(snapshotKinds, object.Kind.GroupKind()):
-			lost = append(lost, object.Located())
+		isSubject, isClaim := i == 0, object.Kind.Is(cluster.Claims)
+		if data, holds := cascade.DataOf(c.r, object); holds && ((isSubject && isClaim && data.Destroyed) || (!isSubject && !object.Deleting())) {
+			lost = append(lost, data.Description)
 		}
 	}
 	switch {
 	case len(lost) > 0:
 		return api.Check{Result: api.Found, Detail: "This would delete " + text.Some(lost)}, lost
-	case c.lacks(cluster.Claims), c.lacks(cluster.Volumes):
+	case c.Lacks(cluster.Claims), c.Lacks(cluster.Volumes):
 		return api.Check{Detail: "PersistentVolumeClaims or PersistentVolumes could not be listed, so one may be deleted"}, nil
 	}
 	return api.Check{Result: api.Clear, Detail: "No claim or volume would be deleted"}, nil
-}
-
-// dataOf says what becomes of a claim's volume. The text follows the claim's name.
-func (c *cascade) dataOf(claim cluster.Object) (consequence string, destroys bool) {
-	claim, _ = rules.ReadInFull(c.r, claim)
-	switch volume, coverage := rules.BoundVolume(c.r, claim); {
-	case coverage.Outcome == cluster.Absent:
-		return ", which has no volume", false
-	case volume == nil:
-		return ", whose volume could not be read and may be deleted with it", true
-	case volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain:
-		return ", whose volume " + volume.Name + " is retained", false
-	default:
-		return fmt.Sprintf(" and the data of volume %s (reclaim policy %s)", volume.Name, volume.Spec.PersistentVolumeReclaimPolicy), true
-	}
 }

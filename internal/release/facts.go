@@ -74,8 +74,8 @@ func (q Question) AgentNodes(r cluster.Reader) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, nodes := cascadeOf(r, object), sets.New[string]()
-	for _, pod := range values.Filter(c.pods(), cluster.Object.Deleting) {
+	c, nodes := aftermathOf(r, object), sets.New[string]()
+	for _, pod := range values.Filter(c.Pods(), cluster.Object.Deleting) {
 		nodes.Insert(cluster.As[corev1.Pod](pod).Spec.NodeName)
 	}
 	return sets.List(nodes), nil
@@ -91,7 +91,7 @@ func (q Question) Answer(r cluster.Reader) (*Facts, error) {
 	if len(nodes) == 0 {
 		return nil, q.NotFound()
 	}
-	facts := &Facts{Node: nodes[0], Effects: cascadeOf(r, object).effects()}
+	facts := &Facts{Node: nodes[0], Effects: aftermathOf(r, object).effects()}
 	if pod := cluster.As[corev1.Pod](object); pod != nil && pod.Spec.NodeName != "" {
 		facts.OnNode = new(checkNode(r, pod))
 	}

@@ -1,4 +1,4 @@
-// Package release forces one object out, on a person's instruction. It is the only code that deletes or patches a user's
+// Package release forces objects out, on a person's instruction. It is the only code that deletes or patches a user's
 // object: NewPlan decides without I/O, and a Writer does what a plan allows.
 package release
 
@@ -11,6 +11,9 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/cluster"
+	"github.com/pastgrace/pastgrace/internal/cluster/graph"
+	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/triage"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -47,6 +50,13 @@ type Plan struct {
 
 // Located names the object as kubectl takes it, with its namespace.
 func (p *Plan) Located() string { return p.target.Located() }
+
+// Question asks for the same plan again.
+func (p *Plan) Question() Question {
+	kind := cluster.Resource{Kind: p.target.Kind.Metadata(), Namespaced: p.target.Namespace != ""}
+	scope := triage.Scope{Subjects: triage.OneObject, Kind: kind, Type: kind.Resource, Namespace: p.target.Namespace, Name: p.target.Name}
+	return Question{Scope: scope, Finalizer: values.OrZero(p.finalizer).Name}
+}
 
 // Guard is one condition of a release, with its grounds.
 type Guard struct {
@@ -104,8 +114,11 @@ func (g Guard) unless(flag string, given bool) Guard {
 func NewPlan(facts *Facts, consent Consent) (*Plan, error) {
 	p := &Plan{SchemaVersion: api.SchemaVersion, Object: facts.Object.End(), Finding: facts.Finding, target: facts.Object, finalizer: facts.Finalizer}
 	isPod, finalizers := facts.Object.Kind.Is(cluster.Pods), finalizerNames(facts.Object)
+	if facts.Finalizer == nil && facts.Object.Kind.Is(cluster.Namespaces) && len(facts.Object.Finalizers) == 0 {
+		return nil, waitsForContent(facts)
+	}
 	if facts.Finalizer == nil && !isPod {
-		return nil, fmt.Errorf("only a finalizer can be removed from %s: name one of %q with --finalizer", facts.Object.Located(), finalizers)
+		return nil, fmt.Errorf("only a finalizer can be removed from %s: name one of %q with --finalizer", facts.Object.Located(), finalizers[:len(facts.Object.Finalizers)])
 	}
 	if facts.OnNode != nil {
 		p.guardNode(facts, consent)
@@ -121,6 +134,21 @@ func NewPlan(facts *Facts, consent Consent) (*Plan, error) {
 		p.Instead = instead(facts)
 	}
 	return p, nil
+}
+
+// waitsForContent does not mention the namespace's own finalizer, whose removal would strand the content in etcd.
+func waitsForContent(facts *Facts) error {
+	problem, name := facts.Object.Located()+" is deleted once its content is", facts.Object.Name
+	i := slices.IndexFunc(facts.Roots, func(root *graph.Branch) bool { return root.Of != facts.Node })
+	if i < 0 {
+		return fmt.Errorf("%s, and there is nothing to release; see what blocks it with: kubectl pastgrace namespace/%s", problem, name)
+	}
+	root := facts.Roots[i]
+	command := "kubectl pastgrace release " + root.Of.Object.Located()
+	if root.Finalizer != "" {
+		command += " --finalizer " + text.ShellQuote(root.Finalizer)
+	}
+	return fmt.Errorf("%s, which kubectl pastgrace namespace/%s explains. Release that instead, starting with: %s", problem, name, command)
 }
 
 // guardNode holds for a finalizer too: once a pod's grace is 0, its last finalizer is all that keeps its name taken.

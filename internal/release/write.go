@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// ErrChanged means that the object is no longer the one that the plan has judged. Nothing was written.
-var ErrChanged = errors.New("the object has changed since it was judged")
+// ErrChanged means that the object is no longer the one in the plan. Nothing was written.
+var ErrChanged = errors.New("the object has changed since the plan")
 
 // Writer carries plans out.
 type Writer struct {

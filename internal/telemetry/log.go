@@ -30,27 +30,13 @@ func NewLogger(w io.Writer, format string, verbosity uint8) (*slog.Logger, error
 	return log, nil
 }
 
-// Outcome is how an object stopped being stuck.
-type Outcome string
-
-// The outcomes.
-const (
-	Deleted Outcome = "deleted"
-	Forced  Outcome = "forced"
-	Resumed Outcome = "resumed"
-	Stopped Outcome = "stopped"
-	Cleared Outcome = "cleared"
-	// HandedOver is logged by the watcher for a pod that its node's agent now reports.
-	HandedOver Outcome = "handedOver"
-)
-
 // LogFinding writes the record of a finding that is new, or has changed.
 func LogFinding(log *slog.Logger, f api.Finding) {
 	log.Warn("finding", "schemaVersion", api.SchemaVersion, "finding", f)
 }
 
 // LogResolved writes the record of an object that is no longer stuck.
-func LogResolved(log *slog.Logger, last api.Finding, how Outcome, stuckFor time.Duration) {
+func LogResolved(log *slog.Logger, root api.Finding, how api.Outcome, stuckFor time.Duration) {
 	log.Info("resolved", "schemaVersion", api.SchemaVersion, "outcome", how,
-		"durationSeconds", stuckFor.Round(time.Second).Seconds(), "finding", last)
+		"durationSeconds", stuckFor.Round(time.Second).Seconds(), "finding", root)
 }

@@ -59,6 +59,13 @@ type Answer struct {
 	AllNamespaces       bool
 	// NotDeleting is set when the named object exists, and is not being deleted.
 	NotDeleting bool
+	// Waits then leads from it to the Nodes.
+	Waits []api.Edge
+	// Resolved holds what agents remember of the named pod, workload or node. Missing is the error if only that is left.
+	Resolved []reports.Resolved
+	Missing  error
+	// Tenant is set for a user whose rights end at the scope's namespace.
+	Tenant bool
 	// Drain is set when the scope names a node, and BlindSpots when no pod is stuck.
 	Drain      *NodeDrain
 	BlindSpots fleet.BlindSpots
@@ -85,10 +92,16 @@ func (s Scope) Answer(r cluster.Reader) (*Answer, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if stuck := graph.Stuck(a.Nodes); !s.Progressing && s.Node == "" && (s.Subjects == PodsAndNamespaces || s.Subjects == AllKinds) {
+	if stuck := graph.Stuck(a.Nodes); !s.Progressing && len(r.Refreshes()) == 0 && s.Node == "" && (s.Subjects == PodsAndNamespaces || s.Subjects == AllKinds) {
 		a.Nodes, a.Omitted = stuck, len(a.Nodes)-len(stuck)
 	}
+	if s.Node != "" {
+		a.findResolved(r, s.Node, func(pod reports.Resolved) bool { return a.Namespace == "" || pod.Namespace == a.Namespace })
+	}
 	a.Refreshes, a.gaps = fleet.Refreshes(r), r.Gaps()
+	a.Tenant = a.Namespace != "" && slices.ContainsFunc(a.gaps, func(g cluster.Gap) bool {
+		return g.Outcome == cluster.Forbidden && g.Query.Namespace == "" && (g.Query.Kind.Is(cluster.Nodes) || g.Query.Kind.Is(cluster.Deployments))
+	})
 	a.Partial = a.Partial || len(r.SkippedFiles()) > 0 || a.Failure() != nil
 	a.Unseen = slices.Concat(a.Unseen, a.unseen(r), r.SkippedFiles())
 	return a, nil
@@ -120,6 +133,9 @@ func (s Scope) AgentNodes(r cluster.Reader) ([]string, error) {
 	a := &Answer{Scope: s}
 	err := a.findSubjects(r)
 	nodes := sets.New(values.Map(graph.WithBeneath(a.Nodes), func(n *graph.Node) string { return n.Node })...)
+	if a.Kind.Is(cluster.Nodes) {
+		nodes.Insert(a.Name)
+	}
 	return sets.List(nodes.Insert(s.Node).Delete("")), err
 }
 

@@ -81,7 +81,7 @@ func (d Drains) nodes(r cluster.Reader) ([]string, error) {
 // AgentNodes lists the nodes that have an agent to ask.
 func (d Drains) AgentNodes(r cluster.Reader) ([]string, error) {
 	nodes, err := d.nodes(r)
-	return values.Filter(nodes, func(node string) bool { return reports.NodeOf(r, node).Report != nil }), err
+	return fleet.WithReports(r, nodes), err
 }
 
 // Answer fails if it could not read the nodes or their pods.

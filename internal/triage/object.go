@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/graph"
+	"github.com/pastgrace/pastgrace/internal/cluster/reports"
 	"github.com/pastgrace/pastgrace/internal/cluster/rules"
 	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
@@ -31,7 +33,7 @@ func (s *Scope) Lookup(r cluster.Reader) ([]cluster.Object, cluster.Coverage, er
 	}
 	query := cluster.Query{Kind: rules.FullKind(r, s.Kind.Kind), Namespace: s.Namespace, Name: s.Name}
 	objects, coverage := r.List(query)
-	if coverage.Err != nil && coverage.Outcome != cluster.Absent {
+	if coverage.Err != nil && coverage.Outcome != cluster.Absent && s.Name != "" {
 		// The metadata may be readable although the object is not, and a list although a get is not.
 		query.Kind, query.Name, query.By, query.Key = query.Kind.Metadata(), "", cluster.ByName, s.Name
 		if listed, second := r.List(query); second.Outcome == cluster.Seen {
@@ -51,16 +53,25 @@ func (s *Scope) resolve(r cluster.Reader) error {
 	switch s.Kind, found = cluster.Resolve(s.Type, discovered.Resources); {
 	case found:
 		return nil
+	case discovered.Coverage.Pending():
+		return errors.New("discovery has not been asked yet")
 	case discovered.Coverage.Err != nil:
 		return fmt.Errorf("cannot ask which kinds there are: %w", discovered.Coverage.Err)
 	case s.Dump:
-		return fmt.Errorf("the dump has no object of type %q", s.Type)
+		return unknownType{fmt.Errorf("the dump has no object of type %q", s.Type)}
 	case len(discovered.Failing)+len(discovered.Closed) > 0:
 		return fmt.Errorf("the server has no resource type %q, unless in %s, whose discovery fails",
 			s.Type, text.Some(cluster.GroupNames(slices.Concat(discovered.Failing, discovered.Closed))))
 	}
-	return fmt.Errorf("the server has no resource type %q that can be deleted", s.Type)
+	return unknownType{fmt.Errorf("the server has no resource type %q that can be deleted; kubectl api-resources lists them", s.Type)}
 }
+
+// ErrUnknownType says that there is no object of a scope's type.
+var ErrUnknownType = errors.New("unknown type")
+
+type unknownType struct{ error }
+
+func (unknownType) Is(target error) bool { return target == ErrUnknownType }
 
 // NotFound is the error for a OneObject scope whose object does not exist.
 func (s *Scope) NotFound() error {
@@ -93,12 +104,20 @@ func (a *Answer) findObject(r cluster.Reader) error {
 	case a.Kind.Is(cluster.Pods):
 		a.completePods(r, objects)
 	}
+	for _, object := range values.Filter(objects, func(o cluster.Object) bool { return !o.Deleting() }) {
+		a.NotDeleting = true
+		a.findAwaited(r, object)
+	}
 	if !a.Blocked() {
 		// It may also wait for a stuck dependent of a kind that the user may not list.
 		hidden := values.Filter(r.Gaps(), func(g cluster.Gap) bool { return g.Outcome == cluster.Forbidden && g.Query.By == cluster.Owned })
-		a.Partial, a.Unseen = len(hidden) > 0, values.Map(hidden, cluster.Gap.Unseen)
+		a.Partial, a.Unseen = a.Partial || len(hidden) > 0, values.Map(hidden, cluster.Gap.Unseen)
 	}
-	if a.NotDeleting = slices.ContainsFunc(objects, func(o cluster.Object) bool { return !o.Deleting() }); len(a.Nodes) == 0 && !a.NotDeleting {
+	switch {
+	case len(a.Nodes) > 0, a.NotDeleting:
+	case len(a.Resolved) > 0:
+		a.Missing = a.NotFound()
+	default:
 		return a.NotFound()
 	}
 	return nil
@@ -113,6 +132,9 @@ func (a *Answer) completePods(r cluster.Reader, pods []cluster.Object) {
 	}
 	a.Nodes = append(a.Nodes, values.Filter(graph.Of(r).Outlived(a.Namespace, ""), func(n *graph.Node) bool { return n.Name == a.Name })...)
 	if !a.Blocked() {
+		a.findResolved(r, "", func(pod reports.Resolved) bool {
+			return pod.Name == a.Name && (a.Namespace == "" || pod.Namespace == a.Namespace)
+		})
 		a.findBlindSpots(r, values.Map(cluster.AllAs[corev1.Pod](pods), func(pod *corev1.Pod) string { return pod.Spec.NodeName }))
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Set by the linker in release builds.
-var version, commit string
+var version, commit, image string
 
 // Version returns the release, or the module version that Go recorded.
 func Version() string {
@@ -18,6 +18,9 @@ func Version() string {
 	}
 	return version
 }
+
+// Image returns the image of this release. For any other build it is the chart's default.
+func Image() string { return cmp.Or(image, "pastgrace:0.2.0") }
 
 // Commit returns the commit that was built, or "unknown".
 func Commit() string {

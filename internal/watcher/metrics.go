@@ -33,6 +33,10 @@ var (
 	withoutAgentDesc = describe("nodes_without_agent", "Nodes that have no working agent.")
 	nodeInfoDesc     = describe("node_without_agent_info", "Exists while a node has no working agent.", "node", "reason")
 
+	drainsDesc = describe("stalled_drains", "Nodes whose drain has stalled.")
+	drainDesc  = describe("drain_stalled_since_timestamp_seconds", "When a drain that has stalled began, with its first obstacle.",
+		"node", "by", "reason", "culprit_kind", "culprit")
+
 	objectsDesc = describe("stuck_objects", "Objects other than pods whose deletion is blocked.", "kind")
 	objectDesc  = describe("object_stuck_since_timestamp_seconds", "When a stuck object other than a pod was deleted, with its root cause.",
 		// A scraper gives its own namespace to a series that has none, as that of a PersistentVolume would have.
@@ -56,7 +60,7 @@ func (v *view) Describe(descs chan<- *prometheus.Desc) {
 	telemetry.DescribePods(descs)
 	for _, desc := range []*prometheus.Desc{
 		leaderDesc, staleDesc, viewDesc, nodesDesc, withoutAgentDesc, nodeInfoDesc, objectsDesc, objectDesc, objectsOmittedDesc,
-		unreadableDesc, unreadableInfoDesc,
+		unreadableDesc, unreadableInfoDesc, drainsDesc, drainDesc,
 	} {
 		descs <- desc
 	}
@@ -80,6 +84,11 @@ func (v *view) Collect(out chan<- prometheus.Metric) {
 	series.Gauge(unreadableDesc, float64(len(last.Unreadable)))
 	for _, gap := range last.Unreadable[:min(len(last.Unreadable), SeriesLimit)] {
 		series.Gauge(unreadableInfoDesc, 1, string(gap.Source))
+	}
+	series.Gauge(drainsDesc, float64(len(last.Drains)))
+	for _, d := range values.First(last.Drains, SeriesLimit) {
+		culprit := d.Obstacle.Culprit
+		series.Gauge(drainDesc, float64(d.Since.Unix()), d.Node, string(d.By), string(d.Obstacle.Reason), telemetry.Label(string(culprit.Kind)), telemetry.Label(culprit.Name))
 	}
 	isPod := func(f api.Finding) bool { return f.Kind == api.KindPod && f.APIVersion == "v1" }
 	collectPods(series, values.Filter(last.Stuck, isPod))

@@ -16,7 +16,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/cluster/fleet"
 	"github.com/pastgrace/pastgrace/internal/cluster/graph"
 	"github.com/pastgrace/pastgrace/internal/cluster/reports"
-	"github.com/pastgrace/pastgrace/internal/telemetry"
+	"github.com/pastgrace/pastgrace/internal/triage"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -26,10 +26,11 @@ type status struct {
 	// Stuck holds the objects of every kind but pods, and the pods that no agent reports on.
 	Stuck []api.Finding
 	// Resolutions says what has become of each earlier finding that is not among them.
-	Resolutions map[types.UID]telemetry.Outcome
+	Resolutions map[types.UID]api.Outcome
 	// Nodes counts those on which an agent could run, and WithoutAgent lists those of them that have no working one.
 	Nodes        int
 	WithoutAgent []nodeWithoutAgent
+	Drains       []triage.StalledDrain
 	Unseen       []api.Unseen
 	// Unreadable lists what should be readable and is not. A kind that the watcher may not list is among them only while
 	// it has findings, since most kinds are forbidden to it on purpose.
@@ -43,7 +44,7 @@ type nodeWithoutAgent struct {
 }
 
 // statusSince fails where a lack would read as good news: without the pods, the namespaces, the nodes or the agents.
-func statusSince(r cluster.Reader, last []api.Finding) (*status, error) {
+func statusSince(r cluster.Reader, last status) (*status, error) {
 	sweep := cluster.SweepOf(r, "", cluster.Terminating)
 	agents, gaps, err := fleet.Survey(r, labels.Everything())
 	essential := values.Filter(sweep.Gaps, func(g cluster.Gap) bool { return g.Query.Kind.Is(cluster.Pods) || g.Query.Kind.Is(cluster.Namespaces) })
@@ -55,8 +56,12 @@ func statusSince(r cluster.Reader, last []api.Finding) (*status, error) {
 	}
 	// One list serves the pods of every namespace.
 	reports.OutlivedPods(r, "", "")
-	s := &status{Clock: r.Clock(), Resolutions: map[types.UID]telemetry.Outcome{}, Unseen: sweep.Unseen()}
-	s.findStuck(r, sweep, last)
+	s := &status{Clock: r.Clock(), Resolutions: map[types.UID]api.Outcome{}, Unseen: sweep.Unseen()}
+	s.findStuck(r, sweep, last.Stuck)
+	var complete bool
+	if s.Drains, complete = triage.StalledDrains(r); !complete {
+		s.Drains = last.Drains
+	}
 	for _, agent := range values.Filter(agents, runsLinux) {
 		s.Nodes++
 		if outage := agent.Outage(); isMissing(outage) {
@@ -78,13 +83,13 @@ func isMissing(outage *fleet.Fault) bool {
 }
 
 func (s *status) findStuck(r cluster.Reader, sweep *cluster.Sweep, last []api.Finding) {
-	stuck, others := sets.New[types.UID](), map[types.UID]telemetry.Outcome{}
+	stuck, others := sets.New[types.UID](), map[types.UID]api.Outcome{}
 	for _, n := range graph.Of(r).Follow(sweep.Objects...) {
 		switch {
 		case !n.Blocked():
-			others[n.UID] = telemetry.Resumed
+			others[n.UID] = api.OutcomeResumed
 		case n.Object.IsPod() && (n.Origin == api.OriginAgent || agentReportsOn(r, n.Node)):
-			others[n.UID] = telemetry.HandedOver
+			others[n.UID] = api.OutcomeHandedOver
 		default:
 			s.Stuck = append(s.Stuck, n.Finding)
 			stuck.Insert(n.UID)
@@ -95,9 +100,9 @@ func (s *status) findStuck(r cluster.Reader, sweep *cluster.Sweep, last []api.Fi
 		case gap != nil:
 			s.Stuck, s.Unreadable = append(s.Stuck, f), append(s.Unreadable, *gap)
 		case others[f.UID] == "" && f.Kind == api.KindPod && reports.NodeOf(r, f.Node).Unreachable():
-			s.Resolutions[f.UID] = telemetry.Forced // no kubelet can have finished it
+			s.Resolutions[f.UID] = api.OutcomeForced // no kubelet can have finished it
 		default:
-			s.Resolutions[f.UID] = cmp.Or(others[f.UID], telemetry.Deleted)
+			s.Resolutions[f.UID] = cmp.Or(others[f.UID], api.OutcomeDeleted)
 		}
 	}
 }

@@ -10,28 +10,27 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/graph"
-	"github.com/pastgrace/pastgrace/internal/telemetry"
 	"github.com/pastgrace/pastgrace/internal/triage"
 	. "github.com/pastgrace/pastgrace/test/scene"
 )
 
 func statusOf(t *testing.T, s *Scene, last ...api.Finding) *status {
-	return Must(t, s, func(r cluster.Reader) (*status, error) { return statusSince(r, last) })
+	return Must(t, s, func(r cluster.Reader) (*status, error) { return statusSince(r, status{Stuck: last}) })
 }
 
 func TestPodsAreLeftToAnAgentThatReportsThem(t *testing.T) {
 	for name, test := range map[string]struct {
 		changes    []Change
 		stuck      int
-		resolution telemetry.Outcome
+		resolution api.Outcome
 	}{
 		"an unreachable node":             {[]Change{Unreachable}, 1, ""},
-		"the same, with a recent report":  {[]Change{Unreachable, Reports(api.KubeletDown, Checks(api.CheckProcesses))}, 0, telemetry.HandedOver},
-		"an agent that has yet to report": {[]Change{ReportOf("node")}, 0, telemetry.HandedOver},
+		"the same, with a recent report":  {[]Change{Unreachable, Reports(api.KubeletDown, Checks(api.CheckProcesses))}, 0, api.OutcomeHandedOver},
+		"an agent that has yet to report": {[]Change{ReportOf("node")}, 0, api.OutcomeHandedOver},
 		"no agent at all":                 {nil, 1, ""},
-		"within its grace period":         {[]Change{Unreachable, OverdueBy(-time.Minute)}, 0, telemetry.Resumed},
-		"gone, from an unreachable node":  {[]Change{Unreachable, NotDeleted}, 0, telemetry.Forced},
-		"gone, from a healthy node":       {[]Change{NotDeleted}, 0, telemetry.Deleted},
+		"within its grace period":         {[]Change{Unreachable, OverdueBy(-time.Minute)}, 0, api.OutcomeResumed},
+		"gone, from an unreachable node":  {[]Change{Unreachable, NotDeleted}, 0, api.OutcomeForced},
+		"gone, from a healthy node":       {[]Change{NotDeleted}, 0, api.OutcomeDeleted},
 	} {
 		s := New(Offered(cluster.Resource{Kind: cluster.Pods, Namespaced: true}), Pod("p"), Together(test.changes...))
 		got := statusOf(t, s, api.Finding{Kind: api.KindPod, UID: s.Pod.UID, Node: "node"})

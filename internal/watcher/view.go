@@ -14,6 +14,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/cluster/fleet"
 	"github.com/pastgrace/pastgrace/internal/telemetry"
 	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/triage"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -27,6 +28,8 @@ type view struct {
 	leader bool
 	// failure is why last is out of date.
 	failure error
+	// episodes has an entry for each finding in last.
+	episodes map[types.UID]*telemetry.Episode
 }
 
 func newView(log *slog.Logger) *view { return &view{log: log} }
@@ -38,9 +41,9 @@ func (v *view) state() (last *status, leader, stale bool) {
 	return v.last, v.leader, v.failure != nil
 }
 
-func (v *view) findings() []api.Finding {
+func (v *view) previous() status {
 	last, _, _ := v.state()
-	return values.OrZero(last).Stuck
+	return values.OrZero(last)
 }
 
 func (v *view) setLeader(leader bool) {
@@ -56,7 +59,7 @@ func (v *view) setLeader(leader bool) {
 func (v *view) drop() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.last, v.failure = nil, nil
+	v.last, v.failure, v.episodes = nil, nil, nil
 }
 
 func (v *view) fail(err error) {
@@ -78,6 +81,7 @@ func (v *view) replace(next *status) {
 	last := values.OrZero(v.last)
 	v.logFindings(last, next)
 	v.logNodes(last, next)
+	v.logDrains(last, next)
 	for _, gap := range newGaps(next.Unseen, slices.Concat(last.Unseen, next.Unreadable)) {
 		v.log.Warn("not watched", "source", gap.Source, "error", gap.Why)
 	}
@@ -109,18 +113,21 @@ func fingerprintOf(f api.Finding) fingerprint {
 }
 
 func (v *view) logFindings(last status, next *status) {
-	logged := map[types.UID]fingerprint{}
+	logged, episodes := map[types.UID]fingerprint{}, map[types.UID]*telemetry.Episode{}
 	for _, f := range last.Stuck {
 		logged[f.UID] = fingerprintOf(f)
 		if outcome, left := next.Resolutions[f.UID]; left {
-			telemetry.LogResolved(v.log.With("node", f.Node), f, outcome, next.Clock.Now.Sub(f.Since))
+			telemetry.LogResolved(v.log.With("node", f.Node), v.episodes[f.UID].RootCause(next.Clock.Now), outcome, next.Clock.Now.Sub(f.Since))
 		}
 	}
 	for _, f := range next.Stuck {
 		if logged[f.UID] != fingerprintOf(f) {
 			telemetry.LogFinding(v.log.With("node", f.Node), f)
 		}
+		episodes[f.UID] = cmp.Or(v.episodes[f.UID], &telemetry.Episode{})
+		episodes[f.UID].Observe(f, next.Clock.Now)
 	}
+	v.episodes = episodes
 }
 
 func (v *view) logNodes(last status, next *status) {
@@ -136,5 +143,20 @@ func (v *view) logNodes(last status, next *status) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(reasons)) {
 		v.log.Info("agent no longer missing", "node", name)
+	}
+}
+
+func (v *view) logDrains(last status, next *status) {
+	for _, d := range next.Drains {
+		if !slices.ContainsFunc(last.Drains, func(old triage.StalledDrain) bool {
+			return old.Node == d.Node && old.Obstacle.Reason == d.Obstacle.Reason
+		}) {
+			v.log.Warn("drain stalled", "node", d.Node, "by", d.By, "since", d.Since, "obstacle", d.Obstacle)
+		}
+	}
+	for _, old := range last.Drains {
+		if !slices.ContainsFunc(next.Drains, func(d triage.StalledDrain) bool { return d.Node == old.Node }) {
+			v.log.Info("drain no longer stalled", "node", old.Node)
+		}
 	}
 }

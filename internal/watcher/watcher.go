@@ -119,7 +119,7 @@ func (w *watcher) refresh(ctx context.Context, source live.Cluster) error {
 		return err
 	}
 	defer session.Close()
-	next, err := cluster.Ask(ctx, session.Snapshot, func(r cluster.Reader) (*status, error) { return statusSince(r, w.view.findings()) })
+	next, err := cluster.Ask(ctx, session.Snapshot, func(r cluster.Reader) (*status, error) { return statusSince(r, w.view.previous()) })
 	if err == nil {
 		overdue.Stop()
 		source.Mirror.Prune()

@@ -52,6 +52,8 @@ func TestAgainstAPIServer(t *testing.T) {
 	t.Run("other reports", c.testOtherReports)
 	t.Run("the role for triage", c.testTriageRole)
 	t.Run("other users", c.testOtherUsers)
+	t.Run("the probe", c.testProbeIsConfinedLikeTheAgent)
+	t.Run("the Node condition", c.testNodeCondition)
 	t.Run("a moved base", c.testMovedBase)
 	t.Run("a Helm release", c.testHelmRelease)
 }

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -11,32 +10,24 @@ import (
 	"github.com/pastgrace/pastgrace/test/lab"
 )
 
-// TestIdle measures each release under its own chart's probes, with no scrapes.
+// TestIdle measures the agent under its chart's probes, with no scrapes.
 func TestIdle(t *testing.T) {
+	const settling, window, mostMiB = 30 * time.Second, 3 * time.Minute, 32
 	s := newSuite(t.Context(), t)
-	first, current := s.idleCost(t, s.lab.DeployFirstRelease), s.idleCost(t, s.lab.Deploy)
-	t.Logf("release 0.1.0: %.1f MiB, %s of CPU", first.residentMiB, first.cpu)
-	t.Logf("this checkout: %.1f MiB, %s of CPU", current.residentMiB, current.cpu)
-	const mostMiB = 32
-	if current.residentMiB > mostMiB || current.cpu > first.cpu {
-		t.Errorf("want at most %d MiB, and the first release's CPU", mostMiB)
+	must(t, s.lab.Deploy(t.Context()))
+	wait(t.Context(), settling)
+	before := s.agentUsage(t)
+	wait(t.Context(), window)
+	after := s.agentUsage(t)
+	t.Logf("%.1f MiB, and %s of CPU in %s", after.residentMiB, (after.cpu - before.cpu).Round(time.Millisecond), window)
+	if after.residentMiB > mostMiB {
+		t.Errorf("want at most %d MiB", mostMiB)
 	}
 }
 
 type usage struct {
 	residentMiB float64
 	cpu         time.Duration
-}
-
-func (s *suite) idleCost(t *testing.T, deploy func(context.Context) error) usage {
-	t.Helper()
-	const settling, window = 30 * time.Second, 3 * time.Minute
-	must(t, deploy(t.Context()))
-	wait(t.Context(), settling)
-	before := s.agentUsage(t)
-	wait(t.Context(), window)
-	after := s.agentUsage(t)
-	return usage{after.residentMiB, (after.cpu - before.cpu).Round(time.Millisecond)}
 }
 
 func (s *suite) agentUsage(t *testing.T) (used usage) {

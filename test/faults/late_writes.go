@@ -29,7 +29,7 @@ func lastUnmountHangs() Fault {
 		Make:  append(v.create(), startPod(v.idleInPod, quickToStart)),
 		Break: Steps{dirtyPage, killStorage, deletePod},
 		Mend:  Steps{restoreStorage}, Tidy: Steps{removeVolume}, LateWrite: true,
-		Want: volumeBlocked(Unsafe, "/dev/mapper/$FAULT"),
+		Want: volumeBlocked(Unsafe, "Device $FAULT", "claim $FAULT", "is suspended"),
 	}
 }
 

@@ -181,7 +181,7 @@ var nodeRootFaults = []Fault{
 		Make:  startPlainPod,
 		Break: Steps{onNode("echo 1 >" + runtimeTasks), deletePod},
 		Mend:  Steps{onNode("echo max >" + runtimeTasks)},
-		Want: Finding{Reason: "RuntimeKillRefused", Verdict: Unsafe, Culprit: []string{"containerd.service", "pids.max", "of 1 allowed"}},
+		Want:  Finding{Reason: "RuntimeKillRefused", Verdict: Unsafe, Culprit: []string{"containerd.service", "pids.max", "of 1 allowed"}},
 	},
 	{
 		Name: "dbus-hung", Story: "dbus-daemon gets SIGSTOP", Scope: WholeNode,

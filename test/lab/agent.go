@@ -50,27 +50,14 @@ func (l *Lab) loadAgent(ctx context.Context, path string) (string, error) {
 	})
 }
 
-// Deploy installs or upgrades the chart with nothing changed but the image, and
+// Deploy installs or upgrades the chart with nothing changed but the image and the settings, and
 // puts the same binary on the node's PATH for check and doctor.
-func (l *Lab) Deploy(ctx context.Context) error {
+func (l *Lab) Deploy(ctx context.Context, settings ...string) error {
 	image, err := l.LoadAgentImage(ctx)
 	if err != nil {
 		return err
 	}
-	return l.rollOut(ctx, "deploy/helm/pastgrace", image)
-}
-
-// DeployFirstRelease is Deploy for the chart and the agent of release 0.1.0.
-func (l *Lab) DeployFirstRelease(ctx context.Context) error {
-	path, err := toolbox.BuildAt(ctx, toolbox.FirstRelease, "./cmd/pastgrace")
-	if err != nil {
-		return err
-	}
-	image, err := l.loadAgent(ctx, path)
-	if err != nil {
-		return err
-	}
-	return l.rollOut(ctx, "test/deploy/testdata/pastgrace-0.1.0.tgz", image)
+	return l.rollOut(ctx, "deploy/helm/pastgrace", image, settings...)
 }
 
 // DeployPreviousRelease is Deploy for the chart and the agent of the previous release.
@@ -98,7 +85,7 @@ func (l *Lab) DeployPreviousRelease(ctx context.Context) error {
 }
 
 // rollOut takes an absolute path, or one from the repository's root.
-func (l *Lab) rollOut(ctx context.Context, chart, image string) error {
+func (l *Lab) rollOut(ctx context.Context, chart, image string, settings ...string) error {
 	root, err := toolbox.RepoRoot(ctx)
 	if err != nil {
 		return err
@@ -113,6 +100,9 @@ func (l *Lab) rollOut(ctx context.Context, chart, image string) error {
 	install := l.Command(ctx, helm, "upgrade", "--install", "pastgrace", chart,
 		"--namespace", AgentNamespace, "--create-namespace",
 		"--set-string", "image.repository="+agentRepository+",image.tag="+image[len(agentRepository+":"):])
+	for _, setting := range settings {
+		install.Args = append(install.Args, "--set", setting)
+	}
 	await, err := l.Kubectl(ctx, "rollout", "status", "--namespace", AgentNamespace, "daemonset/pastgrace", "--timeout=5m")
 	if err != nil {
 		return err

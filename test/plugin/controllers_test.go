@@ -3,7 +3,6 @@
 package plugin
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,10 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/pastgrace/pastgrace/test/controlplane"
@@ -181,14 +177,6 @@ var karpenter = controller{
 	// The evicted pod then stays Terminating, and Karpenter stops waiting for it.
 	free:   func(w workspace) { w.run("annotate pod/encode karpenter.sh/do-not-disrupt-") },
 	object: "node/pool-1", cause: "karpenter.sh/do-not-disrupt=",
-}
-
-func (w workspace) keepRenewing(node string) {
-	w.create(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %s}, spec: {leaseDurationSeconds: 40}}`, node)
-	go wait.UntilWithContext(w.Context(), func(context.Context) {
-		renewal := `{"spec":{"renewTime":"` + time.Now().Format(metav1.RFC3339Micro) + `"}}`
-		_ = w.kubectlCommand("-n", w.namespace, "patch", "lease", node, "-p", renewal).Run()
-	}, 5*time.Second)
 }
 
 // needsNetwork matches the manifests of the webhooks, which the API server could not reach here.

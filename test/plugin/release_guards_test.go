@@ -3,6 +3,7 @@
 package plugin
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pastgrace/pastgrace/test/controlplane"
 	"github.com/pastgrace/pastgrace/test/simnode"
@@ -89,6 +91,15 @@ func (w workspace) node(ready, finalizers string) string {
 	w.create(`{apiVersion: v1, kind: Node, metadata: {name: %s, finalizers: [%s]}}`, name, finalizers)
 	w.run(`patch node ` + name + ` --subresource=status -p {"status":{"conditions":[{"type":"Ready","status":"` + ready + `"}]}}`)
 	return name
+}
+
+func (w workspace) keepRenewing(node string) {
+	w.create(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %s}, spec: {leaseDurationSeconds: 40, renewTime: %q}}`,
+		node, time.Now().Format(metav1.RFC3339Micro))
+	go wait.UntilWithContext(w.Context(), func(context.Context) {
+		renewal := `{"spec":{"renewTime":"` + time.Now().Format(metav1.RFC3339Micro) + `"}}`
+		_ = w.kubectlCommand("-n", w.namespace, "patch", "lease", node, "-p", renewal).Run()
+	}, 5*time.Second)
 }
 
 const (

@@ -26,6 +26,7 @@ const (
 	Kubectl               Tool = "kubectl"
 	Helm                  Tool = "helm"
 	Kustomize             Tool = "kustomize"
+	K9s                   Tool = "k9s"
 	GolangciLint          Tool = "golangci-lint"
 	Prometheus            Tool = "prometheus"
 	Promtool              Tool = "promtool"
@@ -52,6 +53,7 @@ var installers = map[Tool]installer{
 	Kubectl:               kubernetes("kubernetes-client"),
 	Helm:                  goRelease("kubernetes-helm", "helm.sh/helm/v3/cmd/helm", "3.19.0"),
 	Kustomize:             goRelease("kustomize", "sigs.k8s.io/kustomize/kustomize/v5", "5.8.1"),
+	K9s:                   goRelease("k9s", "github.com/derailed/k9s", "0.50.18"),
 	GolangciLint:          goRelease("golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", "2.12.2"),
 	Prometheus:            prometheus,
 	Promtool:              prometheus,

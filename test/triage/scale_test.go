@@ -182,3 +182,43 @@ func modelPod(b *testing.B, client kubernetes.Interface) *corev1.Pod {
 	pod.TypeMeta, pod.ResourceVersion = wanted.TypeMeta, ""
 	return pod
 }
+
+// BenchmarkForecast compares the forecast of a namespace of 5,000 objects with `all -A`, and times the commands about one object.
+func BenchmarkForecast(b *testing.B) {
+	const objects = 5000
+	plugin, plane := buildPlugin(b), controlplane.StartForTest(b, controlplane.Options{})
+	loadCluster(b, plane)
+	defineKinds(b, plane, scaleKinds)
+	client := kubernetes.NewForConfigOrDie(plane.Config)
+	_, err := client.CoreV1().Namespaces().Create(b.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team-1"}}, metav1.CreateOptions{})
+	check(b, err)
+	for i := range objects - scalePods/scaleNamespaces {
+		settings := &corev1.ConfigMap{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "team-1", Name: fmt.Sprint("settings-", i), UID: uuid.NewUUID()},
+		}
+		if i%5 == 0 {
+			settings.Finalizers = []string{"example.com/backup"}
+		}
+		check(b, plane.PutRaw(b.Context(), "/registry/configmaps/team-1/"+settings.Name, settings))
+	}
+	commands := []struct {
+		name string
+		exit int
+		args []string
+		cost
+	}{
+		{name: "all", exit: 1, args: []string{"all", "-A"}}, {name: "forecast", exit: 1, args: []string{"forecast", "ns/team-1"}},
+		{name: "pod", exit: 1, args: []string{"pod", "web-0", "-n", "team-0"}}, {name: "object", args: []string{"widgets.g7.example.com/w7"}},
+	}
+	for b.Loop() {
+		for i := range commands {
+			c := &commands[i]
+			c.measure(b, io.Discard, c.exit, plugin, append(c.args, "--kubeconfig", plane.Kubeconfig)...)
+		}
+	}
+	for _, c := range commands {
+		c.report(b, c.name)
+	}
+	b.ReportMetric(commands[1].wall.Seconds()/commands[0].wall.Seconds(), "time-ratio")
+}

@@ -18,6 +18,9 @@ podAnnotations: {}
 dryRun: false
 # How long a deletion may make no progress before it is reported. Empty means the agent's default, 30s.
 stuckAfter: ""
+# Keep the Node condition PodTeardownBlocked, for tools that reboot or replace nodes. See docs/node-repair.md.
+nodeCondition:
+  enabled: false
 log:
   # json or text.
   format: json
@@ -151,7 +154,12 @@ alerts:
     severity: warning
     for: 4m
     keepFiringFor: 2m
-  # These two need the watcher.
+  # These three need the watcher.
+  drainStalled:
+    enabled: true
+    severity: warning
+    for: 30m
+    keepFiringFor: 5m
   namespaceStuck:
     enabled: true
     severity: warning

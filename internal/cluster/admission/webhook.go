@@ -5,6 +5,7 @@ package admission
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/utils/ptr"
@@ -12,6 +13,7 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
+	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -35,6 +37,7 @@ type Webhook struct {
 	Name string
 	// Configuration is the object that defines it, as kubectl takes it.
 	Configuration string
+	Object        cluster.Object
 	Backend       Backend
 	FailsClosed   bool
 	// Conditional is set if it has matchConditions, which are not evaluated here.
@@ -50,6 +53,21 @@ type webhookList struct {
 	coverage cluster.Coverage
 }
 
+// Webhooks lists the cluster's.
+func Webhooks(r cluster.Reader) []*Webhook { return webhooks(r).all }
+
+// DescribeRules names the requests that the webhook sees, as in "CREATE and UPDATE of pods".
+func (w *Webhook) DescribeRules() string {
+	described := text.Some(values.Map(w.rules, func(rule admissionv1.RuleWithOperations) string {
+		operations := values.Map(rule.Operations, func(o admissionv1.OperationType) string { return strings.Replace(string(o), "*", "any write", 1) })
+		return text.Defuse(strings.Join(operations, " and ") + " of " + strings.Replace(strings.Join(rule.Resources, " and "), "*", "any resource", 1))
+	}))
+	if !w.byNamespace.Empty() || !w.byObject.Empty() || w.Conditional {
+		described += ", wherever its selectors and conditions match"
+	}
+	return described
+}
+
 func webhooks(r cluster.Reader) webhookList {
 	type key struct{}
 	return cluster.Memo(r, key{}, func() webhookList {
@@ -58,12 +76,12 @@ func webhooks(r cluster.Reader) webhookList {
 		list := webhookList{coverage: cluster.Worst(first, second)}
 		for _, config := range validating {
 			for _, w := range config.Webhooks {
-				list.all = append(list.all, newWebhook("validatingwebhookconfiguration/"+config.Name, w))
+				list.all = append(list.all, newWebhook(cluster.NewObject(cluster.ValidatingWebhooks, config), w))
 			}
 		}
 		for _, config := range mutating {
 			for _, w := range config.Webhooks {
-				list.all = append(list.all, newWebhook("mutatingwebhookconfiguration/"+config.Name, admissionv1.ValidatingWebhook{
+				list.all = append(list.all, newWebhook(cluster.NewObject(cluster.MutatingWebhooks, config), admissionv1.ValidatingWebhook{
 					Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy, MatchPolicy: w.MatchPolicy,
 					MatchConditions: w.MatchConditions, NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector,
 				}))
@@ -73,9 +91,10 @@ func webhooks(r cluster.Reader) webhookList {
 	})
 }
 
-func newWebhook(configuration string, w admissionv1.ValidatingWebhook) *Webhook {
+func newWebhook(configuration cluster.Object, w admissionv1.ValidatingWebhook) *Webhook {
 	return &Webhook{
-		Name: w.Name, Configuration: configuration, Backend: BackendOf(w.ClientConfig), Conditional: len(w.MatchConditions) > 0,
+		Name: w.Name, Configuration: strings.ToLower(configuration.Kind.Kind) + "/" + configuration.Name, Object: configuration,
+		Backend: BackendOf(w.ClientConfig), Conditional: len(w.MatchConditions) > 0,
 		FailsClosed: ptr.Deref(w.FailurePolicy, admissionv1.Fail) == admissionv1.Fail,
 		matcher:     newMatcher(w.Rules, w.MatchPolicy, w.NamespaceSelector, w.ObjectSelector),
 	}

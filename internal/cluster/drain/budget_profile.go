@@ -19,7 +19,7 @@ func (d *Drain) inProjectsTerms(o Obstacle, b *budget, pod Pod, profile *profile
 	if only := d.onlyCopies(pod, profile.Copies); len(only) > 0 {
 		o.Summary += ". This node has the only copy of " + text.Some(only)
 	}
-	start := d.start()
+	start := startOf(d.nodeObject())
 	return o.riskIf(profile.LiftedByDrain && (!d.UnderWay || (!start.IsZero() && d.r.Clock().Now.Sub(start) < stalledAfter)))
 }
 

@@ -2,9 +2,7 @@ package drain
 
 import (
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,11 +12,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// servesDriver recognises a node plugin by the kubelet directory that holds its socket, which by convention has the driver's name.
 func (p Pod) servesDriver(driver string) bool {
-	return !cluster.IsTerminal(p.Pod) && slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool {
-		return v.HostPath != nil && strings.HasSuffix(path.Clean(v.HostPath.Path), "/plugins/"+driver)
-	})
+	return !cluster.IsTerminal(p.Pod) && slices.Contains(cluster.DriversOf(p.Spec), driver)
 }
 
 func (d *Drain) csiDrivers() []Obstacle {

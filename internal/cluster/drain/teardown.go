@@ -21,8 +21,16 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
+// Teardown lists what on a node would block the deletion of some of its pods, whoever deletes them.
+func Teardown(r cluster.Reader, node string, pods []cluster.Object) []Obstacle {
+	d := &Drain{Node: reports.NodeOf(r, node), r: r, drainer: drainer{removes: func(*Drain, Pod) bool { return true }}}
+	d.Leaving = values.Map(pods, func(pod cluster.Object) Pod { return Pod{cluster.As[corev1.Pod](pod), pod} })
+	blocked := values.Map(d.needKubelet(), func(pod Pod) cluster.Object { return pod.Object })
+	return merge(slices.Concat(values.Map(d.faultyNode(), func(o Obstacle) Obstacle { return o.For(blocked...) }), d.hazards(), d.csiDrivers()))
+}
+
 func (d *Drain) faultyNode() []Obstacle {
-	const consequence = ". No evicted pod is deleted until that is fixed"
+	const consequence = ". No pod on it is deleted until that is fixed"
 	node := d.Node
 	o := Obstacle{Reason: NodeFaulty}.by(api.CulpritNode, node.Name)
 	steps := func(templates ...catalogue.Template) []api.Step { return cause.Steps(node.AsObject(), templates...) }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 )
 
@@ -35,6 +36,8 @@ type collector struct {
 	allNodes bool
 	// paged holds the names of the kinds whose list has further pages. A list of any kind has an empty name.
 	paged map[string]bool
+	// answers holds the files of --save.
+	answers []*savedAnswer
 }
 
 func newCollector(kinds []cluster.Kind) *collector {
@@ -49,6 +52,13 @@ func newCollector(kinds []cluster.Kind) *collector {
 }
 
 func (c *collector) add(i item) error {
+	if i.Kind == savedKind && i.GroupVersionKind().Group == api.Group {
+		answer, err := decodeSaved(i.raw)
+		if err == nil {
+			c.answers = append(c.answers, answer)
+		}
+		return err
+	}
 	if i.isList() {
 		c.saved[strings.TrimSuffix(i.Kind, "List")] = true
 		c.allNodes = c.allNodes || (i.Kind == "NodeList" && i.count > 0 && !i.paged())

@@ -112,8 +112,8 @@ func (f *file) skipLog() (err error) {
 var kubectlError = regexp.MustCompile(
 	`\A(?:[IWE]\d{4} .*\n|Warning: .*\n|\s)*((?:error: |Error from server|Unable to connect to the server|The connection to the server ).*)`)
 
-// savedError returns the kubectl error that a file contains instead of objects, or nil.
-func savedError(head []byte) error {
+// kubectlErrorIn returns the kubectl error that a file contains instead of objects, or nil.
+func kubectlErrorIn(head []byte) error {
 	if message := text.Submatch(kubectlError, string(head)); message != "" {
 		return errors.New("the file contains a kubectl error instead of objects: " + text.Excerpt(message))
 	}
@@ -138,5 +138,5 @@ func recognizePaste(head []byte) error {
 			return errors.New(paste.advice)
 		}
 	}
-	return savedError(head)
+	return kubectlErrorIn(head)
 }

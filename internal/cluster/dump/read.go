@@ -2,6 +2,7 @@
 package dump
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,7 +24,7 @@ type Dump struct {
 	Kinds []cluster.Kind
 	// TakenAt, unless zero, overrides what the dump tells of its time.
 	TakenAt time.Time
-	// Now is the time at which a dump that tells nothing is judged.
+	// Now is the time at which a dump that tells nothing is evaluated.
 	Now      time.Time
 	Progress func(status string)
 }
@@ -42,6 +43,10 @@ func (d Dump) Read(stuckAfter time.Duration) (*cluster.Snapshot, error) {
 		}
 		names = append(names, name)
 	}
+	if len(w.answers) > 0 {
+		snapshot, err := d.openSaved(w)
+		return snapshot, inFile(text.Some(names), err)
+	}
 	snapshot := w.snapshot()
 	if err := checkDefinitions(snapshot); err != nil {
 		return nil, inFile(text.Some(names), err)
@@ -50,6 +55,16 @@ func (d Dump) Read(stuckAfter time.Duration) (*cluster.Snapshot, error) {
 	snapshot.Clock, snapshot.SkippedFiles = w.times.clock(d.TakenAt, d.Now, beats), w.unread()
 	snapshot.Clock.LeasesRead, snapshot.Clock.StuckAfter = beats.leasesRead(), stuckAfter
 	return snapshot, nil
+}
+
+func (d Dump) openSaved(w *walker) (*cluster.Snapshot, error) {
+	switch {
+	case len(w.answers) > 1 || len(w.saved) > 0:
+		return nil, errors.New("a file of --save cannot be read together with other objects; pass it alone")
+	case !d.TakenAt.IsZero():
+		return nil, errors.New("a file of --save has its own time, so it cannot be used with --at")
+	}
+	return w.answers[0].snapshot(w.whole)
 }
 
 func (d Dump) readPath(w *walker, path, name string) error {

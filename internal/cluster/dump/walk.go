@@ -143,7 +143,7 @@ func sniffPlainText(name string, text *bufio.Reader) (isObjects bool, _ error) {
 	case strings.HasPrefix(firstKey, strings.Trim(string(head), "{[\"- \t\r\n")):
 		return false, errNoData
 	}
-	return false, savedError(head)
+	return false, kubectlErrorIn(head)
 }
 
 func (w *walker) fail(name string, err error) {

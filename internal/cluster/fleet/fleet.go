@@ -94,10 +94,18 @@ func Survey(r cluster.Reader, nodes labels.Selector) (agents []Agent, gaps []clu
 	return values.Map(objects, func(node cluster.Object) Agent { return AgentOn(r, reports.NodeWithoutLease(r, node.Name)) }), gaps, nil
 }
 
+// WithReports keeps the nodes that have a NodeReport, through which their agent can be asked.
+func WithReports(r cluster.Reader, nodes []string) []string {
+	return values.Filter(nodes, func(node string) bool { return reports.NodeOf(r, node).Report != nil })
+}
+
 // Refresh is how the request for a new scan went on one node.
 type Refresh struct {
 	Node     string `json:"node"`
 	Answered bool   `json:"answered"`
+	// Probe is set if a probe was run in place of the agent, and StoppedBy says what kept that from answering.
+	Probe     bool              `json:"probe,omitempty"`
+	StoppedBy cluster.ProbeStop `json:"stoppedBy,omitempty"`
 	// Why says why there is no answer.
 	Why string `json:"why,omitempty"`
 	// Reason is set if the agent is at fault.
@@ -107,7 +115,7 @@ type Refresh struct {
 // RefreshOf explains a node's refresh.
 func RefreshOf(r cluster.Reader, node string) Refresh {
 	asked := r.Refreshes()[node]
-	refresh := Refresh{Node: node, Answered: asked.Answered()}
+	refresh := Refresh{Node: node, Answered: asked.Answered(), Probe: asked.ByProbe, StoppedBy: asked.ProbeFailure().StoppedBy}
 	if asked.Err != nil {
 		refresh.Why = asked.Err.Error()
 	}

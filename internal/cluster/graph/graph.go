@@ -66,10 +66,15 @@ func (g *Graph) Follow(objects ...cluster.Object) []*Node {
 // Outlived returns the nodes of the pods whose object is gone, in a namespace and on a node. Either may be empty for all.
 func (g *Graph) Outlived(namespace, node string) []*Node {
 	return values.Map(reports.OutlivedPods(g.r, namespace, node), func(o reports.Outlived) *Node {
-		n := newNode(o.Pod, rules.DiagnoseOutlived(g.r, o))
-		n.resolve()
-		return n
+		return Leaf(o.Pod, rules.DiagnoseOutlived(g.r, o))
 	})
+}
+
+// Leaf returns the node of an object that is stuck without being deleted, and waits for no other.
+func Leaf(object cluster.Object, d cause.Diagnosis) *Node {
+	n := newNode(object, d)
+	n.resolve()
+	return n
 }
 
 func newNode(object cluster.Object, d cause.Diagnosis) *Node {

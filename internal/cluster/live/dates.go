@@ -47,3 +47,6 @@ func (d *dates) set(clock *cluster.Clock) {
 	// A watch goes on long after its Date.
 	clock.Now, clock.ReadUntil, clock.Basis = first.server, latest.server.Add(time.Since(latest.local)), "the API server's clock"
 }
+
+// UpdateClock notes the time that has passed since the last request.
+func (s *Session) UpdateClock() { s.client.dates.set(&s.Clock) }

@@ -72,7 +72,7 @@ func (s *Session) fill(ctx context.Context, round []cluster.Request) error {
 	for _, requests := range [][]cluster.Request{first, others} {
 		inParallel(s, "Reading", requests, func(request cluster.Request) { s.answer(ctx, request) })
 	}
-	s.client.dates.set(&s.Clock)
+	s.UpdateClock()
 	return ctx.Err()
 }
 

@@ -55,7 +55,7 @@ func (s *Session) Refresh(ctx context.Context, nodes []string, timeout time.Dura
 	for node := range r.waiting {
 		r.settle(node, err)
 	}
-	s.client.dates.set(&s.Clock)
+	s.UpdateClock()
 }
 
 // run asks one node after another until a request succeeds. Its version is where the watch starts, so no echo is missed.

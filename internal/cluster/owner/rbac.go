@@ -19,6 +19,8 @@ type grant struct {
 	namespace string
 	// general marks admin, edit and the like, which collect the rules of every project.
 	general bool
+	// objects holds the role and its binding.
+	objects []cluster.Object
 }
 
 // grants holds the cluster's RBAC, by the name of a user or a group.
@@ -39,18 +41,21 @@ func grantsOf(r cluster.Reader) grants {
 		type roleName struct{ namespace, name string }
 		byName := map[roleName]grant{}
 		for _, role := range clusterRoles {
-			byName[roleName{"", role.Name}] = grant{rules: role.Rules, general: slices.Contains([]string{"admin", "edit", "cluster-admin"}, role.Name)}
+			byName[roleName{"", role.Name}] = grant{
+				rules: role.Rules, general: slices.Contains([]string{"admin", "edit", "cluster-admin"}, role.Name),
+				objects: []cluster.Object{cluster.NewObject(cluster.ClusterRoles, role)},
+			}
 		}
 		for _, role := range roles {
-			byName[roleName{role.Namespace, role.Name}] = grant{rules: role.Rules}
+			byName[roleName{role.Namespace, role.Name}] = grant{rules: role.Rules, objects: []cluster.Object{cluster.NewObject(cluster.Roles, role)}}
 		}
 		g := grants{map[string][]grant{}, cluster.Worst(first, second, third, fourth)}
-		bind := func(namespace string, ref rbacv1.RoleRef, subjects []rbacv1.Subject) {
-			role := byName[roleName{"", ref.Name}]
+		bind := func(binding cluster.Object, ref rbacv1.RoleRef, subjects []rbacv1.Subject) {
+			role, namespace := byName[roleName{"", ref.Name}], binding.Namespace
 			if ref.Kind == cluster.Roles.Kind {
 				role = byName[roleName{namespace, ref.Name}]
 			}
-			role.namespace = namespace
+			role.namespace, role.objects = namespace, append(slices.Clip(role.objects), binding)
 			for _, subject := range subjects {
 				if subject.Kind == rbacv1.ServiceAccountKind {
 					subject.Name = userOf(cmp.Or(subject.Namespace, namespace), subject.Name)
@@ -59,10 +64,10 @@ func grantsOf(r cluster.Reader) grants {
 			}
 		}
 		for _, binding := range clusterBindings {
-			bind("", binding.RoleRef, binding.Subjects)
+			bind(cluster.NewObject(cluster.ClusterRoleBindings, binding), binding.RoleRef, binding.Subjects)
 		}
 		for _, binding := range bindings {
-			bind(binding.Namespace, binding.RoleRef, binding.Subjects)
+			bind(cluster.NewObject(cluster.RoleBindings, binding), binding.RoleRef, binding.Subjects)
 		}
 		return g
 	})
@@ -127,4 +132,17 @@ func (g grants) writesDomain(w *workload, domain string) bool {
 			})
 		})
 	})
+}
+
+// Needs lists the ServiceAccount of an owner's workload, and the roles and bindings through which it may update an object.
+func (o Owner) Needs(r cluster.Reader, object cluster.Object) []cluster.Object {
+	account, _ := r.Optional().Get(cluster.ServiceAccounts, o.Workload.Namespace, o.user[strings.LastIndex(o.user, ":")+1:])
+	needed := []cluster.Object{account}
+	for _, g := range grantsOf(r).bySubject[o.user] {
+		alone := grants{bySubject: map[string][]grant{o.user: {g}}}
+		if alone.permission(&workload{user: o.user}, object.Kind.GroupResource(), object.Namespace) > mayNotUpdate {
+			needed = append(needed, g.objects...)
+		}
+	}
+	return needed
 }

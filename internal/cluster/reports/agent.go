@@ -22,7 +22,7 @@ func (n *Node) reportedAt() time.Time {
 // AgentIsUp reports whether the agent has shown that the machine runs, at a time when the kubelet no longer did.
 func (n *Node) AgentIsUp() bool {
 	switch {
-	case n.Gone, n.Refresh.AgentFailed():
+	case n.Gone, n.Refresh.AgentFailed(), n.Refresh.ByProbe && n.Refresh.Err != nil:
 		return false
 	case n.Refresh.Answered():
 		return true

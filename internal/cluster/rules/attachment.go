@@ -19,10 +19,10 @@ import (
 )
 
 var (
-	attachmentsByVolume = cluster.IndexOf("", func(a *storagev1.VolumeAttachment) []string {
+	attachmentsByVolume = cluster.IndexOf("volume", "", func(a *storagev1.VolumeAttachment) []string {
 		return []string{ptr.Deref(a.Spec.Source.PersistentVolumeName, "")}
 	})
-	attachmentsByNode = cluster.IndexOf("", func(a *storagev1.VolumeAttachment) []string { return []string{a.Spec.NodeName} })
+	attachmentsByNode = cluster.IndexOf("node", "", func(a *storagev1.VolumeAttachment) []string { return []string{a.Spec.NodeName} })
 )
 
 // attachmentRules mirror the CSI external attacher.

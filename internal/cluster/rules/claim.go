@@ -21,7 +21,7 @@ const claimProtection = "kubernetes.io/pvc-protection"
 
 // claimRules mirror https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/controller/volume/pvcprotection/pvc_protection_controller.go
 func claimRules() kindRules {
-	return kindRules{kind: cluster.Claims, waitsFor: claimWaitsFor, atStake: claimAtStake, protections: map[string]protection{
+	return kindRules{kind: cluster.Claims, waitsFor: claimWaitsFor, atStake: claimAtStake, awaits: claimAwaits, protections: map[string]protection{
 		claimProtection: func(r cluster.Reader, claim cluster.Object) api.Check {
 			users, coverage := claimUsers(r, claim)
 			return usedByPods(r, claim, "The pods that use the claim", users, coverage)

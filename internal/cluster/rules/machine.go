@@ -35,7 +35,11 @@ var drainedBy = map[string]drain.Drainer{
 // https://github.com/kubernetes-sigs/cluster-api/blob/v1.14.0/core/reconcilers/machine/machine_controller.go
 func machineRules() []kindRules {
 	return values.Map([]cluster.Kind{cluster.Nodes, untyped(anyGroup, "Machine"), untyped(anyGroup, "NodeClaim")}, func(kind cluster.Kind) kindRules {
-		return kindRules{kind: kind, waitsFor: machineWaitsFor, atStake: machineAtStake}
+		row := kindRules{kind: kind, waitsFor: machineWaitsFor, atStake: machineAtStake}
+		if kind.Is(cluster.Nodes) {
+			row.awaits = nodeAwaits
+		}
+		return row
 	})
 }
 

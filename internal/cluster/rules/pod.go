@@ -22,7 +22,8 @@ import (
 
 func podRules() kindRules {
 	return kindRules{
-		kind: cluster.Pods, diagnose: diagnosePod, waitsFor: jobTracking, protections: map[string]protection{batchv1.JobTrackingFinalizer: jobCountsPod},
+		kind: cluster.Pods, diagnose: diagnosePod, waitsFor: jobTracking, awaits: podAwaits,
+		protections: map[string]protection{batchv1.JobTrackingFinalizer: jobCountsPod},
 	}
 }
 
@@ -125,7 +126,7 @@ func (p terminatingPod) kubeletUnreachable() cause.Cause {
 	state := p.node.DescribeUnreachable()
 	if !p.node.AwaitsPodGC() {
 		c.Summary = state + ", and " + p.node.DescribeReportAge() + ". The machine may be off, or cut off and still running its pods. " + fencing
-		c.Steps = p.steps(catalogue.RestoreNode, catalogue.TaintOutOfService, catalogue.DeleteFencedPod)
+		c.Steps = p.steps(catalogue.RestoreNode, catalogue.TaintOutOfService, catalogue.DeleteFencedPod, catalogue.CheckOnNode)
 		return c
 	}
 	if !p.node.Gone {
@@ -166,9 +167,6 @@ func (p terminatingPod) withFinalizerCauses(own cause.Cause, verdict api.Verdict
 	return append(causes, own)
 }
 
-// partsOfAPod are the culprits of which each pod has its own, so that their names say nothing about a common cause.
-var partsOfAPod = []api.CulpritKind{api.CulpritContainer, api.CulpritCgroup, api.CulpritHook, api.CulpritImage, api.CulpritVolume, api.CulpritPod, ""}
-
 // podKey says which other pods the same fix would free.
 func podKey(c cause.Cause, node string) cause.Key {
 	key := cause.Key{Reason: c.Reason, Culprit: api.Culprit{Kind: c.Culprit.Kind, Name: c.Culprit.Name}}
@@ -181,7 +179,7 @@ func podKey(c cause.Cause, node string) cause.Key {
 	case reach == catalogue.SameCulprit:
 		return key
 	}
-	if key.Node = node; slices.Contains(partsOfAPod, key.Culprit.Kind) {
+	if key.Node = node; catalogue.IsPartOfPod(key.Culprit.Kind) {
 		// A condition names no culprit at all, but its step is about the root cause.
 		key.Culprit = api.Culprit{}
 		if len(c.Steps) > 0 {

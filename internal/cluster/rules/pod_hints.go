@@ -31,7 +31,7 @@ func (p terminatingPod) undetermined() cause.Cause {
 	state, templates := p.progress()
 	c := cause.Cause{Reason: api.Undetermined, Summary: state}
 	// The hints are in the order of the teardown.
-	if hint := cmp.Or(p.networkFails(), p.killFails(), p.driverIsMissing(), p.mountsNFS(state)); hint != nil {
+	if hint := cmp.Or(p.networkFails(), p.killFails(), p.probeFails(), p.driverIsMissing(), p.mountsNFS(state)); hint != nil {
 		c = *hint
 	}
 	if p.node.AwaitsPodGC() {
@@ -41,12 +41,31 @@ func (p terminatingPod) undetermined() cause.Cause {
 		c.Summary += ". The Node could not be read, so it may also be unreachable or gone"
 		templates = slices.Insert(templates, 0, catalogue.CheckNodeReady)
 	}
-	askNode := catalogue.InstallAgent
-	if p.node.Report != nil && !p.node.Refresh.Requested {
-		askNode = catalogue.AskAgent
+	switch {
+	case p.node.Report != nil && !p.node.Refresh.Requested:
+		templates = append(templates, catalogue.AskAgent)
+	case p.node.Refresh.ByProbe, p.node.Ready.Status == corev1.ConditionFalse:
+		if p.probeFails() == nil {
+			templates = append(templates, catalogue.CheckOnNode)
+		}
+	case p.onWindows(), p.node.AwaitsPodGC(), !p.node.Seen():
+		templates = append(templates, catalogue.InstallAgent)
+	default:
+		templates = slices.Concat([]catalogue.Template{catalogue.ProbeNode}, templates, []catalogue.Template{catalogue.InstallAgent})
 	}
-	c.Steps = append(c.Steps, p.steps(append(templates, askNode)...)...)
+	c.Steps = append(c.Steps, p.steps(templates...)...)
 	return c
+}
+
+// probeFails goes by a probe that the node did not start. What stops a new pod often stops a teardown too.
+func (p terminatingPod) probeFails() *cause.Cause {
+	switch failure := p.node.Refresh.ProbeFailure(); failure.StoppedBy {
+	case cluster.StoppedByKubelet:
+		return p.hint("the probe", api.Culprit{Kind: api.CulpritComponent, Name: "kubelet"}, p.node.Name, failure.Message, p.step(catalogue.CheckOnNode))
+	case cluster.StoppedByRuntime:
+		return p.hint("the probe", api.Culprit{Kind: api.CulpritComponent, Name: "container runtime"}, p.node.Name, failure.Message, p.step(catalogue.CheckOnNode))
+	}
+	return nil
 }
 
 // progress follows the kubelet's pod worker backwards: SyncTerminatedPod, SyncTerminatingPod, and a SyncPod that has not returned.

@@ -28,10 +28,12 @@ type kindRules struct {
 	protections map[string]protection
 	// atStake says what removing the finalizers would lose or leave behind.
 	atStake func(cluster.Reader, cluster.Object) string
+	// awaits adds the deletions that an object waits for while it is not being deleted itself.
+	awaits func(cluster.Reader, cluster.Object, *Awaited)
 }
 
 func table() []kindRules {
-	return slices.Concat(balancerRules(), machineRules(), []kindRules{
+	return slices.Concat(balancerRules(), machineRules(), workloadRules(), []kindRules{
 		podRules(), namespaceRules(), definitionRules(), claimRules(), volumeRules(), attachmentRules(), attributesClassRules(),
 		serviceCIDRRules(), podGroupRules(), resourceClaimRules(),
 	})
@@ -83,6 +85,7 @@ func FullKind(r cluster.Reader, kind cluster.Kind) cluster.Kind {
 // ReadInFull returns all that the rules read of an object. Its coverage is Absent if it has been deleted since it was listed.
 func ReadInFull(r cluster.Reader, object cluster.Object) (cluster.Object, cluster.Coverage) {
 	if object.Typed != nil {
+		r.RecordUse(object)
 		return object, cluster.Coverage{Outcome: cluster.Seen}
 	}
 	copies, coverage := r.List(cluster.Query{Kind: FullKind(r, object.Kind), Namespace: object.Namespace, Name: object.Name})

@@ -28,7 +28,8 @@ const (
 // volumeRules mirror the PV protection controller and the CSI sidecars.
 func volumeRules() kindRules {
 	return kindRules{
-		kind: cluster.Volumes, waitsFor: volumeWaitsFor, protections: map[string]protection{volumeProtection: volumeIsBound, inTreeDeletion: volumeIsBound},
+		kind: cluster.Volumes, waitsFor: volumeWaitsFor, awaits: volumeAwaits,
+		protections: map[string]protection{volumeProtection: volumeIsBound, inTreeDeletion: volumeIsBound},
 		atStake: func(_ cluster.Reader, volume cluster.Object) string {
 			return dataAtStake(cluster.As[corev1.PersistentVolume](volume))
 		},
@@ -97,8 +98,7 @@ func attachedBy(r cluster.Reader, volume, attachment cluster.Object) cause.Cause
 		Summary: attached + ", and no detach has been requested", Steps: cause.Steps(node.AsObject(), catalogue.FindMount),
 		Edges: append([]api.Edge{cause.Seen(volume.End(), attachment.End(), "Attached by "+attachment.Reference())}, unreachableEdge(volume, node)...),
 	}
-	handle := "^" + values.OrZero(cluster.As[corev1.PersistentVolume](volume).Spec.CSI).VolumeHandle
-	if slices.ContainsFunc(values.OrZero(node.Object).Status.VolumesInUse, func(v corev1.UniqueVolumeName) bool { return strings.HasSuffix(string(v), handle) }) {
+	if reportsMounted(node, cluster.As[corev1.PersistentVolume](volume)) {
 		c.Summary = attached + ", whose kubelet reports it as still mounted"
 	}
 	return c

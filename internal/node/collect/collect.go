@@ -33,7 +33,9 @@ type Options struct {
 // Cluster is the API server's side. Where there are no credentials, only Err is set.
 type Cluster struct {
 	Client *kube.Client
-	Pods   *kube.Pods
+	// Briefing takes the place of Client in a probe.
+	Briefing *kube.Briefing
+	Pods     *kube.Pods
 	// Err is why the pods could not be listed, for a caller that will not try again.
 	Err error
 }

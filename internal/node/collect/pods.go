@@ -101,7 +101,7 @@ func (r *readers) confirmGone(ctx context.Context, s State, pod evidence.Pod) (b
 	var live *kube.Pod
 	err := errors.New("the API server is unreachable")
 	if values.OrZero(s.API).Reached {
-		live, err = r.cluster.Pods.Fetch(ctx, pod.Namespace, pod.Name, pod.UID)
+		live, err = r.server.Fetch(ctx, pod.Namespace, pod.Name, pod.UID)
 	}
 	if err != nil {
 		return false, fmt.Errorf("pod %s/%s has running containers, and could not check whether its object still exists: %w", pod.Namespace, pod.Name, err)

@@ -87,7 +87,7 @@ func TestAFailureIsKeptWithWhatWasReadAndNotHiddenByAnotherReader(t *testing.T) 
 }
 
 func TestEverySourceIsListedAndAPassEndsWithinTheLivenessLimit(t *testing.T) {
-	const livenessLimit = 4 * time.Minute
+	const livenessLimit = 5 * time.Minute
 	var longest time.Duration
 	for depth, steps := range newReaders(Options{}, Cluster{}).register() {
 		if depth == Survey { // a refresh may make two

@@ -5,7 +5,6 @@ import (
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/node/host"
-	"github.com/pastgrace/pastgrace/internal/node/kube"
 	"github.com/pastgrace/pastgrace/internal/node/systemd"
 )
 
@@ -15,15 +14,15 @@ type readers struct {
 	cluster Cluster
 	host    *host.Host
 	systemd *systemd.Systemd
-	node    *kube.NodeReader
-	events  *kube.EventReader
+	// server is nil without credentials or a briefing.
+	server apiServer
 }
 
 func newReaders(options Options, cluster Cluster) *readers {
 	h := host.New(options.HostRoot)
 	r := &readers{
 		options: options, cluster: cluster, host: h, systemd: systemd.New(options.HostRoot, h.Resolve),
-		node: kube.NewNodeReader(cluster.Client), events: kube.NewEventReader(cluster.Client),
+		server: cluster.server(),
 	}
 	h.NamePodsBy(r.podName)
 	return r

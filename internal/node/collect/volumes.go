@@ -57,7 +57,7 @@ func (r *readers) follow(
 		if err == nil {
 			var found evidence.PersistentVolume
 			var bound bool
-			if found, bound, err = r.cluster.Client.FollowClaim(ctx, namespace, volume.Claim); err == nil && bound {
+			if found, bound, err = r.server.FollowClaim(ctx, namespace, volume.Claim); err == nil && bound {
 				found.InSpec, found.ReadOnly = volume.InSpec, volume.ReadOnly
 				followed = append(followed, found)
 			}

@@ -22,6 +22,8 @@ type Discovery struct {
 	Basis string
 	// NoCrictl says that a root shell would not find crictl.
 	NoCrictl bool
+	// Kubeconfig is the path of the kubelet's credentials, or "". Only a command that a person runs on the node uses them.
+	Kubeconfig string
 
 	// fromProcess marks a layout that was read from a running kubelet.
 	fromProcess bool
@@ -151,7 +153,7 @@ func (h *Host) describe(kubelet kubeletProcess, overrides evidence.Layout) (Disc
 	}
 	s, settingsWhole := h.readSettings(p, flags)
 
-	d.KubeletRoot = cmp.Or(overrides.KubeletRoot, s.root, p.root)
+	d.KubeletRoot, d.Kubeconfig = cmp.Or(overrides.KubeletRoot, s.root, p.root), cmp.Or(h.ifThere(s.kubeconfig), h.ifThere(p.kubeconfig))
 	if kubelet.PID == 0 && strings.TrimSpace(flags) == "" && !h.exists(filepath.Join(d.KubeletRoot, "pods")) {
 		return d, fmt.Errorf("found no kubelet process, unit or directory under %s", h.root)
 	}

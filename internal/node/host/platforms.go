@@ -14,6 +14,8 @@ type platform struct {
 	commands []string
 	socket   string
 	root     string
+	// kubeconfig is the kubelet's, where no file of its unit names it.
+	kubeconfig string
 	// settings lists files that hold flags or configuration which the command
 	// line does not point to. A later one overrides an earlier one.
 	settings []string
@@ -37,6 +39,7 @@ var platforms = []platform{
 	{
 		units: []string{"k3s.service", "k3s-agent.service"}, commands: []string{"k3s", "k3s-server", "k3s-agent"},
 		socket: k3sSocket, dockerSocket: "/run/k3s/cri-dockerd/cri-dockerd.sock", root: defaultRoot, bundled: true,
+		kubeconfig: "/var/lib/rancher/k3s/agent/kubelet.kubeconfig",
 		runtimeLog: "/var/lib/rancher/k3s/agent/containerd/containerd.log",
 		settings: []string{
 			"/var/lib/rancher/k3s/agent/etc/kubelet.conf.d/*.conf", "/etc/rancher/k3s/config.yaml", "/etc/rancher/k3s/config.yaml.d/*.yaml",
@@ -44,21 +47,22 @@ var platforms = []platform{
 	},
 	{
 		units:  []string{"rke2-server.service", "rke2-agent.service"},
-		socket: k3sSocket, root: defaultRoot, bundled: true,
+		socket: k3sSocket, root: defaultRoot, bundled: true, kubeconfig: "/var/lib/rancher/rke2/agent/kubelet.kubeconfig",
 		kubeletLog: "/var/lib/rancher/rke2/agent/logs/kubelet.log", runtimeLog: "/var/lib/rancher/rke2/agent/containerd/containerd.log",
 		settings: []string{"/var/lib/rancher/rke2/agent/etc/kubelet.conf.d/*.conf", "/etc/rancher/rke2/config.yaml"},
 	},
 	{
 		units:  []string{"k0sworker.service", "k0scontroller.service"},
-		socket: "/run/k0s/containerd.sock", root: "/var/lib/k0s/kubelet", bundled: true,
+		socket: "/run/k0s/containerd.sock", root: "/var/lib/k0s/kubelet", bundled: true, kubeconfig: "/var/lib/k0s/kubelet.conf",
 	},
 	{
 		units: []string{"snap.microk8s.daemon-kubelite.service"}, commands: []string{"kubelite"},
 		socket: "/var/snap/microk8s/common/run/containerd.sock", root: "/var/snap/microk8s/common/var/lib/kubelet",
+		kubeconfig:  "/var/snap/microk8s/current/credentials/kubelet.config",
 		runtimeUnit: "snap.microk8s.daemon-containerd.service",
 		settings:    []string{"/var/snap/microk8s/current/args/kubelet"},
 	},
-	{units: []string{"kubelet.service"}, commands: []string{"kubelet"}, root: defaultRoot},
+	{units: []string{"kubelet.service"}, commands: []string{"kubelet"}, root: defaultRoot, kubeconfig: "/var/lib/kubelet/kubeconfig"},
 }
 
 func plainKubelet() platform { return platforms[len(platforms)-1] }

@@ -14,7 +14,7 @@ import (
 
 // settings is what a kubelet was told about where things are.
 type settings struct {
-	endpoint, root, config, configDir string
+	endpoint, root, config, configDir, kubeconfig string
 	// log and docker are k3s's own flags.
 	log    string
 	docker bool
@@ -23,7 +23,7 @@ type settings struct {
 var (
 	// flagPattern finds a flag in a command line, a unit file or an environment
 	// file, also inside k3s's --kubelet-arg=root-dir=… and its list in config.yaml.
-	flagPattern = regexp.MustCompile(`(?m)(?:^|[\s"'=\[,])(?:--(container-runtime-endpoint|root-dir|config|config-dir|log)[= ]|` +
+	flagPattern = regexp.MustCompile(`(?m)(?:^|[\s"'=\[,])(?:--(container-runtime-endpoint|root-dir|config|config-dir|kubeconfig|log)[= ]|` +
 		`(container-runtime-endpoint|root-dir|log)(?:=|: ))["']?((?:unix://)?/[^\s"',\]\\$]*)(\$?)`)
 	dockerFlag = regexp.MustCompile(`(?m)(?:^|[\s"'])--docker(?:=true)?(?:$|[\s"'])|^docker: *true`)
 	// k3s's installer quotes each argument, on a line of its own.
@@ -40,6 +40,7 @@ func (s *settings) readFlags(text string) {
 	s.docker = dockerFlag.MatchString(text)
 	fields := map[string]*string{
 		"container-runtime-endpoint": &s.endpoint, "root-dir": &s.root, "config": &s.config, "config-dir": &s.configDir, "log": &s.log,
+		"kubeconfig": &s.kubeconfig,
 	}
 	for _, match := range flagPattern.FindAllStringSubmatch(text, -1) {
 		name, value, hasVariable := match[1]+match[2], match[3], match[4] != ""

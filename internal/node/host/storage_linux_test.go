@@ -242,7 +242,7 @@ func TestAnIdleMountsServerIsAsked(t *testing.T) {
 func TestAServerThatWasUnreachableIsTriedAgainOnlyLater(t *testing.T) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	must(t, err)
-	defer listener.Close()
+	t.Cleanup(func() { _ = listener.Close() })
 	server := listener.Addr().(*net.TCPAddr).AddrPort()
 	for age, want := range map[time.Duration]evidence.Reach{-time.Hour: evidence.Unreachable, 2 * failureKeptFor: evidence.Connected} {
 		failures := recentFailures{at: map[endpoint]time.Time{server: time.Now().Add(-age)}}

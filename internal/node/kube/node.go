@@ -11,9 +11,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/text"
+	"github.com/pastgrace/pastgrace/internal/values"
 )
 
 const leasesAPI = "/apis/coordination.k8s.io/v1"
@@ -104,6 +106,12 @@ func (r *NodeReader) Ready(ctx context.Context) (*evidence.NodeReady, error) {
 func (c *Client) NodeUID(ctx context.Context) (types.UID, error) {
 	node, err := c.getNode(ctx)
 	return node.UID, err
+}
+
+// NodeCondition returns the agent's own condition on its Node, or zero.
+func (c *Client) NodeCondition(ctx context.Context) (corev1.NodeCondition, error) {
+	node, err := c.getNode(ctx)
+	return values.OrZero(values.Find(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == api.NodeConditionType })), err
 }
 
 // podCIDRsRetry keeps a stranger's requests to the metrics port from becoming requests to the API server.

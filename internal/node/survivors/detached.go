@@ -28,7 +28,8 @@ func (s *search) matchDetached(ctx context.Context, task host.Task, handle host.
 		}
 	}
 	// Shared memory is a deleted file on a mount of the kernel's own, and a GPU's buffer is on another.
-	keepsData := handle.Writes && !handle.Deleted && !(file.Device.Anonymous() && strings.HasPrefix(handle.Path, "/dmabuf:"))
+	isBuffer := file.Device.Anonymous() && strings.HasPrefix(handle.Path, "/dmabuf:")
+	keepsData := handle.Writes && !handle.Deleted && !isBuffer
 	if len(found) > 0 || !keepsData {
 		return found
 	}

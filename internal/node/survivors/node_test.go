@@ -96,9 +96,9 @@ func (n *node) mount(namespace host.MountNamespace, point string, device evidenc
 }
 
 // copyHost gives a namespace the host's mounts, below a directory.
-func (n *node) copyHost(namespace host.MountNamespace, below string) {
+func (n *node) copyHost(below string) {
 	for _, mount := range n.tables[hostNS] {
-		n.mount(namespace, path.Join(below, mount.Point), mount.Device, mount.Root, mount.Type)
+		n.mount(own, path.Join(below, mount.Point), mount.Device, mount.Root, mount.Type)
 	}
 }
 

@@ -23,8 +23,8 @@ func (n *node) alive(kind string, device evidence.Device) {
 	n.superblocks.Live = append(n.superblocks.Live, host.Superblock{Type: kind, Device: device})
 }
 
-func (n *node) aliveNFS(device evidence.Device, server string) {
-	n.superblocks.Live = append(n.superblocks.Live, host.Superblock{Type: "nfs", Device: device, Address: server, Sources: []string{server}})
+func (n *node) aliveNFS(server string) {
+	n.superblocks.Live = append(n.superblocks.Live, host.Superblock{Type: "nfs", Device: "0:70", Address: server, Sources: []string{server}})
 }
 
 // seenCSIVolume gives the pod a CSI volume that was seen with that filesystem.
@@ -48,8 +48,8 @@ func (n *node) inOtherPod(handles ...host.Handle) {
 
 func (n *node) containerRoot() { n.mount(own, "/", "0:90", "/", "overlay") }
 
-func (n *node) rawDevice(namespace host.MountNamespace) host.Handle {
-	device := file("/dev/xvda", n.mount(namespace, "/dev", "0:91", "/", "tmpfs"))
+func (n *node) rawDevice() host.Handle {
+	device := file("/dev/xvda", n.mount(own, "/dev", "0:91", "/", "tmpfs"))
 	device.File = host.File{Device: "0:91", BlockDevice: dataDisk}
 	return device
 }
@@ -114,23 +114,23 @@ var superblockCases = []testCase{
 		n.unmounts = []host.BlockedUnmount{{Target: stagingFolder + "/globalmount"}}
 	}},
 	{"a blocked umount of something else", nothing, func(n *node) { n.csiVolume(); n.unmounts = []host.BlockedUnmount{{Target: "/mnt/x"}} }},
-	{"a detached NFS mount", unreleased, func(n *node) { n.seenCSIVolume("nfs4", "0:70", "filer:/db").Address = filer; n.aliveNFS("0:70", filer) }},
+	{"a detached NFS mount", unreleased, func(n *node) { n.seenCSIVolume("nfs4", "0:70", "filer:/db").Address = filer; n.aliveNFS(filer) }},
 	{"its number, given to another server's", nothing, func(n *node) {
 		n.seenCSIVolume("nfs4", "0:70", "filer:/db").Address = filer
-		n.aliveNFS("0:70", "192.0.2.8")
+		n.aliveNFS("192.0.2.8")
 	}},
 	{"a detached mount of the server in the volume's spec", unreleased, func(n *node) {
 		n.claim(evidence.PersistentVolume{Server: filer, Path: "/db"})
-		n.aliveNFS("0:70", filer)
+		n.aliveNFS(filer)
 	}},
 	{"a detached mount of another server", nothing, func(n *node) {
 		n.claim(evidence.PersistentVolume{Server: "192.0.2.70", Path: "/db"})
-		n.aliveNFS("0:70", filer)
+		n.aliveNFS(filer)
 	}},
 	{"a detached mount of the server in a CSI volume's attributes", unreleased, func(n *node) {
 		n.csiVolume()
 		n.pod.Volumes[0].Attributes = "/exports " + filer
-		n.aliveNFS("0:70", filer)
+		n.aliveNFS(filer)
 	}},
 	{"a detached SMB share", unreleased, func(n *node) {
 		n.seenCSIVolume("cifs", "0:70", "//Filer/share/db")
@@ -209,7 +209,7 @@ var stackCases = []testCase{
 	{"a service with a copy of a container's root, as NVIDIA's driver leaves", nothing, func(n *node) {
 		n.mount(hostNS, "/run/nvidia/driver", "0:90", "/", "overlay")
 		n.mount(hostNS, "/run/nvidia/driver/etc/hosts", rootDisk, podFolder+"/etc-hosts//deleted", "ext4")
-		n.copyHost(own, "/")
+		n.copyHost("/")
 		n.spawn(50, own)
 	}},
 	{"the container of which that is a copy", escaped, func(n *node) {
@@ -228,7 +228,7 @@ var stackCases = []testCase{
 	}},
 	{"a service that maps a file of its PrivateTmp", nothing, func(n *node) {
 		n.localFolder()
-		n.copyHost(own, "/")
+		n.copyHost("/")
 		n.mount(own, "/tmp", rootDisk, "/tmp/systemd-private-1/tmp", "ext4")
 		n.files[string(own)+"/tmp/perf"] = mapped("", rootDisk).File
 		n.spawn(50, own, mapped("/tmp/perf", rootDisk))
@@ -265,20 +265,20 @@ var stackCases = []testCase{
 	{"another pod that writes to a CSI block volume", writer, func(n *node) {
 		n.seenCSIVolume(evidence.RawBlock, dataDisk, "")
 		n.pod.Volumes[0].Block = true
-		n.inOtherPod(n.rawDevice(own))
+		n.inOtherPod(n.rawDevice())
 	}},
-	{"the same, where the volume was never seen", uncertain, func(n *node) { n.blockVolume(); n.inOtherPod(n.rawDevice(own)) }},
+	{"the same, where the volume was never seen", uncertain, func(n *node) { n.blockVolume(); n.inOtherPod(n.rawDevice()) }},
 	{"the same, where the disk has the volume's name", writer, func(n *node) {
 		n.blockVolume()
 		n.diskNames[dataDisk] = []string{"vg-vol--0123456789abcdef0"}
-		n.inOtherPod(n.rawDevice(own))
+		n.inOtherPod(n.rawDevice())
 	}},
 	{"another pod that writes to a block volume of its own", nothing, func(n *node) {
 		n.blockVolume()
 		mapping := plugins + "/csi/volumeDevices/pv-2/dev/" + string(otherUID)
 		n.mount(hostNS, mapping, "0:5", "/sdb", "devtmpfs")
 		n.files[mapping] = host.File{BlockDevice: dataDisk}
-		n.inOtherPod(n.rawDevice(own))
+		n.inOtherPod(n.rawDevice())
 	}},
 	{"LVM on a raw block volume", inKernel, func(n *node) {
 		n.seenCSIVolume(evidence.RawBlock, dataDisk, "")

@@ -129,12 +129,12 @@ var cases = []testCase{
 	}},
 	{"has a bind mount in a namespace of its own", writer, func(n *node) {
 		n.localDisk()
-		n.copyHost(own, "/")
+		n.copyHost("/")
 		n.mount(own, "/srv/disk", dataDisk, "/", "ext4")
 		n.spawn(50, own)
 	}},
-	{"a service with a copy of the host's mounts", nothing, func(n *node) { n.localDisk(); n.copyHost(own, "/"); n.spawn(50, own) }},
-	{"a container of another engine that mounts /", nothing, func(n *node) { n.localDisk(); n.copyHost(own, "/rootfs"); n.spawn(50, own) }},
+	{"a service with a copy of the host's mounts", nothing, func(n *node) { n.localDisk(); n.copyHost("/"); n.spawn(50, own) }},
+	{"a container of another engine that mounts /", nothing, func(n *node) { n.localDisk(); n.copyHost("/rootfs"); n.spawn(50, own) }},
 	{"an unrelated detached mount", nothing, func(n *node) { n.localDisk(); n.spawn(50, hostNS, on("7:3", cwd("/", unlisted))) }},
 	{"a monitoring pod that has kept a copy of the pod's mount", mounted, func(n *node) {
 		n.mount(own, "/host"+podFolder+"/volumes/kubernetes.io~local-volume/pv-1", dataDisk, "/", "ext4")

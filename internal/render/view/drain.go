@@ -13,8 +13,8 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-// WriteForecast prints what blocks the drains, or would.
-func WriteForecast(w io.Writer, forecast *triage.Forecast, options render.Options) error {
+// WriteDrains prints what blocks the drains, or would.
+func WriteDrains(w io.Writer, forecast *triage.Forecast, options render.Options) error {
 	if options.Format.Structured() {
 		return render.Encode(w, options.Format, forecast)
 	}

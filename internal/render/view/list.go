@@ -21,15 +21,19 @@ const causesInFull = 3
 // list prints the stuck objects by root cause, and then the other deletions.
 func (p *page) list(a *triage.Answer) {
 	findings := a.Findings()
+	p.headline(a, graph.Stuck(findings), len(graph.RootCauses(findings)))
+	p.byRootCause(findings)
+	p.nodeDrain(a)
+}
+
+func (p *page) byRootCause(findings []*graph.Node) {
 	causes := graph.RootCauses(findings)
-	p.headline(a, graph.Stuck(findings), len(causes))
 	explained, _ := bounded(p, causes, causesShown)
 	for _, c := range explained {
 		p.rootCause(c, p.Wide() || len(causes) <= causesInFull)
 	}
 	p.boundedBullets(left, "More root causes, which -o wide explains:", values.Map(causes[len(explained):], p.title))
 	p.progressing(values.Filter(findings, func(n *graph.Node) bool { return !n.Blocked() }))
-	p.nodeDrain(a)
 }
 
 func (p *page) headline(a *triage.Answer, stuck []*graph.Node, causes int) {
@@ -132,14 +136,14 @@ func (p *page) rootCause(c graph.RootCause, allSteps bool) {
 	}
 	p.Bullets(body, "Replacements:", replacements)
 	p.atStake(append([]*graph.Node{c.Of}, shown...))
-	heading, steps := "Next:", c.Steps
+	heading, steps := "Next:", len(c.Steps)
 	if len(c.Blocked) > 1 || c.Blocked[0] != c.Of {
 		heading = "Next, for " + c.Of.Object.Located() + ":"
 	}
 	if !allSteps {
-		steps = values.First(steps, 1)
+		steps = 1
 	}
-	if p.Steps(body, heading, steps); p.Wide() && c.Of.Object.IsPod() {
+	if p.fix(heading, c.Branch, steps); p.Wide() && c.Of.Object.IsPod() {
 		p.Bullets(body, "Evidence for "+c.Of.Object.Located()+":", c.Of.Evidence)
 	}
 }

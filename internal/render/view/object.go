@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/graph"
 	"github.com/pastgrace/pastgrace/internal/render"
@@ -32,7 +33,8 @@ func (p *page) objects(a *triage.Answer) *page {
 		return p.objectsWith(a, all)
 	}
 	for _, e := range []extent{all, {all.roots, 2, true}, {all.roots, 1, true}, {all.roots, 2, false}, {all.roots, 1, false}} {
-		if trial := newPage(render.Options{Width: screenWidth, RawCommands: p.RawCommands}, p.clock).objectsWith(a, e); trial.Height() <= screenHeight {
+		trial := newPage(render.Options{Width: screenWidth, RawCommands: p.RawCommands}, p.clock)
+		if trial.tenant, trial.probed = p.tenant, p.probed; trial.objectsWith(a, e).Height() <= screenHeight {
 			return p.objectsWith(a, e)
 		}
 	}
@@ -41,6 +43,13 @@ func (p *page) objects(a *triage.Answer) *page {
 
 func (p *page) objectsWith(a *triage.Answer, e extent) *page {
 	switch name := a.Kind.Kind.Kind + " " + a.Name; {
+	case a.NotDeleting && a.Blocked():
+		p.waits(name, a)
+		if len(a.Nodes) > 1 {
+			p.byRootCause(a.Nodes)
+			p.footer(a)
+			return p
+		}
 	case a.NotDeleting:
 		p.Paragraph(left, render.Green, name+" is not being deleted.")
 	case len(a.Nodes) == 0:
@@ -53,12 +62,22 @@ func (p *page) objectsWith(a *triage.Answer, e extent) *page {
 	return p
 }
 
+// waits introduces the stuck deletions that an object waits for.
+func (p *page) waits(name string, a *triage.Answer) {
+	stuck := graph.Stuck(a.Nodes)
+	line := name + " is not being deleted. It waits for " + text.Count(len(stuck), "stuck deletion") + "."
+	if edge := values.Find(a.Waits, func(e api.Edge) bool { return e.To == stuck[0].Object.End() }); edge != nil && len(stuck) == 1 {
+		line += " " + render.Sentence(edge.Facts[0])
+	}
+	p.Paragraph(left, render.Bold, line)
+}
+
 // object leads with the cause, the verdict and the next step. The chain of causes follows, and the evidence only with -o wide.
 func (p *page) object(n *graph.Node, e extent) {
 	p.Blank()
 	if !n.Blocked() {
 		p.Paragraph(left, render.Green, fmt.Sprintf("%s is not stuck: %s", n.Object.Located(), n.Reason))
-	} else if state := "has been stuck for "; n.Object.Deleting() {
+	} else if state := "has been stuck for "; n.Object.Deleting() || !n.Object.IsPod() {
 		p.Paragraph(left, render.Red, fmt.Sprintf("%s %s: %s", n.Object.Located(), state+p.clock.Age(n.Since), n.Reason))
 	} else {
 		p.Paragraph(left, render.Red, fmt.Sprintf("%s was deleted %s: %s", n.Object.Located(), p.clock.Relative(n.Since), n.Reason))
@@ -81,7 +100,7 @@ func (p *page) object(n *graph.Node, e extent) {
 		if len(roots) > 1 {
 			heading = fmt.Sprintf("Next, for %s (%s):", root.Of.Object.Reference(), rootName(root))
 		}
-		p.Steps(body, heading, values.First(root.Steps, e.steps))
+		p.fix(heading, root, e.steps)
 	}
 	if rest := len(n.Roots) - len(roots); rest > 0 {
 		p.Paragraph(body, render.Yellow, "It is also blocked by "+text.Count(rest, "other root cause")+", which -o wide explains.")

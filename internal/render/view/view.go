@@ -11,6 +11,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/cluster"
 	"github.com/pastgrace/pastgrace/internal/cluster/fleet"
 	"github.com/pastgrace/pastgrace/internal/cluster/graph"
+	"github.com/pastgrace/pastgrace/internal/cluster/reports"
 	"github.com/pastgrace/pastgrace/internal/render"
 	"github.com/pastgrace/pastgrace/internal/text"
 	"github.com/pastgrace/pastgrace/internal/triage"
@@ -29,29 +30,40 @@ const (
 type page struct {
 	render.Page
 	clock cluster.Clock
+	// tenant is the namespace of a user who has rights to no more, and probed lists the nodes that a probe has scanned.
+	tenant string
+	probed []string
 }
 
 func newPage(options render.Options, clock cluster.Clock) *page {
-	return &page{render.Page{Options: options}, clock}
+	return &page{Page: render.Page{Options: options}, clock: clock}
 }
 
 // document adds to the common JSON form what only the plugin knows.
 type document struct {
 	api.Document
-	JudgedAt   cluster.Clock     `json:"judgedAt"`
-	Drain      *triage.NodeDrain `json:"drain,omitempty"`
-	BlindSpots fleet.BlindSpots  `json:"blindSpots,omitzero"`
-	Refreshes  []fleet.Refresh   `json:"looks,omitempty"`
+	JudgedAt   cluster.Clock      `json:"judgedAt"`
+	Drain      *triage.NodeDrain  `json:"drain,omitempty"`
+	BlindSpots fleet.BlindSpots   `json:"blindSpots,omitzero"`
+	Refreshes  []fleet.Refresh    `json:"looks,omitempty"`
+	Waits      []api.Edge         `json:"waitsOn,omitempty"`
+	Resolved   []reports.Resolved `json:"resolved,omitempty"`
 }
 
 // Write prints an answer.
 func Write(w io.Writer, a *triage.Answer, options render.Options) error {
 	if options.Format.Structured() {
 		findings := values.Map(a.Findings(), func(n *graph.Node) api.Finding { return n.Finding })
-		return render.Encode(w, options.Format, document{api.NewDocument(findings, a.Unseen), a.Clock, a.Drain, a.BlindSpots, a.Refreshes})
+		return render.Encode(w, options.Format, document{api.NewDocument(findings, a.Unseen), a.Clock, a.Drain, a.BlindSpots, a.Refreshes, a.Waits, a.Resolved})
 	}
 	options.RawCommands = a.Dump
 	p := newPage(options, a.Clock)
+	if a.Tenant && !p.Wide() {
+		p.tenant = a.Namespace
+	}
+	for _, refresh := range values.Filter(a.Refreshes, func(r fleet.Refresh) bool { return r.Probe && r.Answered }) {
+		p.probed = append(p.probed, refresh.Node)
+	}
 	if a.Subjects == triage.OneObject {
 		return p.objects(a).Print(w)
 	}
@@ -89,6 +101,7 @@ func (p *page) nodes(names []string) string {
 }
 
 func (p *page) footer(a *triage.Answer) {
+	p.resolved(a.Resolved)
 	p.Blank()
 	for _, spot := range []struct {
 		nodes  []string
@@ -104,7 +117,12 @@ func (p *page) footer(a *triage.Answer) {
 	}
 	p.refreshes(a.Refreshes, "the findings on these nodes are older, and none counts as safe")
 	unseen := slices.Concat(values.Map(a.Findings(), func(n *graph.Node) []api.Unseen { return n.Unseen })...)
-	p.unseen(slices.Concat(unseen, a.Unseen))
+	if p.tenant == "" || a.Failure() != nil {
+		p.unseen(slices.Concat(unseen, a.Unseen))
+	} else {
+		p.Blank()
+		p.Paragraph(left, render.Faint, "You may read only this namespace; -o wide lists what that leaves out.")
+	}
 	p.Blank()
 	switch {
 	case a.Omitted > 0:
@@ -120,18 +138,27 @@ func (p *page) footer(a *triage.Answer) {
 
 func (p *page) refreshes(refreshes []fleet.Refresh, consequence string) {
 	type outcome struct {
-		answered bool
-		reason   fleet.Reason
+		answered, probe bool
+		reason          fleet.Reason
+		why             string
 	}
 	var failures []string
-	for _, same := range values.GroupBy(refreshes, func(r fleet.Refresh) outcome { return outcome{r.Answered, r.Reason} }) {
+	for _, same := range values.GroupBy(refreshes, func(r fleet.Refresh) outcome {
+		if r.Probe {
+			return outcome{r.Answered, true, "", r.Why}
+		}
+		return outcome{r.Answered, false, r.Reason, ""}
+	}) {
 		nodes := values.Map(same, func(r fleet.Refresh) string { return r.Node })
 		if !same[0].Answered {
 			failures = append(failures, p.names(nodes)+": "+render.Sentence(same[0].Why))
 			continue
 		}
-		p.Blank()
-		p.Paragraph(left, render.Faint, fmt.Sprintf("Refreshed by %s (%s).", text.Count(len(nodes), "agent"), p.names(nodes)))
+		by := "agent"
+		if p.Blank(); same[0].Probe {
+			by = "probe"
+		}
+		p.Paragraph(left, render.Faint, fmt.Sprintf("Refreshed by %s (%s).", text.Count(len(nodes), by), p.names(nodes)))
 	}
 	p.Bullets(left, "The refresh failed, so "+consequence+":", failures)
 }
@@ -161,6 +188,8 @@ func (p *page) source(n *graph.Node) string {
 	switch {
 	case n.Origin != api.OriginAgent:
 		return "from the API alone"
+	case slices.Contains(p.probed, n.Node):
+		return "from a probe"
 	case n.ObservedAt.IsZero():
 		return "from the node's agent"
 	}

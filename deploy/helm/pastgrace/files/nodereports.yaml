@@ -216,9 +216,9 @@ spec:
                         RuntimeNetworkTeardownBlocked, APIServerUnreachable, APIServerRejectedStatus,
                         APIServerRejectedDelete, APIServerFinalizerPending, APIServerDeleteIncomplete,
                         APIServerDiscoveryFailed, NamespaceWaitingForPods, WaitingForDependents,
-                        WaitingForDrain, VolumeInUse, VolumeDetachFailed, DeletionCycle,
-                        ContainersOutlivePod, ResourcesOutlivePod, WithinGracePeriod,
-                        Progressing, Undetermined.'
+                        WaitingForDrain, VolumeInUse, VolumeDetachFailed, VolumeStillAttached,
+                        DeletionCycle, ContainersOutlivePod, ResourcesOutlivePod,
+                        WithinGracePeriod, Progressing, Undetermined.'
                       type: string
                     replacement:
                       description: Replacement is set by the kubectl plugin, if another
@@ -370,8 +370,9 @@ spec:
                   APIServerUnreachable, APIServerRejectedStatus, APIServerRejectedDelete,
                   APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
                   NamespaceWaitingForPods, WaitingForDependents, WaitingForDrain,
-                  VolumeInUse, VolumeDetachFailed, DeletionCycle, ContainersOutlivePod,
-                  ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
+                  VolumeInUse, VolumeDetachFailed, VolumeStillAttached, DeletionCycle,
+                  ContainersOutlivePod, ResourcesOutlivePod, WithinGracePeriod, Progressing,
+                  Undetermined.'
                 type: string
               forecast:
                 description: Forecast is set by a refresh, and removed by the first
@@ -458,8 +459,8 @@ spec:
                             APIServerRejectedStatus, APIServerRejectedDelete, APIServerFinalizerPending,
                             APIServerDeleteIncomplete, APIServerDiscoveryFailed, NamespaceWaitingForPods,
                             WaitingForDependents, WaitingForDrain, VolumeInUse, VolumeDetachFailed,
-                            DeletionCycle, ContainersOutlivePod, ResourcesOutlivePod,
-                            WithinGracePeriod, Progressing, Undetermined.'
+                            VolumeStillAttached, DeletionCycle, ContainersOutlivePod,
+                            ResourcesOutlivePod, WithinGracePeriod, Progressing, Undetermined.'
                           type: string
                         summary:
                           description: Summary is a human-readable description of
@@ -533,6 +534,87 @@ spec:
                     description: RuntimeUnit is the systemd unit that runs the runtime.
                     type: string
                 type: object
+              resolved:
+                description: Resolved holds the last ten pods that were stuck and
+                  no longer are, newest first.
+                items:
+                  description: Resolution records a pod that was stuck, and no longer
+                    is.
+                  properties:
+                    culprit:
+                      description: Culprit is the root cause, which is often outside
+                        Kubernetes.
+                      properties:
+                        kind:
+                          description: 'CulpritKind is the type of a culprit. Known
+                            values: unit, process, container, cgroup, hook, image,
+                            cniPlugin, volume, driver, policy, webhook, finalizer,
+                            component, node, pod, apiService, server, filesystem,
+                            device, file, object.'
+                          type: string
+                        name:
+                          description: Name stays the same across retries; PID need
+                            not.
+                          type: string
+                        pid:
+                          description: PID is a process or thread ID as the host sees
+                            it.
+                          type: integer
+                      type: object
+                    forceDelete:
+                      description: 'ForceDelete is the last verdict before the resolution.
+                        Known values: unsafe, unknown, ineffective, leaky, safe.'
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    outcome:
+                      description: 'Outcome is how an object stopped being stuck.
+                        Known values: deleted, forced, resumed, stopped, cleared,
+                        handedOver.'
+                      type: string
+                    reason:
+                      description: 'Reason, Summary and Culprit are those of the root
+                        cause, and not of the last symptom. Known values: KubeletDown,
+                        KubeletCrashLooping, KubeletUnresponsive, KubeletDisconnected,
+                        KubeletNotActing, KubeletBusyStarting, KubeletOriginalGraceRunning,
+                        KubeletDeviceReleaseBlocked, KubeletVolumeTeardownBlocked,
+                        KubeletCgroupRemovalBlocked, KubeletUnreachable, RuntimeDown,
+                        RuntimeUnresponsive, RuntimeShimUnresponsive, RuntimeStaleState,
+                        RuntimeOverloaded, RuntimeProcessUnkillable, RuntimeCgroupFrozen,
+                        RuntimeKillRefused, RuntimeRootfsBusy, RuntimeNetworkTeardownBlocked,
+                        APIServerUnreachable, APIServerRejectedStatus, APIServerRejectedDelete,
+                        APIServerFinalizerPending, APIServerDeleteIncomplete, APIServerDiscoveryFailed,
+                        NamespaceWaitingForPods, WaitingForDependents, WaitingForDrain,
+                        VolumeInUse, VolumeDetachFailed, VolumeStillAttached, DeletionCycle,
+                        ContainersOutlivePod, ResourcesOutlivePod, WithinGracePeriod,
+                        Progressing, Undetermined.'
+                      type: string
+                    resolvedAt:
+                      format: date-time
+                      type: string
+                    since:
+                      description: Since is when the pod became stuck.
+                      format: date-time
+                      type: string
+                    summary:
+                      type: string
+                    uid:
+                      type: string
+                    workload:
+                      description: Workload is the controller of a pod, in the pod's
+                        namespace.
+                      properties:
+                        kind:
+                          description: 'Kind is the kind of object that a finding
+                            is about. Known values: Pod, Namespace.'
+                          type: string
+                        name:
+                          type: string
+                      type: object
+                  type: object
+                type: array
               sources:
                 description: Sources holds the result of the last read of each source
                   of evidence.

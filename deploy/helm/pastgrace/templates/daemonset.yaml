@@ -59,6 +59,9 @@ spec:
             {{- if .Values.dryRun }}
             - --dry-run
             {{- end }}
+            {{- if (.Values.nodeCondition).enabled }}
+            - --node-condition
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -133,5 +133,20 @@ spec:
             runbook: docs/monitoring.md#pastgracewatcherblind
         {{- end }}
         {{- end }}
+        {{- with .Values.alerts.drainStalled }}
+        {{- if .enabled }}
+        # The obstacle can change while the drain stays stalled, so it is not among the labels that `for` counts.
+        - alert: PastgraceDrainStalled
+          expr: group by ({{ $cluster }}, node) (pastgrace_drain_stalled_since_timestamp_seconds)
+          for: {{ .for }}
+          keep_firing_for: {{ .keepFiringFor }}
+          labels:
+            severity: {{ quote .severity }}
+          annotations:
+            summary: A node's drain has stalled.
+            description: {{ `'The drain of {{ $labels.node }} makes no progress. "kubectl pastgrace drain {{ $labels.node }}" names the obstacle and the fix.'` }}
+            runbook: docs/monitoring.md#pastgracedrainstalled
+        {{- end }}
+        {{- end }}
     {{- include "pastgrace.workloadRules" . | nindent 4 }}
 {{- end }}

@@ -42,6 +42,12 @@ rules:
   - apiGroups: [pastgrace.github.io]
     resources: [nodereports/status]
     verbs: [patch, update]
+  {{- if (.Values.nodeCondition).enabled }}
+  # To set its Node condition. The admission policy denies any other change, and any other node.
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  {{- end }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

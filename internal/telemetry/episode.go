@@ -1,0 +1,58 @@
+package telemetry
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/catalogue"
+)
+
+// Episode follows the findings of one stuck object, to tell its root cause from the symptoms on the way in and out. Once
+// a holder is killed, for example, the kubelet still backs off, and the finding names only the volume.
+type Episode struct {
+	root, latest spell
+}
+
+// spell is a time for which the reason and the culprit stayed the same.
+type spell struct {
+	api.Finding
+	from, until time.Time
+}
+
+// Observe takes each blocked finding, in order.
+func (e *Episode) Observe(f api.Finding, now time.Time) {
+	if f.Reason != e.latest.Reason || f.Culprit.Name != e.latest.Culprit.Name {
+		e.root, e.latest.from = e.best(now), now
+	}
+	e.latest.Finding = f
+}
+
+// RootCause returns the most specific finding, and of several the one that lasted longest. It has the latest verdict.
+func (e *Episode) RootCause(now time.Time) api.Finding {
+	root := e.best(now).Finding
+	root.ForceDelete, root.Safety = e.latest.ForceDelete, e.latest.Safety
+	return root
+}
+
+func (e *Episode) best(now time.Time) spell {
+	latest := e.latest
+	latest.until = now
+	if e.root.Reason == "" {
+		return latest
+	}
+	return slices.MaxFunc([]spell{e.root, latest}, func(a, b spell) int {
+		return cmp.Or(cmp.Compare(specificity(a.Finding), specificity(b.Finding)), cmp.Compare(a.until.Sub(a.from), b.until.Sub(b.from)))
+	})
+}
+
+func specificity(f api.Finding) int {
+	switch {
+	case f.Reason == api.Undetermined:
+		return 0
+	case catalogue.IsPartOfPod(f.Culprit.Kind):
+		return 1
+	}
+	return 2
+}
