@@ -95,6 +95,7 @@ func (l *loop) run(ctx context.Context) {
 		case <-l.refreshes.arrived:
 		case <-time.After(time.Until(l.advanceForRefresh(next))):
 			l.passBegan.Store(new(time.Now()))
+			l.schedule.budget.charge() // what the watches and the writers have used is no part of the pass's cost
 			next = l.pass(ctx)
 			l.passBegan.Store(nil)
 		}
@@ -109,7 +110,7 @@ func (l *loop) afterChange(planned time.Time) time.Time {
 	if len(l.unclassified) > 0 {
 		soon = time.Now().Add(l.schedule.gap())
 	}
-	switch {
+	switch soon = l.schedule.affordable(soon); {
 	case justListed:
 		return time.Now()
 	case busy && soon.Before(planned):

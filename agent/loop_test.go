@@ -57,6 +57,7 @@ func inBubble(t *testing.T, test func(*testing.T, *fakeNode, *loop)) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &fakeNode{changed: make(chan struct{}, 1)}
 		l := newLoop(Options{NodeName: "worker-1", StuckAfter: stuckAfter, Log: slog.New(slog.DiscardHandler)}, n, n, n)
+		l.schedule.budget.used, l.schedule.budget.charged = func() time.Duration { return 0 }, 0
 		go l.run(t.Context())
 		test(t, n, l)
 	})

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/node/diagnosis"
 	"github.com/pastgrace/pastgrace/internal/node/pass"
-	"github.com/pastgrace/pastgrace/internal/node/timing"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -24,11 +24,11 @@ const (
 	maxQuickInterval    = 30 * time.Second
 	maxThoroughInterval = time.Minute
 
-	// Many teardowns at once, as in a drain, can use all of a node's CPU and change something in every sample. The agent
-	// then waits cooldownFactor times as long as its last scan took, so that it does not slow them down.
-	manyPods       = timing.Crowd
-	cooldownFactor = 15
-	maxCooldown    = 2 * time.Minute
+	// quickPauseFactor times the CPU time of a quick pass is the least pause after it, which saves half of the budget for
+	// thorough passes.
+	quickPauseFactor = 2 / cpuShare
+	// thoroughCostFactor times the CPU time of a quick pass is the least that a thorough one is expected to take.
+	thoroughCostFactor = 4
 )
 
 // schedule decides when to scan, and how thoroughly.
@@ -37,8 +37,13 @@ type schedule struct {
 	// changed is when something about an overdue pod last changed.
 	changed      time.Time
 	lastThorough time.Time
-	// cooldownEnd is when the cooldown after the last thorough scan ends.
-	cooldownEnd time.Time
+	budget       cpuBudget
+	// quickCost and thoroughCost are the CPU times of the last pass of each kind.
+	quickCost, thoroughCost time.Duration
+	// deferred says that a thorough scan is due, and has not fitted into the budget.
+	deferred bool
+	// reserved is when the budget will allow the next thorough scan, if the passes wait for that.
+	reserved time.Time
 	// due is the next deadline that only a thorough sample can check.
 	due time.Time
 	// awaitsSecondSample says that the last pass was the first to see some pods that need a thorough scan.
@@ -57,14 +62,16 @@ type quickResult struct {
 }
 
 func newSchedule(stuckAfter time.Duration) schedule {
-	return schedule{fastInterval: min(defaultFastInterval, max(stuckAfter/3, 100*time.Millisecond))}
+	fastInterval := min(defaultFastInterval, max(stuckAfter/3, 100*time.Millisecond))
+	// The window is a minute, unless a short --stuck-after asks for quicker answers.
+	return schedule{fastInterval: fastInterval, budget: cpuBudget{window: 20 * fastInterval, used: cpuTime, charged: cpuTime()}}
 }
 
 // gap is the minimum time between two samples that distinguishes a stuck thread from a waiting one.
 func (s *schedule) gap() time.Duration { return s.fastInterval / 3 }
 
 // plan chooses a thorough scan when a refresh is requested, when an overdue pod has changed, or when the last thorough scan
-// is old.
+// is old. Only a refresh, for which a person waits, does not wait for the budget.
 func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requested bool) pass.Coverage {
 	relevant := values.Filter(seen.Current.Pods, func(pod evidence.Pod) bool {
 		_, overdue := quick.Overdue[pod.UID]
@@ -87,12 +94,17 @@ func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requeste
 	case requested:
 		return pass.AllPods
 	case len(results) == 0:
-		s.due = time.Time{}
-	case len(results) >= manyPods && quick.NodeProblem == "" && now.Before(s.cooldownEnd):
-	case changed, s.thoroughDue(now):
-		return pass.OverduePods
+		s.due, s.deferred = time.Time{}, false
+	case changed, s.deferred, s.thoroughDue(now):
+		if s.deferred = now.Before(cmp.Or(s.reserved, s.thoroughAllowed())); !s.deferred {
+			return pass.OverduePods
+		}
 	}
 	return pass.QuickOnly
+}
+
+func (s *schedule) thoroughAllowed() time.Time {
+	return s.budget.allows(max(s.thoroughCost, thoroughCostFactor*s.quickCost))
 }
 
 // quickResultsOf has an entry for each overdue pod, also for one that has no finding yet.
@@ -126,28 +138,42 @@ func (s *schedule) thoroughDue(now time.Time) bool {
 
 // next returns the time of the next pass. expecting means that a deleted pod may have left something behind.
 func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecting bool) time.Time {
-	now, gap := time.Now(), s.gap()
-	cooldown := cooldownFactor * now.Sub(sample.Time)
-	if sample.Thorough {
-		s.lastThorough, s.due, s.cooldownEnd = sample.Time, report.Due, now.Add(min(cooldown, maxCooldown))
+	if cost := s.budget.charge(); sample.Thorough {
+		s.lastThorough, s.due, s.thoroughCost, s.deferred = sample.Time, report.Due, cost, false
+	} else if len(sample.Pods) > 0 {
+		s.quickCost = cost
 	}
+	now := time.Now()
+	s.reserved = time.Time{}
 	switch {
 	case len(sample.Pods) == 0 && !expecting:
+		s.deferred = false
 		return now.Add(wait.Jitter(idleEvery, 0.2))
 	case s.awaitsSecondSample:
-		return now.Add(gap)
+		return s.affordable(now.Add(s.gap()))
 	}
+	planned := now.Add(s.pause(sample, report, now))
+	if len(report.Overdue) > 0 && (s.deferred || s.thoroughDue(planned)) {
+		s.reserved = values.Latest(now, s.thoroughAllowed())
+	}
+	return s.affordable(planned)
+}
+
+// affordable delays a pass until the budget allows it.
+func (s *schedule) affordable(planned time.Time) time.Time {
+	return values.Latest(planned, cmp.Or(s.reserved, s.budget.allows(s.quickCost)))
+}
+
+func (s *schedule) pause(sample evidence.Sample, report diagnosis.Report, now time.Time) time.Duration {
 	pause := s.fastInterval
 	if allOverdue := len(sample.Pods) == len(report.Overdue); allOverdue {
 		pause = min(max(now.Sub(s.changed)/4, s.fastInterval), maxQuickInterval)
 	}
+	pause = max(pause, min(quickPauseFactor*s.quickCost, maxQuickInterval))
 	for _, due := range []time.Time{report.Due, s.due} {
 		if !due.IsZero() {
-			pause = min(pause, max(due.Sub(now), gap))
+			pause = min(pause, max(due.Sub(now), s.gap()))
 		}
 	}
-	if len(sample.Pods) >= manyPods && report.NodeProblem == "" && !sample.Thorough {
-		pause = max(pause, min(cooldown, maxQuickInterval/2))
-	}
-	return now.Add(pause)
+	return pause
 }

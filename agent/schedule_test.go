@@ -14,11 +14,21 @@ import (
 	"github.com/pastgrace/pastgrace/internal/node/pass"
 )
 
-func TestManyPodsOnASlowNodeGetFewThoroughScans(t *testing.T) {
-	const quickTakes, thoroughTakes, span = time.Second, 5 * time.Second, 10 * time.Minute
-	for pods, restrained := range map[int]bool{manyPods - 1: false, manyPods: true} {
+// Something changes in every sample, as in a drain on an overloaded node.
+func TestNoMinuteTakesMoreThanATenthOfACore(t *testing.T) {
+	const span, pods = 10 * time.Minute, 11
+	for _, cost := range []struct{ quick, thorough time.Duration }{
+		{5 * time.Millisecond, 300 * time.Millisecond}, {300 * time.Millisecond, 2 * time.Second}, {time.Second, 4500 * time.Millisecond},
+	} {
 		synctest.Test(t, func(t *testing.T) {
-			s, working := newSchedule(stuckAfter), time.Duration(0)
+			var used time.Duration
+			var work []charge
+			spend := func(cpu time.Duration) {
+				time.Sleep(cpu)
+				used, work = used+cpu, append(work, charge{time.Now(), cpu})
+			}
+			s, scans := newSchedule(30*time.Second), 0
+			s.budget.used, s.budget.charged = func() time.Duration { return used }, 0
 			var seen evidence.Evidence
 			for round, end := 0, time.Now().Add(span); time.Now().Before(end); round++ {
 				seen.Earlier, seen.Current = seen.Current, evidence.Sample{Time: time.Now()}
@@ -28,15 +38,27 @@ func TestManyPodsOnASlowNodeGetFewThoroughScans(t *testing.T) {
 					seen.Current.Pods, report.Overdue[uid] = append(seen.Current.Pods, evidence.Pod{UID: uid}), diagnosis.Inquiry{}
 					report.Findings = append(report.Findings, api.Finding{UID: uid, Stage: api.Stages()[round%2]})
 				}
-				time.Sleep(quickTakes)
+				s.budget.charge()
+				spend(cost.quick)
 				if seen.Current.Thorough = s.plan(seen, report, false) != pass.QuickOnly; seen.Current.Thorough {
-					time.Sleep(thoroughTakes)
+					spend(cost.thorough - cost.quick)
+					scans++
 				}
-				working += time.Since(seen.Current.Time)
 				time.Sleep(time.Until(s.next(seen.Current, report, false)))
 			}
-			if got := working < span/7; got != restrained {
-				t.Errorf("with %d pods the agent worked for %s of %s", pods, working, span)
+			if scans < 8 {
+				t.Errorf("%v: only %d thorough scans in %s", cost, scans, span)
+			}
+			for i, first := range work {
+				var inMinute time.Duration
+				for _, w := range work[i:] {
+					if w.at.Sub(first.at) < time.Minute {
+						inMinute += w.cpu
+					}
+				}
+				if inMinute > time.Minute/10 {
+					t.Fatalf("%v: %s of CPU in one minute", cost, inMinute)
+				}
 			}
 		})
 	}

@@ -40,8 +40,8 @@ e2e-oncall: ## Compare a probe with the agent, start from a waiting object, and 
 e2e-upgrade: ## Upgrade from the previous release's chart while pods are stuck
 	$(ON_LAB) -run TestUpgrade
 
-e2e-idle: ## Measure the idle agent with real D-Bus and journal
-	$(ON_LAB) -run TestIdle
+e2e-idle: ## Measure the agent with real D-Bus and journal: idle, and on a starved node
+	$(ON_LAB) -run 'TestIdle|TestStarved'
 
 e2e-short: ## Run one fault for each blocker
 	$(E2E) -short

@@ -15,7 +15,7 @@ var (
 	RemoveUse        = withKubectl("remove-use", "Change or delete <object>, and whatever else uses <subject>", showObject)
 	MeetRefusal      = withKubectl("meet-refusal", "Meet the requirement that the refusal states; this dry run shows it", TryDelete.Command)
 	RetireConversion = withKubectl("retire-conversion",
-		"Serve the conversion webhook of <object> from elsewhere, or delete that CRD first if its instances are not needed", showObject)
+		"Serve the conversion webhook from elsewhere or, if their instances are not needed, plan to delete those CRDs too. See one of them", showObject)
 	MoveOffStorage = withKubectl("move-off-storage", "Stop the workloads of <object> and the other pods, or move their volumes to other storage", showObject)
 
 	ConfirmDeletion = withKubectl("confirm-deletion", "Confirm that all of the following is meant to be deleted, and that its data is backed up or not needed", "")

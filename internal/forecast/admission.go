@@ -118,17 +118,28 @@ func (d deletion) backends() (problems []Problem) {
 			add(object, backend, "That API would fail, and with it the deletion of every namespace in the cluster")
 		}
 	}
+	return append(problems, d.conversions()...)
+}
+
+// conversions has one problem for each backend, since an operator's CRDs share theirs.
+func (d deletion) conversions() (problems []Problem) {
 	if len(d.ofKind(cluster.Services))+len(d.ofKind(cluster.Pods)) == 0 {
-		return problems
+		return nil
+	}
+	backendOf := func(object cluster.Object) admission.Backend {
+		return admission.BackendOf(values.OrZero(cluster.As[cluster.Definition](object)).Spec.Conversion.Webhook.ClientConfig)
 	}
 	definitions, _ := d.r.List(cluster.Query{Kind: cluster.Definitions})
-	for _, object := range values.Filter(definitions, d.stays) {
-		spec := values.OrZero(cluster.As[cluster.Definition](object)).Spec
-		if backend := admission.BackendOf(spec.Conversion.Webhook.ClientConfig); len(spec.Versions) > 1 && d.loses(backend) {
-			p := add(object, backend, "Any request that needs its conversion webhook would fail, which can block garbage collection and the deletion of namespaces")
-			p.Certain, p.first = false, nil
-			p.fix = []api.Step{cause.Step(object, catalogue.RetireConversion)}
-		}
+	affected := values.Filter(definitions, func(object cluster.Object) bool {
+		return d.stays(object) && len(values.OrZero(cluster.As[cluster.Definition](object)).Spec.Versions) > 1 && d.loses(backendOf(object))
+	})
+	for _, same := range values.GroupBy(affected, func(object cluster.Object) string { return backendOf(object).String() }) {
+		names := values.Map(same, func(o cluster.Object) string { return o.Name })
+		problems = append(problems, Problem{
+			Reason: BackendDeleted, Culprit: cause.CulpritOf(same[0]), key: cause.Key{Object: same[0].Ref()}, fix: cause.Steps(same[0], catalogue.RetireConversion),
+			Summary: fmt.Sprintf("%s would stay without a conversion webhook, %s: %s. Any request that needs a conversion would fail, "+
+				"which can block garbage collection and the deletion of namespaces", text.Count(len(same), "CRD"), backendOf(same[0]), text.Some(names)),
+		})
 	}
 	return problems
 }

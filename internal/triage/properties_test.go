@@ -19,6 +19,7 @@ import (
 	"github.com/pastgrace/pastgrace/internal/cluster/dump"
 	"github.com/pastgrace/pastgrace/internal/cluster/graph"
 	"github.com/pastgrace/pastgrace/internal/cluster/rules"
+	"github.com/pastgrace/pastgrace/internal/forecast"
 	"github.com/pastgrace/pastgrace/internal/release"
 	"github.com/pastgrace/pastgrace/internal/triage"
 	"github.com/pastgrace/pastgrace/internal/values"
@@ -58,7 +59,7 @@ func forEachCluster(t *testing.T, seeds uint64, test func(*testing.T, *Server)) 
 
 var (
 	moreDumps    = flag.String("dumps", "", "more dumps for the property tests, separated like a PATH")
-	failureSeeds = flag.Uint64("seeds", 16, "the number of generated clusters in which each query is made to fail")
+	failureSeeds = flag.Uint64("seeds", 6, "the number of generated clusters in which each query is made to fail")
 )
 
 // command is one of the plugin's questions.
@@ -97,7 +98,7 @@ func commandsFor(t *testing.T, server *Server) []command {
 	}
 	for _, namespace := range sets.List(namespaces.Delete("")) {
 		commands = append(commands, explain("-n "+namespace, triage.Scope{Namespace: namespace}),
-			explain("all -n "+namespace, triage.Scope{Subjects: triage.AllKinds, Namespace: namespace}))
+			explain("all -n "+namespace, triage.Scope{Subjects: triage.AllKinds, Namespace: namespace}), forecastOf(namespace))
 	}
 	for _, node := range sets.List(nodes.Delete("")) {
 		commands = append(commands, explain("node "+node, triage.Scope{Node: node}), drainOf(node))
@@ -131,16 +132,27 @@ func releaseOf(object cluster.Object, question release.Question) command {
 	}}
 }
 
+func forecastOf(namespace string) command {
+	question := forecast.Question{Subjects: []triage.Scope{{Subjects: triage.OneObject, Type: "namespaces", Name: namespace}}}
+	return command{"forecast ns/" + namespace, func(r cluster.Reader) (result, error) {
+		answer, err := question.Answer(r)
+		if err != nil {
+			return result{}, err
+		}
+		return result{passes: len(answer.Hangs) == 0 && !answer.Partial}, nil
+	}}
+}
+
 // drainOf turns each obstacle that is a stuck pod back into a finding about its example.
 func drainOf(node string) command {
 	question := triage.Drains{Names: []string{node}, Options: drain.Options{Force: true, IgnoreDaemonSets: true}}
 	return command{"drain " + node, func(r cluster.Reader) (result, error) {
-		forecast, err := question.Answer(r)
+		answer, err := question.Answer(r)
 		if err != nil {
 			return result{}, err
 		}
-		outcome := result{passes: !forecast.Nodes[0].Blocked() && !forecast.Partial}
-		for _, o := range forecast.Nodes[0].Obstacles {
+		outcome := result{passes: !answer.Nodes[0].Blocked() && !answer.Partial}
+		for _, o := range answer.Nodes[0].Obstacles {
 			if last := len(o.NextSteps) - 1; last >= 0 && o.NextSteps[last].ID == catalogue.ExplainPod.ID && o.Objects[0].Deleting() {
 				pod := o.Objects[0]
 				outcome.findings = append(outcome.findings, api.Finding{

@@ -32,7 +32,7 @@ func TestAForceDeleteOfAnEndedPodIsRecordedAndItsMountReportedUntilItGoes(t *tes
 		t.Errorf("logged %q", got)
 	}
 	wantMetric(t, agent, 1, "pastgrace_pod_volume_at_risk_info", `workload="db"`)
-	wantText(t, awaitOneEvent(t, node.Events, api.ResourcesOutlivePod, api.Unsafe).Message, "it has left a mount", "umount --lazy")
+	wantText(t, awaitOneEvent(t, node.Events, api.ResourcesOutlivePod, api.Unsafe).Message, "the node still has a mount", "Find out why the unmount fails")
 
 	agent.Kill()
 	agent = node.StartAgent(impatient)
@@ -54,7 +54,7 @@ func TestALookForecastsWhatWouldHoldARunningPod(t *testing.T) {
 	node.StartAgent()
 	simnode.Await(t, "a report", func() bool { return !node.Report().Status.ObservedAt.IsZero() })
 	look := func(token string) api.Forecast {
-		node.RequestLook(token)
+		node.RequestRefresh(token)
 		simnode.Await(t, "the answer", func() bool { return node.Report().Status.LookRequest == token })
 		return node.Report().Status.Forecast
 	}

@@ -33,5 +33,5 @@ func TestKubeletThatLogsToAFile(t *testing.T) {
 
 	supervisors := fmt.Appendf(nil, "time=%q level=info msg=started\n", time.Now().Add(-time.Hour).Format(time.RFC3339))
 	simnode.Must(t, os.WriteFile(node.Host.Path(simnode.KubeletLog), supervisors, 0o600))
-	check(api.Undetermined, "has no line of the running kubelet")
+	check(api.Undetermined, "has no entries from the running kubelet")
 }

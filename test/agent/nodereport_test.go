@@ -41,7 +41,7 @@ func awaitFindingInReport(t *testing.T, node *simnode.Node, pod *simnode.Pod, re
 
 func look(t *testing.T, node *simnode.Node, token string) api.NodeReportStatus {
 	t.Helper()
-	node.RequestLook(token)
+	node.RequestRefresh(token)
 	return awaitReport(t, node, "the answer", func(s api.NodeReportStatus) bool { return s.LookRequest == token }).Status
 }
 
@@ -116,7 +116,7 @@ func TestLookNeedsNoKubeletAndOutlastsARestart(t *testing.T) {
 		t.Errorf("answered %+v", s)
 	}
 	agent.Kill()
-	node.RequestLook("while no agent runs")
+	node.RequestRefresh("while no agent runs")
 	node.StartAgent()
 	awaitReport(t, node, "the answer", func(s api.NodeReportStatus) bool { return s.LookRequest == "while no agent runs" })
 }
@@ -138,7 +138,7 @@ func TestFloodOfLookRequestsGetsFewLooks(t *testing.T) {
 	awaitFirstReport(t, node)
 	began := time.Now()
 	for i := range requests {
-		node.RequestLook(fmt.Sprint(i))
+		node.RequestRefresh(fmt.Sprint(i))
 	}
 	look(t, node, "last")
 	looks := len(values.Filter(agent.Records("pass"), func(pass simnode.Record) bool { return pass.Thorough }))

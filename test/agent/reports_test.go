@@ -140,7 +140,7 @@ func TestContainersOutliveTheirPod(t *testing.T) {
 
 	event := awaitOneEvent(t, node.Events, api.ContainersOutlivePod, api.Unsafe)
 	// The node has no crictl.
-	wantText(t, event.Message, node.Namespace+"/forced", fmt.Sprintf("= %d ] && kill -KILL %d", simnode.StartTicks, pod.PID()))
+	wantText(t, event.Message, node.Namespace+"/forced", fmt.Sprintf("= %d ] && kill -TERM %d", simnode.StartTicks, pod.PID()))
 	awaitOneEvent(t, pod.Events, api.ContainersOutlivePod, api.Unsafe)
 	awaitFindingInReport(t, node, pod, api.ContainersOutlivePod)
 	simnode.Await(t, "the container to be counted", func() bool { return agent.Metric("pastgrace_outliving_containers") == 1 })

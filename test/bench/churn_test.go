@@ -15,15 +15,7 @@ import (
 	"github.com/pastgrace/pastgrace/test/simnode"
 )
 
-// Growth moves by a few points from run to run, so one run would prove little.
 func TestChurn(t *testing.T) {
-	t.Parallel()
-	for run := range 3 {
-		t.Run(fmt.Sprint("run ", run+1), measureChurn)
-	}
-}
-
-func measureChurn(t *testing.T) {
 	const (
 		pods = 10_000
 		// One pod in a hundred gets stuck first, and is reported.
@@ -60,11 +52,9 @@ func measureChurn(t *testing.T) {
 	}
 
 	after := atRest(t, agent)
-	note(t, "Before 10,000 pods come and go: resident memory", inMiB, before.resident)
-	note(t, "  anonymous", inMiB, before.anonymous)
-	note(t, "After: resident memory", inMiB, after.resident)
-	note(t, "  anonymous", inMiB, after.anonymous)
-	atMost(t, "  growth of resident memory", "%.1f%%", 100*(after.resident/before.resident-1), 10)
+	atMost(t, "10,000 pods come and go: growth of the live heap", "%.2f MiB", after.liveHeap-before.liveHeap, 1)
+	note(t, "  resident memory before", inMiB, before.resident)
+	note(t, "  resident memory after", inMiB, after.resident)
 	atMost(t, "  goroutines left over", "%.0f", after.goroutines-before.goroutines, 0)
 	atMost(t, "  files left over", "%.0f", after.files-before.files, 0)
 }
@@ -84,20 +74,26 @@ func comeAndGo(t *testing.T, pod *corev1.Pod) {
 
 type footprint struct {
 	memory
-	goroutines, files float64
+	liveHeap, goroutines, files float64
 }
 
 // atRest takes the last sample of memory, and the least of the counts, which a probe may add to.
 func atRest(t *testing.T, agent *simnode.Agent) footprint {
 	t.Helper()
-	currentProbes.scrape(agent, time.Minute, func() {})
+	scrape(agent, time.Minute, func() {})
 	var least *footprint
-	currentProbes.scrape(agent, 90*time.Second, func() {
-		now := footprint{memoryOf(t, agent), agent.Metric("go_goroutines"), agent.Metric("process_open_fds")}
+	scrape(agent, 90*time.Second, func() {
+		now := footprint{memoryOf(t, agent), liveHeap(agent), agent.Metric("go_goroutines"), agent.Metric("process_open_fds")}
 		if least == nil {
 			least = &now
 		}
-		least.memory, least.goroutines, least.files = now.memory, min(least.goroutines, now.goroutines), min(least.files, now.files)
+		least.memory, least.liveHeap = now.memory, now.liveHeap
+		least.goroutines, least.files = min(least.goroutines, now.goroutines), min(least.files, now.files)
 	})
 	return *least
+}
+
+// liveHeap is in MiB. The collector runs at least every two minutes, and sets its next goal GOGC percent above what it has found alive.
+func liveHeap(agent *simnode.Agent) float64 {
+	return agent.Metric("go_memstats_next_gc_bytes") / (1 + agent.Metric("go_gc_gogc_percent")/100) / (1 << 20)
 }

@@ -41,26 +41,16 @@ func cpuTime(t *testing.T, agent *simnode.Agent) (total time.Duration) {
 	return total
 }
 
-// probes is how often a chart has the kubelet ask. Zero is never.
-type probes struct{ readiness, liveness time.Duration }
+func percent(cpu, span time.Duration) float64 { return 100 * cpu.Seconds() / span.Seconds() }
 
-var (
-	currentProbes      = probes{liveness: time.Minute}
-	firstReleaseProbes = probes{readiness: 10 * time.Second, liveness: 30 * time.Second}
-)
-
-// scrape stands in for the kubelet and for Prometheus, and calls each after every scrape.
-func (p probes) scrape(agent *simnode.Agent, duration time.Duration, each func()) {
-	const tick, scrapeEvery = 10 * time.Second, 30 * time.Second
-	for passed := tick; passed <= duration; passed += tick {
-		time.Sleep(tick)
-		for path, every := range map[string]time.Duration{"/readyz": p.readiness, "/healthz": p.liveness, "/metrics": scrapeEvery} {
-			if every > 0 && passed%every == 0 {
-				agent.Get(path)
-			}
+// scrape stands in for the kubelet's liveness probe and for Prometheus, and calls each after every scrape.
+func scrape(agent *simnode.Agent, duration time.Duration, each func()) {
+	const interval = 30 * time.Second
+	for passed := interval; passed <= duration; passed += interval {
+		time.Sleep(interval)
+		if agent.Get("/metrics"); passed%time.Minute == 0 {
+			agent.Get("/healthz")
 		}
-		if passed%scrapeEvery == 0 {
-			each()
-		}
+		each()
 	}
 }

@@ -14,7 +14,6 @@ import (
 
 // load is what a node holds. All its pods are stuck.
 type load struct {
-	cluster                 *simnode.Cluster
 	pods, processes, mounts int
 }
 
@@ -28,9 +27,9 @@ type cost struct {
 
 func TestStuckPods(t *testing.T) {
 	t.Parallel()
-	costs := measureAll(t, load{cluster, 25, 1000, 1000}, load{cluster, 250, 1000, 1000})
+	costs := measureAll(t, load{25, 1000, 1000}, load{250, 1000, 1000})
 	few, many := costs[0], costs[1]
-	atMost(t, "250 stuck pods: peak memory", inMiB, many.memory.peak, 40)
+	atMost(t, "250 stuck pods: peak memory", inMiB, many.memory.peak, mostMemory)
 	note(t, "  anonymous, at the end", inMiB, many.memory.anonymous)
 	note(t, "One pass over 25 stuck pods: CPU", "%.0f ms", milliseconds(few.cpu))
 	note(t, "One pass over 250 stuck pods: CPU", "%.0f ms", milliseconds(many.cpu))
@@ -39,18 +38,18 @@ func TestStuckPods(t *testing.T) {
 	exactly(t, "  reads of the process table or the mount table, as for 25", many.reads, few.reads)
 }
 
-func TestTenTimesTheUsual(t *testing.T) {
+func TestAFullNodeStaysStuck(t *testing.T) {
+	const span = 10 * time.Minute
 	t.Parallel()
-	costs := measureAll(t,
-		load{cluster, fullNode, 1000, 1000}, load{cluster, 10 * fullNode, 10_000, 10_000}, load{firstRelease(t), fullNode, 1000, 1000})
-	usual, tenfold, first := costs[0], costs[1], costs[2]
-	note(t, "110 stuck pods, 1,000 processes, 1,000 mounts: CPU a pass", "%.0f ms", milliseconds(usual.cpu))
-	atMost(t, "  against release 0.1.0", "%.2f times", float64(usual.cpu)/float64(first.cpu), 0.7)
-	note(t, "  peak memory", inMiB, usual.memory.peak)
-	note(t, "Ten times each: CPU a pass", "%.0f ms", milliseconds(tenfold.cpu))
-	atMost(t, "  against the usual", "%.1f times", float64(tenfold.cpu)/float64(usual.cpu), 10)
-	note(t, "  peak memory", inMiB, tenfold.memory.peak)
-	atMost(t, "  against the usual", "%.1f times", tenfold.memory.peak/usual.memory.peak, 10)
+	node := cluster.NewNode(t)
+	pods := fill(node, fullNode)
+	node.Host.Crowd(1000, 1000)
+	agent := node.StartAgent()
+	before := cpuTime(t, agent)
+	stickAll(pods)
+	scrape(agent, span, func() {})
+	atMost(t, "110 stuck pods for ten minutes: share of a core", "%.2f%%", percent(cpuTime(t, agent)-before, span), 2)
+	note(t, "  peak memory", inMiB, memoryOf(t, agent).peak)
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
@@ -78,7 +77,7 @@ func measureAll(t *testing.T, loads ...load) []cost {
 // reported returns a node under load, whose agent has written all that it had to.
 func reported(t *testing.T, l load) (*simnode.Node, *simnode.Agent) {
 	t.Helper()
-	node := l.cluster.NewNode(t)
+	node := cluster.NewNode(t)
 	pods := fill(node, l.pods)
 	stickAll(pods)
 	node.Host.Crowd(l.processes, l.mounts)

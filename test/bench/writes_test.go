@@ -4,7 +4,6 @@ package bench
 
 import (
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -47,22 +46,19 @@ func TestDelay(t *testing.T) {
 }
 
 // This too is in wall-clock time.
-func TestLook(t *testing.T) {
-	const looks, betweenLooks = 10, 4 * time.Second
+func TestRefresh(t *testing.T) {
+	const refreshes, pause = 10, 4 * time.Second
 	node := cluster.NewNode(t)
 	pods := fill(node, fullNode)
 	node.StartAgent()
 	stickAll(pods[:10])
 	awaitReports(t, node, 10)
 	var worst time.Duration
-	for i := range looks {
-		time.Sleep(betweenLooks)
-		token, asked := strconv.Itoa(i), time.Now()
-		node.RequestLook(token)
-		simnode.Await(t, "the answer", func() bool { return node.Report().Status.LookRequest == token })
-		worst = max(worst, time.Since(asked))
+	for range refreshes {
+		time.Sleep(pause)
+		worst = max(worst, refresh(t, node))
 	}
-	atMost(t, "Look request to its answer, 10 of 110 pods stuck: worst of 10", "%.1f s", worst.Seconds(), 5)
+	atMost(t, "A refresh, 10 of 110 pods stuck: worst of 10", "%.1f s", worst.Seconds(), 5)
 }
 
 func TestWrites(t *testing.T) {
@@ -94,5 +90,5 @@ func TestWrites(t *testing.T) {
 	atMost(t, "  of the NodeReport meanwhile", "%.0f", float64(reportWrites()-2), stuck)
 	reads := node.Proxy.Requests(func(r simnode.Request) bool { return !r.IsWrite() && r.At.After(began) })
 	note(t, "  API reads a minute meanwhile", "%.1f", float64(len(reads))/time.Since(began).Minutes())
-	note(t, "  share of a core meanwhile", "%.3f%%", 100*(cpuTime(t, agent)-cpuBefore).Seconds()/time.Since(began).Seconds())
+	note(t, "  share of a core meanwhile", "%.3f%%", percent(cpuTime(t, agent)-cpuBefore, time.Since(began)))
 }

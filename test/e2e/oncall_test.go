@@ -22,6 +22,12 @@ import (
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
+// elevenFaults can share a node.
+var elevenFaults = []string{
+	"busy-volume", "blocked-write", "delete-denied", "finalizer", "hung-shim", "kill-refused", "busy-rootfs", "cni-del-fails", "escaped-writer",
+	"endless-poststart", "nfs-server-gone",
+}
+
 func (s *suite) breakAll(t *testing.T, names ...string) []*faults.Trial {
 	trials := s.prepare(t, values.Map(names, func(name string) faults.Fault {
 		fault, err := faults.Named(name)
@@ -77,8 +83,7 @@ func TestProbe(t *testing.T) {
 	s := newSuite(ctx, t)
 	image, err := s.lab.LoadAgentImage(ctx)
 	must(t, err)
-	trials := s.breakAll(t, "busy-volume", "blocked-write", "delete-denied", "finalizer", "hung-shim", "kill-refused", "busy-rootfs",
-		"cni-del-fails", "escaped-writer", "endless-poststart", "nfs-server-gone")
+	trials := s.breakAll(t, elevenFaults...)
 	want := values.Map(trials, func(trial *faults.Trial) api.Finding { return s.awaitWanted(t, trial) })
 	must(t, s.lab.SuspendAgent(ctx))
 	defer func() { expect(t, s.lab.ResumeAgent(ctx)) }()

@@ -13,16 +13,19 @@ import (
 
 	"github.com/pastgrace/pastgrace/internal/catalogue"
 	"github.com/pastgrace/pastgrace/internal/forecast"
+	"github.com/pastgrace/pastgrace/internal/values"
 	"github.com/pastgrace/pastgrace/test/controlplane"
 	"github.com/pastgrace/pastgrace/test/simnode"
 	"github.com/pastgrace/pastgrace/test/toolbox"
 )
 
+type reasons []forecast.Reason
+
 // scenario is a deletion that is forecast, and then carried out: once as it is, and once in the printed order.
 type scenario struct {
 	// prepare returns what to delete: an object, or a manifest.
 	prepare func(*stage) string
-	want    forecast.Reason
+	want    reasons
 	// victim hangs if the forecast is certain. It is deleted too, and defaults to the subject.
 	victim string
 	// byHand does what a step without a command asks for, which also ends the hang.
@@ -66,7 +69,8 @@ func (s *stage) play(scenario scenario, inOrder bool) bool {
 	s.Log(s.try("forecast -n " + s.namespace + " " + ask))
 	simnode.Must(s, json.Unmarshal([]byte(got.stdout), &f))
 	problems := slices.Concat(f.Hangs, f.Risks)
-	if len(problems) != min(len(scenario.want), 1) || (len(problems) > 0 && problems[0].Reason != scenario.want) || got.exit != min(len(f.Hangs), 1) {
+	found := values.Map(problems, func(p forecast.Problem) forecast.Reason { return p.Reason })
+	if !slices.Equal(found, scenario.want) || got.exit != min(len(f.Hangs), 1) {
 		s.Fatalf("want only %q, got %s", scenario.want, got)
 	}
 	victim := cmp.Or(scenario.victim, objects)
@@ -115,6 +119,7 @@ func (s *stage) follow(f forecast.Forecast, scenario scenario) {
 		switch {
 		case step.ID == catalogue.RemoveUse.ID, step.ID == catalogue.RestoreBackend.ID:
 			scenario.byHand(s)
+		case step.ID == catalogue.RetireConversion.ID: // no request here needs a conversion
 		case step.Command != "":
 			s.kubectl(append(strings.Fields(step.Command)[1:], "--timeout=3m")...)
 		}
@@ -187,11 +192,11 @@ var scenarios = map[string]scenario{
 		s.run("create deployment web --image=app")
 		return "namespace/" + s.namespace
 	}},
-	"a namespace whose operator is scaled to zero": {want: forecast.OwnerNotWorking, prepare: func(s *stage) string {
+	"a namespace whose operator is scaled to zero": {want: reasons{forecast.OwnerNotWorking}, prepare: func(s *stage) string {
 		defer s.scaleDown(clusterAPI)
 		return s.withCluster()
 	}},
-	"a CRD whose operator is scaled to zero": {want: forecast.OwnerNotWorking, prepare: func(s *stage) string {
+	"a CRD whose operator is scaled to zero": {want: reasons{forecast.OwnerNotWorking}, prepare: func(s *stage) string {
 		defer s.scaleDown(clusterAPI)
 		s.withCluster()
 		return "crd/clusters.cluster.x-k8s.io"
@@ -200,19 +205,22 @@ var scenarios = map[string]scenario{
 		s.sync()
 		s.run("wait --for=delete --timeout=3m crd/clusters.cluster.x-k8s.io")
 	}},
-	"an operator's namespace, before its objects": {want: forecast.OwnerDeletedFirst, victim: "clusters.cluster.x-k8s.io/edge", prepare: func(s *stage) string {
-		s.withCluster()
-		return "namespace/" + clusterAPI.namespace
-	}},
-	"an operator and its object in one manifest": {want: forecast.OwnerDeletedTogether, prepare: func(s *stage) string {
+	"an operator's namespace, before its objects": {
+		want: reasons{forecast.OwnerDeletedFirst, forecast.BackendDeleted}, victim: "clusters.cluster.x-k8s.io/edge",
+		prepare: func(s *stage) string {
+			s.withCluster()
+			return "namespace/" + clusterAPI.namespace
+		},
+	},
+	"an operator and its object in one manifest": {want: reasons{forecast.OwnerDeletedTogether}, prepare: func(s *stage) string {
 		s.withCluster()
 		return s.file(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: capi-controller-manager, namespace: capi-system}}` + "\n---\n" + s.clusterIn())
 	}},
-	"an operator's binding and its object in one manifest": {want: forecast.OwnerLosesAccess, prepare: func(s *stage) string {
+	"an operator's binding and its object in one manifest": {want: reasons{forecast.OwnerLosesAccess}, prepare: func(s *stage) string {
 		s.withCluster()
 		return s.file(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: capi-manager-rolebinding}}` + "\n---\n" + s.clusterIn())
 	}},
-	"a claim with a snapshot in progress": {want: forecast.StillInUse, prepare: func(s *stage) string {
+	"a claim with a snapshot in progress": {want: reasons{forecast.StillInUse}, prepare: func(s *stage) string {
 		s.withClaim()
 		s.create(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshotClass, metadata: {name: disks}, driver: disk.example.com, deletionPolicy: Retain}`)
 		s.create(`{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot, metadata: {name: nightly},
@@ -220,11 +228,11 @@ var scenarios = map[string]scenario{
 		s.awaitFinalizer("pvc/data", "pvc-as-source-protection")
 		return "pvc/data"
 	}, byHand: func(s *stage) { s.run("delete --wait=false volumesnapshot/nightly") }},
-	"a volume that is bound": {want: forecast.StillInUse, prepare: func(s *stage) string {
+	"a volume that is bound": {want: reasons{forecast.StillInUse}, prepare: func(s *stage) string {
 		s.withClaim()
 		return "pv/" + s.namespace
 	}, byHand: func(s *stage) { s.run("delete pvc/data") }},
-	"a namespace behind a webhook that is down": {want: forecast.DeleteRefused, byHand: (*stage).dropWebhook, prepare: func(s *stage) string {
+	"a namespace behind a webhook that is down": {want: reasons{forecast.DeleteRefused}, byHand: (*stage).dropWebhook, prepare: func(s *stage) string {
 		s.withWebhook()
 		return "namespace/" + s.namespace
 	}},

@@ -34,7 +34,7 @@ func TestK9s(t *testing.T) {
 		{"", "Terminating"}, {"W", "RuntimeProcessUnkillable"}, {"q", "Terminating"},
 		{":nodes Enter", node.Name}, {"W", "It waits for 1 stuck deletion"}, {"q", "ROLE"}, {"B", "would be blocked"}, {"q", "ROLE"},
 		{":namespaces Enter", "kube-public"}, {"/" + pod.Namespace + " Enter", "[1]"}, {"Y", "This deletion would hang"}, {"q", "[1]"},
-		{":clusterroles Enter", "pastgrace"}, {"W", "is not being deleted"},
+		{":clusterroles Enter", "pastgrace"}, {"W", "is not being deleted"}, {"q", "<clusterrole>"},
 	} {
 		tmux(append([]string{"send-keys"}, strings.Fields(step.keys)...)...)
 		var screen string
@@ -46,4 +46,6 @@ func TestK9s(t *testing.T) {
 			})
 		}()
 	}
+	tmux("send-keys", "C-c")
+	simnode.Await(t, "k9s to exit", func() bool { return tmux("list-sessions") == "" })
 }

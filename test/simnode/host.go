@@ -108,20 +108,6 @@ func (h *Host) Spawn(p Process) Process {
 // StopKubelet ends the kubelet's process.
 func (h *Host) StopKubelet() { h.remove("/proc/" + h.kubelet.String()) }
 
-// Crowd adds processes and mounts of no pod, until the host has that many.
-func (h *Host) Crowd(processes, mounts int) {
-	entries, err := filepath.Glob(h.Path("/proc/[0-9]*"))
-	Must(h.tb, err)
-	for range processes - len(entries) {
-		h.Spawn(Process{Parent: 1, Arguments: []string{"worker"}, Cgroup: "/system.slice/worker.service"})
-	}
-	var points []string
-	for i := len(h.mounts); i < mounts; i++ {
-		points = append(points, fmt.Sprintf("/var/lib/kubelet/pods/other-%d/volumes/kubernetes.io~secret/tls", i))
-	}
-	h.Mount(points...)
-}
-
 // Mount adds mount points to the host's table.
 func (h *Host) Mount(points ...string) {
 	h.changeMounts(func() {

@@ -24,8 +24,8 @@ func (n *Node) Report() (report api.NodeReport) {
 	return report
 }
 
-// RequestLook does what `kubectl pastgrace --fresh` does.
-func (n *Node) RequestLook(token string) {
+// RequestRefresh does what `kubectl pastgrace --fresh` does.
+func (n *Node) RequestRefresh(token string) {
 	patch := fmt.Appendf(nil, `{"spec":{"lookRequest":%q}}`, token)
 	Must(n.tb, n.cluster.Core.RESTClient().Patch(types.MergePatchType).AbsPath(n.reportPath()).Body(patch).Do(n.tb.Context()).Error())
 }

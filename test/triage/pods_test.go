@@ -125,9 +125,10 @@ func testRestrictedUser(c cluster) {
 	if got := tenant.await("-n team", "web", api.Undetermined); got.ForceDelete != api.Unsafe || len(got.Unseen) == 0 {
 		c.Errorf("want unsafe with sources unseen, got %+v", got)
 	}
-	tenant.expect(pastgrace+"-n team", 1, "pod/web -n team", "Could not be read", `nodes "silent" is forbidden`, "events is forbidden")
-	tenant.expect(pastgrace+"-A -n team", 1, "pod/web -n team", "only team was read")
-	tenant.expect(pastgrace+"namespace team", 1, "pod/web -n team", `namespaces "team" is forbidden`)
+	tenant.expect(pastgrace+"-n team", 1, "You may read only this namespace", "Please run: kubectl pastgrace pod/web -n team")
+	tenant.expect(pastgrace+"-n team -o wide", 1, "pod/web -n team", "Could not be read", `nodes "silent" is forbidden`, "events is forbidden")
+	tenant.expect(pastgrace+"-A -n team -o wide", 1, "pod/web -n team", "only team was read")
+	tenant.expect(pastgrace+"namespace team -o wide", 1, "pod/web -n team", `namespaces "team" is forbidden`)
 	for _, args := range []string{"-A", "-n default", "-A -n team -l app=absent", "namespace"} {
 		if got := tenant.expect(pastgrace+args, 2, "is forbidden"); got.stdout != "" {
 			c.Errorf("%s: a refused list printed an answer: %s", args, got)

@@ -220,5 +220,15 @@ func BenchmarkForecast(b *testing.B) {
 	for _, c := range commands {
 		c.report(b, c.name)
 	}
-	b.ReportMetric(commands[1].wall.Seconds()/commands[0].wall.Seconds(), "time-ratio")
+	b.ReportMetric(0, "ns/op")
+	atMost(b, "the forecast, against all -A", commands[1].wall, commands[0].wall)
+	atMost(b, "pod NAME", commands[2].wall, time.Duration(b.N)*time.Second)
+	atMost(b, "TYPE/NAME", commands[3].wall, time.Duration(b.N)*time.Second)
+}
+
+func atMost(b *testing.B, what string, took, target time.Duration) {
+	b.Helper()
+	if took > target {
+		b.Errorf("%s took %s in %d runs, want at most %s", what, took, b.N, target)
+	}
 }

@@ -21,12 +21,15 @@ func originalGraceRunning(p Pod) *Cause {
 	if len(live) == 0 || !shortened || !begunUnderFirst || killed {
 		return nil
 	}
+	within := fmt.Sprintf("is still within the %s grace period of an earlier delete", first.Grace())
+	if first.GraceSeconds != p.FirstDelete().GraceSeconds {
+		within = fmt.Sprintf("is probably still within the pod's %s grace period", first.Grace())
+	}
 	return &Cause{
 		Reason:  api.KubeletOriginalGraceRunning,
 		Culprit: api.Culprit{Kind: api.CulpritContainer, Name: live[0].Name},
-		Summary: fmt.Sprintf("Container %s is still within the %s grace period of an earlier delete, which ends at about %s. "+
-			"A delete with a shorter grace period does not interrupt it",
-			live[0].Name, first.Grace(), p.Timestamp(first.Deadline)),
+		Summary: fmt.Sprintf("Container %s %s, which ends at about %s. A delete with a shorter grace period does not interrupt it",
+			live[0].Name, within, p.Timestamp(first.Deadline)),
 		Params:          p.containerParams(live[0]),
 		Conclusive:      true,
 		ShimMayBeSilent: true,

@@ -40,6 +40,8 @@ optional:
   watcher:
     pastgrace_watcher_build_info{cluster="west"}: 1x10
     pastgrace_watcher_view_timestamp_seconds{cluster="west"}: 580x10
+    pastgrace_stalled_drains{cluster="west"}: 1x10
+    pastgrace_drain_stalled_since_timestamp_seconds{cluster="west", node="a", reason="BudgetAllowsNone", culprit_kind="budget", culprit="db"}: 50x10
     pastgrace_watcher_nodes{cluster="west"}: 2x10
     pastgrace_node_without_agent_info{cluster="west", node="b", reason="AgentOnSilentNode"}: 1x10
     pastgrace_stuck_pods{cluster="west", node="b", blocker="Kubelet", reason="KubeletUnreachable"}: 2x10
@@ -57,6 +59,8 @@ views:
       Age of the watcher's data/A: {}
       Stuck objects/A: {}
       Why a node has no agent/A: {}
+      Stalled drains/A: {}
+      Obstacles/A: {}
       Culprits/A:
         '{cluster="east", culprit_kind="unit", culprit="crio"}': 1
         '{cluster="east"}': 1
@@ -110,6 +114,8 @@ views:
       Stuck objects/A:
         '{cluster="west", namespace="old", kind="Namespace", name="old", reason="NamespaceWaitingForPods", culprit_kind="node", culprit="b"}': 500
       Why a node has no agent/A: {'{cluster="west", node="b", reason="AgentOnSilentNode"}': 1}
+      Stalled drains/A: {"{}": 1}
+      Obstacles/A: {'{cluster="west", node="a", reason="BudgetAllowsNone", culprit_kind="budget", culprit="db"}': 550}
   - selection: {cluster: ".*", namespace: ".*"}
     with: [kube-state-metrics, watcher]
     buildsOn: 2

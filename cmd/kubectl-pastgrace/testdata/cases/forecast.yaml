@@ -38,7 +38,7 @@
   shows:
     - apiservice.apiregistration.k8s.io/v1.metrics.acme.io would stay without its backend
     - deletion of every namespace
-    - needs its conversion webhook
+    - "1 CRD would stay without a conversion webhook, Service shop/api: queues.mq.acme.io"
     - kubectl delete --ignore-not-found apiservice.apiregistration.k8s.io/v1.metrics.acme.io
   neverShows: [--ignore-not-found customresourcedefinition]
   objects:

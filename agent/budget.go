@@ -1,0 +1,53 @@
+package agent
+
+import (
+	"slices"
+	"syscall"
+	"time"
+)
+
+// cpuShare leaves room below a tenth of a core for a pass that costs more than the one before it.
+const cpuShare = 1.0 / 12
+
+// cpuBudget keeps the agent's CPU time in any window under cpuShare. It delays passes and never slows one down, because a
+// throttled pass would miss its deadlines.
+type cpuBudget struct {
+	window time.Duration
+	// used returns the CPU time since the agent started, and charged is how much of that is in charges or has expired.
+	used    func() time.Duration
+	charged time.Duration
+	charges []charge
+}
+
+type charge struct {
+	at  time.Time
+	cpu time.Duration
+}
+
+// charge records the CPU time since the last call, and returns it.
+func (b *cpuBudget) charge() time.Duration {
+	now, cpu := time.Now(), b.used()-b.charged
+	b.charged += cpu
+	b.charges = append(slices.DeleteFunc(b.charges, func(c charge) bool { return now.Sub(c.at) > b.window }), charge{now, cpu})
+	return cpu
+}
+
+// allows returns when a pass of that cost may begin. One that exceeds the budget by itself waits for an empty window.
+func (b *cpuBudget) allows(cost time.Duration) time.Time {
+	for _, c := range slices.Backward(b.charges) {
+		if cost += c.cpu; cost.Seconds() > cpuShare*b.window.Seconds() {
+			return c.at.Add(b.window)
+		}
+	}
+	return time.Time{}
+}
+
+// cpuTime includes the programs that the agent has run, such as journalctl.
+func cpuTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage) // it fails only for invalid arguments
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
+}
