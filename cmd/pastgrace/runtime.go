@@ -11,9 +11,9 @@ func tuneRuntime() {
 	runtime.GOMAXPROCS(1)
 	// The live heap is a few megabytes, so collecting twice as often costs almost nothing.
 	debug.SetGCPercent(50)
-	// gRPC holds three copies of a reply, which may have 16 MiB. Without a soft
-	// limit, their garbage would take the agent past its container's memory limit.
-	debug.SetMemoryLimit(64 << 20)
+	// With the pages of the binary, this keeps a large node's agent under 64 MiB. It also keeps the garbage of the largest
+	// CRI replies, of which gRPC holds three copies, from taking the agent past its container's memory limit.
+	debug.SetMemoryLimit(42 << 20)
 	// Nothing serves a heap profile.
 	runtime.MemProfileRate = 0
 }

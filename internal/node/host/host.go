@@ -32,6 +32,8 @@ type Host struct {
 	// kubepods is shared by a read that was abandoned and the one after it.
 	kubepods atomic.Pointer[[]kubepodsRoot]
 	snapshot atomic.Pointer[snapshot]
+	// lastTableSize is the length of the mount table that was read last.
+	lastTableSize atomic.Int64
 	// unreachable remembers the servers that a recent attempt could not reach.
 	unreachable recentFailures
 }

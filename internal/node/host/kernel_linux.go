@@ -4,38 +4,11 @@ import (
 	"errors"
 	"os"
 	"strconv"
-	"strings"
 
-	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"github.com/pastgrace/pastgrace/evidence"
 )
-
-// scanMounts keeps nothing of a table, which can be huge.
-func scanMounts(file string, visit func(Mount)) error {
-	table, err := open(file)
-	if err != nil {
-		return err
-	}
-	defer table.Close()
-	_, err = mountinfo.GetMountsFromReader(table, func(info *mountinfo.Info) (skip, stop bool) {
-		_, address, _ := strings.Cut(info.VFSOptions, ",addr=")
-		address, _, _ = strings.Cut(address, ",")
-		_, port, _ := strings.Cut(info.VFSOptions, ",port=")
-		port, _, _ = strings.Cut(port, ",")
-		visit(Mount{
-			MountOrigin: evidence.MountOrigin{
-				ID: evidence.MountID(info.ID), Device: device(info.Major, info.Minor), Root: info.Root, Source: info.Source, Address: address,
-				Tunnel: strings.HasPrefix(address, "127.") && port != "" && port != "0" && port != "2049",
-			},
-			Parent: evidence.MountID(info.Parent), Point: info.Mountpoint, Type: info.FSType,
-			Writable: strings.HasPrefix(info.Options, "rw") && strings.HasPrefix(info.VFSOptions, "rw"),
-		})
-		return true, false
-	})
-	return err
-}
 
 // mountBehind finds the mount that a link in /proc leads to. O_PATH takes a reference to it, and calls no filesystem.
 func mountBehind(link string) (evidence.MountID, error) {

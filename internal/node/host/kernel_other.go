@@ -10,8 +10,6 @@ import (
 
 // Only replay is of use off Linux.
 
-func scanMounts(string, func(Mount)) error { return errors.ErrUnsupported }
-
 func mountBehind(string) (evidence.MountID, error) { return 0, errors.ErrUnsupported }
 
 func leadsToDirectory(string) (bool, error) { return false, errors.ErrUnsupported }

@@ -125,10 +125,15 @@ func (h *Host) boundDevice(pid evidence.PID, mount Mount) evidence.Device {
 // MountTable reads the mounts that a task can reach. It is empty if the task has ended.
 func (h *Host) MountTable(ctx context.Context, task Task) ([]Mount, error) {
 	return readOfTask(ctx, h, task, "mount table", func() (table []Mount, err error) {
+		// Many tables are copies of one another, and growing each step by step would double the cost of reading it.
+		table = make([]Mount, 0, h.lastTableSize.Load())
 		err = scanMounts(task.file("mountinfo"), func(mount Mount) {
-			mount.Point = filepath.Join(task.Root, mount.Point) // under chroot, the table begins at the task's root
+			if task.Root != "/" { // under chroot, the table begins at the task's root
+				mount.Point = filepath.Join(task.Root, mount.Point)
+			}
 			table = append(table, mount)
 		})
+		h.lastTableSize.Store(int64(len(table)))
 		return table, err
 	})
 }

@@ -14,33 +14,42 @@ import (
 )
 
 // table is the mounts that some tasks can reach. Every sandboxed service and many containers have a copy of the host's,
-// so a table keeps only 16 bytes for each mount, and shares the rest with its copies.
+// so a table keeps only 12 bytes for each mount, and shares the rest with its copies.
 type table struct {
 	// first is the oldest of those tasks, by PID.
 	first   host.Task
 	entries []entry
+	shapes  *shapes
 	// private holds the mounts that are no copy of one of the host's.
 	private []host.Mount
 	// ofHost marks the table of PID 1, the kubelet or the runtime.
 	ofHost bool
 }
 
+// entry has no pointer, which spares the collector a scan of every table.
 type entry struct {
-	// shape has no IDs, and its Point begins at the parent's. It is the same for all copies of a mount.
-	shape *host.Mount
-	// parent is an index into the table, or noParent.
-	id, parent int32
+	// shape is an index into the shapes, and parent one into the table, or noParent.
+	id, shape, parent int32
 }
+
+// shapes holds each distinct shape. That is a mount without IDs, whose Point begins at the parent's, so it is the same for
+// all copies of the mount.
+type shapes struct {
+	all     []*host.Mount
+	indexOf map[host.Mount]int32
+}
+
+func (t *table) shape(index int32) *host.Mount { return t.shapes.all[t.entries[index].shape] }
 
 const noParent = -1
 
 // mount returns an entry in full.
 func (t *table) mount(index int) host.Mount {
-	mount := *t.entries[index].shape
+	mount := *t.shape(int32(index))
 	mount.ID = evidence.MountID(t.entries[index].id)
 	// A table that changed while it was read could have a cycle.
 	for above, left := t.entries[index].parent, len(t.entries); above != noParent && left > 0; above, left = t.entries[above].parent, left-1 {
-		mount.Point = t.entries[above].shape.Point + mount.Point
+		mount.Point = t.shape(above).Point + mount.Point
 	}
 	mount.Point = cmp.Or(mount.Point, "/")
 	return mount
@@ -50,7 +59,7 @@ func (t *table) mount(index int) host.Mount {
 func (t *table) matching(test func(shape *host.Mount) bool) iter.Seq2[host.Mount, int] {
 	return func(yield func(host.Mount, int) bool) {
 		for i, e := range t.entries {
-			if test(e.shape) && !yield(t.mount(i), int(e.parent)) {
+			if test(t.shapes.all[e.shape]) && !yield(t.mount(i), int(e.parent)) {
 				return
 			}
 		}
@@ -75,7 +84,9 @@ type mountTables struct {
 	ofHost []host.Mount
 	init   host.Task
 
-	shapes map[host.Mount]*host.Mount
+	shapes shapes
+	// indexOf is kept from one table to the next, for its capacity.
+	indexOf map[evidence.MountID]int
 	// byID holds the host's mounts, and the others that have been asked for. It is nil for a detached one.
 	byID map[evidence.MountID]*host.Mount
 	// attachments are the host's, and isCopy says which pairs of a shape and its parent's have one of them.
@@ -85,8 +96,9 @@ type mountTables struct {
 
 func newMountTables() *mountTables {
 	return &mountTables{
-		byView: map[view]*table{}, byDevice: map[evidence.Device]*host.Mount{}, shapes: map[host.Mount]*host.Mount{},
-		byID: map[evidence.MountID]*host.Mount{}, attachments: map[attachment]bool{}, isCopy: map[[2]*host.Mount]bool{},
+		byView: map[view]*table{}, byDevice: map[evidence.Device]*host.Mount{}, shapes: shapes{indexOf: map[host.Mount]int32{}},
+		indexOf: map[evidence.MountID]int{},
+		byID:    map[evidence.MountID]*host.Mount{}, attachments: map[attachment]bool{}, isCopy: map[[2]*host.Mount]bool{},
 	}
 }
 
@@ -106,14 +118,14 @@ func (s *search) readTables(ctx context.Context, tasks []host.Task) {
 }
 
 func (t *mountTables) add(task host.Task, mounts []host.Mount, ofHost bool) {
-	added := &table{first: task, entries: make([]entry, len(mounts)), ofHost: ofHost}
+	added := &table{first: task, entries: make([]entry, len(mounts)), shapes: &t.shapes, ofHost: ofHost}
 	t.all, t.byView[viewOf(task)] = append(t.all, added), added
-	indexOf := make(map[evidence.MountID]int, len(mounts))
+	clear(t.indexOf)
 	for i, mount := range mounts {
-		indexOf[mount.ID] = i
+		t.indexOf[mount.ID] = i
 	}
 	for i, mount := range mounts {
-		parent, listed := indexOf[mount.Parent]
+		parent, listed := t.indexOf[mount.Parent]
 		if listed && parent != i && host.Within(mount.Point, mounts[parent].Point) {
 			mount.Point = strings.TrimPrefix(mount.Point, strings.TrimSuffix(mounts[parent].Point, "/"))
 		} else {
@@ -122,9 +134,9 @@ func (t *mountTables) add(task host.Task, mounts []host.Mount, ofHost bool) {
 		added.entries[i] = entry{shape: t.shapeOf(mount), id: int32(mount.ID), parent: int32(parent)}
 	}
 	for i, e := range added.entries {
-		pair := [2]*host.Mount{e.shape}
+		pair := [2]*host.Mount{t.shapes.all[e.shape]}
 		if e.parent != noParent {
-			pair[1] = added.entries[e.parent].shape
+			pair[1] = added.shape(e.parent)
 		}
 		switch {
 		case ofHost:
@@ -140,15 +152,15 @@ func (t *mountTables) add(task host.Task, mounts []host.Mount, ofHost bool) {
 	}
 }
 
-func (t *mountTables) shapeOf(mount host.Mount) *host.Mount {
+func (t *mountTables) shapeOf(mount host.Mount) int32 {
 	mount.ID, mount.Parent, mount.Point = 0, 0, strings.TrimSuffix(mount.Point, "/")
-	shape := t.shapes[mount]
-	if shape == nil {
-		shape = new(mount)
-		t.shapes[mount] = shape
-		t.byDevice[mount.Device] = cmp.Or(t.byDevice[mount.Device], shape)
+	index, known := t.shapes.indexOf[mount]
+	if !known {
+		shape := new(mount)
+		index, t.shapes.all = int32(len(t.shapes.all)), append(t.shapes.all, shape)
+		t.shapes.indexOf[mount], t.byDevice[mount.Device] = index, cmp.Or(t.byDevice[mount.Device], shape)
 	}
-	return shape
+	return index
 }
 
 func (t *mountTables) copiesHost(pair [2]*host.Mount) bool {
