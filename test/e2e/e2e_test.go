@@ -209,7 +209,7 @@ func mustBeHeld(ctx context.Context, t *testing.T, trial *faults.Trial) {
 func applyFix(ctx context.Context, t *testing.T, trial *faults.Trial) {
 	t.Helper()
 	started := time.Now()
-	must(t, trial.Mend(ctx))
+	must(t, trial.Fix(ctx))
 	t.Logf("gone %s after the fix", time.Since(started).Round(time.Second))
 }
 

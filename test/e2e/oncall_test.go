@@ -90,8 +90,9 @@ func TestProbe(t *testing.T) {
 	s.kubectl(t, "delete nodereport "+lab.NodeName)
 	s.kubectl(t, "cordon "+lab.NodeName)
 	defer s.kubectl(t, "uncordon "+lab.NodeName)
-	must(t, s.lab.Run(ctx, "mv /etc/cni/net.d /etc/cni/off"))
-	restoreCNI := "[ ! -d /etc/cni/off ] || { rm -rf /etc/cni/net.d; mv /etc/cni/off /etc/cni/net.d; }"
+	// containerd watches the directory, and would lose sight of one that is moved.
+	must(t, s.lab.Run(ctx, "mkdir /etc/cni/off; mv /etc/cni/net.d/* /etc/cni/off"))
+	restoreCNI := "[ ! -d /etc/cni/off ] || { cp /etc/cni/off/* /etc/cni/net.d; rm -r /etc/cni/off; }"
 	defer func() { expect(t, s.lab.Run(ctx, restoreCNI)) }()
 	wantNoProbe := func(when string) {
 		if left := s.kubectl(t, "get pods,jobs -A -l app.kubernetes.io/name=pastgrace-probe -o name"); left != "" {
@@ -186,7 +187,7 @@ func TestNodeCondition(t *testing.T) {
 		s.awaitWanted(t, trial)
 	}
 	wantStill(unset, "for a server, a finalizer and a policy")
-	must(t, faults.Together(ctx, others, (*faults.Trial).Mend))
+	must(t, faults.Together(ctx, others, (*faults.Trial).Fix))
 
 	shim := s.breakAll(t, "hung-shim")[0]
 	set := await(corev1.ConditionTrue)

@@ -46,7 +46,7 @@ func TestUpgrade(t *testing.T) {
 			expect(t, want.tolerates(said))
 		}
 	}
-	must(t, faults.Together(ctx, trials, (*faults.Trial).Mend))
+	must(t, faults.Together(ctx, trials, (*faults.Trial).Fix))
 }
 
 // record summarizes a stuck pod's condition and Events.

@@ -149,7 +149,7 @@ func (s *suite) runCases(ctx context.Context, t *testing.T, cases []faults.Case)
 	if failed := b.where(func(a *attempt) bool { return a.broken != nil || a.wrong != nil }); len(failed) > 0 && *holdOnly == 0 {
 		s.keepForReplay(ctx, t, evidence, failed.trials()...)
 	}
-	b.all(t, "releasing the pods", func(a *attempt) error { return a.trial.Mend(ctx) })
+	b.all(t, "releasing the pods", func(a *attempt) error { return a.trial.Fix(ctx) })
 	expect(t, s.lab.VerifyNoBlockedThreads(ctx))
 	for _, a := range b {
 		t.Run(a.Name, func(t *testing.T) {

@@ -28,7 +28,7 @@ var deleteDenied = Fault{
 	Story: "An admission policy denies the kubelet's final delete",
 	Make:  Steps{startPod()},
 	Break: Steps{protectPods.apply(), awaitRefusal(tryDelete, "protect-pods"), deletePod},
-	Mend:  Steps{protectPods.remove()},
+	Fix:   Steps{protectPods.remove()},
 	Want:  Finding{Reason: "APIServerRejectedDelete", Verdict: Safe, Culprit: []string{"protect-pods"}},
 }
 
@@ -38,7 +38,7 @@ var apiServerFaults = []Fault{
 		Story: "Nobody removes a finalizer",
 		Make:  Steps{startPod(withFinalizer)},
 		Break: Steps{deletePod},
-		Mend:  Steps{removeFinalizer},
+		Fix:   Steps{removeFinalizer},
 		Want:  finalizerPending,
 	},
 	deleteDenied,
@@ -47,7 +47,7 @@ var apiServerFaults = []Fault{
 		Story: "An admission policy denies the kubelet's status updates",
 		Make:  Steps{startPod()},
 		Break: Steps{freezeStatus.apply(), awaitRefusal(tryStatusUpdate, "freeze-status"), deletePod},
-		Mend:  Steps{freezeStatus.remove()},
+		Fix:   Steps{freezeStatus.remove()},
 		Want:  Finding{Reason: "APIServerRejectedStatus", Verdict: Safe, Culprit: []string{"freeze-status"}},
 	},
 	{
@@ -55,7 +55,7 @@ var apiServerFaults = []Fault{
 		Story:      "A StatefulSet replaces a stuck pod under the same name, and the finding must not follow",
 		Make:       Steps{statefulSet.apply(), awaitPods(1, v1.PodRunning), addFinalizer},
 		Break:      Steps{deletePod},
-		Mend:       Steps{removeFinalizer},
+		Fix:        Steps{removeFinalizer},
 		Afterwards: Steps{awaitPods(1, v1.PodRunning), outlastStuckAfter},
 		Want:       finalizerPending,
 	},
@@ -65,7 +65,7 @@ var apiServerFaults = []Fault{
 		Invented: true,
 		Make:     Steps{startPod()},
 		Break:    Steps{deadWebhook.apply(), awaitRefusal(tryDelete, "guard.example.com"), deletePod},
-		Mend:     Steps{deadWebhook.remove()},
+		Fix:      Steps{deadWebhook.remove()},
 		Want:     Finding{Reason: "APIServerRejectedDelete", Verdict: Safe, Culprit: []string{"guard.example.com"}},
 	},
 	{
@@ -74,7 +74,7 @@ var apiServerFaults = []Fault{
 		Invented: true,
 		Make:     Steps{startPod(withFinalizer)},
 		Break:    Steps{deleteNamespace},
-		Mend:     Steps{removeFinalizer},
+		Fix:      Steps{removeFinalizer},
 		Want:     Finding{Reason: finalizerPending.Reason, Verdict: Ineffective, Culprit: finalizerPending.Culprit, Outlet: OnPodAndNode},
 	},
 }

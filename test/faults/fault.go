@@ -21,13 +21,13 @@ type Fault struct {
 	// Needs says what the lab lacks for this fault, or nothing.
 	Needs func(lab.Settings) string
 
-	// Make starts the pod. Break deletes it in a way that sticks. Mend lets
+	// Make starts the pod. Break deletes it in a way that sticks. Fix lets
 	// it go, and must be harmless at any point. Afterwards runs once it has
 	// gone, and Tidy removes what Make left.
-	Make, Break, Mend, Afterwards, Tidy Steps
-	// FirstStep says that the command of the finding's first step frees the pod, so that it is run in place of Mend.
+	Make, Break, Fix, Afterwards, Tidy Steps
+	// FirstStep says that the command of the finding's first step frees the pod, so that it is run in place of Fix.
 	FirstStep bool
-	// HoldsLogs says that the runtime cannot write containers' logs meanwhile, so the agent's is read after the remedy.
+	// HoldsLogs says that the runtime cannot write containers' logs meanwhile, so the agent's is read after the fix.
 	HoldsLogs bool
 	// Meanwhile runs once the pod says that it is blocked, which it must go on saying.
 	Meanwhile Steps

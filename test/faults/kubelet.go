@@ -32,7 +32,7 @@ var busyVolume = Fault{
 	Story: "A host process works in the pod's memory volume",
 	Make:  Steps{startPod(withEmptyDir(v1.StorageMediumMemory))},
 	Break: Steps{occupyVolume, deletePod},
-	Mend:  Steps{killCulprit},
+	Fix:   Steps{killCulprit},
 	Want:  volumeBlocked(Leaky, volumeName, "$CULPRIT", "log-shipper"),
 }
 
@@ -43,7 +43,7 @@ var kubeletFaults = []Fault{
 		Story: "A file in a disk volume cannot be removed",
 		Make:  Steps{startPod(withEmptyDir(v1.StorageMediumDefault))},
 		Break: Steps{onNode("cd " + volumeFolder + "; touch pinned; chattr +i pinned"), deletePod},
-		Mend:  Steps{onNode("chattr -i " + volumeFolder + "/pinned")},
+		Fix:   Steps{onNode("chattr -i " + volumeFolder + "/pinned")},
 		Want:  volumeBlocked(Leaky, volumeName, "operation not permitted"),
 	},
 	{
@@ -60,7 +60,7 @@ var kubeletFaults = []Fault{
 				mkdir $cgroup/stray
 				echo $STRAY >$cgroup/stray/cgroup.procs
 			done`), deletePod},
-		Mend: Steps{thawDisk},
+		Fix:  Steps{thawDisk},
 		Tidy: Steps{unmountDisk},
 		Want: Finding{Reason: "KubeletCgroupRemovalBlocked", Verdict: Unsafe, Culprit: []string{"$STRAY", "profiler"}},
 	},
@@ -69,7 +69,7 @@ var kubeletFaults = []Fault{
 		Story: "A postStart hook never ends",
 		Make:  Steps{createPod(withHooks(v1.Lifecycle{PostStart: sleepingHook(endlessHookSeconds)})), onNode("eventually pgrep " + endlessHook)},
 		Break: Steps{deletePod},
-		Mend:  Steps{onNode("kill $(pgrep " + endlessHook + ")")},
+		Fix:   Steps{onNode("kill $(pgrep " + endlessHook + ")")},
 		Want:  Finding{Reason: "KubeletBusyStarting", Verdict: Unsafe, Culprit: []string{"postStart"}},
 	},
 	{
@@ -77,7 +77,7 @@ var kubeletFaults = []Fault{
 		Story: "A second delete shortens an hour of grace to a second",
 		Make:  Steps{startPatientPod},
 		Break: Steps{deletePod, awaitStopping, deletePodWithGrace(1)},
-		Mend:  Steps{killContainer},
+		Fix:   Steps{killContainer},
 		Want:  Finding{Reason: "KubeletOriginalGraceRunning", Verdict: Unsafe, Culprit: []string{"grace"}},
 	},
 	{
@@ -85,7 +85,7 @@ var kubeletFaults = []Fault{
 		Story: "A pod is force-deleted during an hour of grace, and its container runs on",
 		Make:  Steps{startPatientPod},
 		Break: Steps{deletePod, awaitStopping, deletePodWithGrace(0)},
-		Mend:  Steps{killContainer},
+		Fix:   Steps{killContainer},
 		Want:  Finding{Reason: "ContainersOutlivePod", Verdict: Unsafe, Culprit: []string{containerName}, Outlet: OnNode},
 	},
 	{
@@ -96,7 +96,7 @@ var kubeletFaults = []Fault{
 			onNode(`make_filesystem`), createClaim(Volume{}.csiSource(csiDriver)), startPod(CSIVolume.inPod),
 		},
 		Break: Steps{stopProp, deletePod},
-		Mend:  Steps{startCSIDriver},
+		Fix:   Steps{startCSIDriver},
 		Tidy:  Steps{stopProp, ownDriver.remove(), removeVolume},
 		Want:  volumeBlocked(Unsafe, csiDriver),
 	},
@@ -109,7 +109,7 @@ var kubeletFaults = []Fault{
 			pod.Spec.Containers[0].Resources.Claims = []v1.ResourceClaim{{Name: "gpu"}}
 		})},
 		Break: Steps{stopProp, deletePod},
-		Mend:  Steps{startDRADriver},
+		Fix:   Steps{startDRADriver},
 		Tidy:  Steps{stopProp, deviceClaim.remove()},
 		Want:  Finding{Reason: "KubeletDeviceReleaseBlocked", Verdict: Leaky, Culprit: []string{draDriver}},
 	},
@@ -121,7 +121,7 @@ var kubeletFaults = []Fault{
 			pod.Spec.Containers[0].VolumeMounts[0].SubPath = "logs"
 		})},
 		Break: Steps{onNode("occupy $POD_FOLDER/volume-subpaths/" + volumeName + "/" + containerName + "/0"), deletePod},
-		Mend:  Steps{killCulprit},
+		Fix:   Steps{killCulprit},
 		Want:  busyVolume.Want,
 	},
 	{
@@ -130,7 +130,7 @@ var kubeletFaults = []Fault{
 		Invented: true,
 		Make:     Steps{startPod(onHostNetwork, withEmptyDir(v1.StorageMediumMemory))},
 		Break:    busyVolume.Break,
-		Mend:     busyVolume.Mend,
+		Fix:      busyVolume.Fix,
 		Want:     busyVolume.Want,
 	},
 }

@@ -16,7 +16,7 @@ func heldByPolicy(fault Fault, verdict Verdict, grounds ...string) Fault {
 	hold, want := Policy.set(fault.Name)
 	want.Verdict, want.Grounds = verdict, grounds
 	fault.Break = slices.Concat(hold, fault.Break, Steps{deletePod, onNode(`eventually kubelet_is_done`)})
-	fault.Mend, fault.Tidy, fault.Want = mendCase, slices.Concat(fault.Tidy, tidyCase), want
+	fault.Fix, fault.Tidy, fault.Want = fixCase, slices.Concat(fault.Tidy, tidyCase), want
 	return fault
 }
 
@@ -28,7 +28,7 @@ func lastUnmountHangs() Fault {
 		Story: "The pod's mount is its filesystem's only one, and the device is suspended under a dirty page",
 		Make:  append(v.create(), startPod(v.idleInPod, quickToStart)),
 		Break: Steps{dirtyPage, killStorage, deletePod},
-		Mend:  Steps{restoreStorage}, Tidy: Steps{removeVolume}, LateWrite: true,
+		Fix:   Steps{restoreStorage}, Tidy: Steps{removeVolume}, LateWrite: true,
 		Want: volumeBlocked(Unsafe, "Device $FAULT", "claim $FAULT", "is suspended"),
 	}
 }

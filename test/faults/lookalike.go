@@ -56,14 +56,14 @@ var lookAlikes = []Fault{
 			awaitPods(1, v1.PodSucceeded),
 		},
 		Break: Steps{outlastStuckAfter},
-		Mend:  Steps{deletePod},
+		Fix:   Steps{deletePod},
 	},
 	{
 		Name:  "mirror-deleted",
 		Story: "The mirror of a static pod is deleted, and its container runs on",
 		Make:  Steps{writeStaticPod, awaitPods(1, v1.PodRunning), rememberPID},
 		Break: Steps{deletePod, outlastStuckAfter, onNode(`test -d /proc/$PID`)},
-		Mend:  Steps{onNode("rm " + staticManifest), awaitNoPods},
+		Fix:   Steps{onNode("rm " + staticManifest), awaitNoPods},
 	},
 	{
 		Name:  "foreign-container",
@@ -77,7 +77,7 @@ var lookAlikes = []Fault{
 			remember FOREIGN $foreign
 			stall runc-kill-$FOREIGN`), startPod()},
 		Break: Steps{outlastStuckAfter, onNode(`test -d /proc/$(<${TASK%/*}/$FOREIGN/init.pid)`)},
-		Mend:  Steps{onNode(`release runc-kill-$FOREIGN`), deletePod},
+		Fix:   Steps{onNode(`release runc-kill-$FOREIGN`), deletePod},
 	},
 	{
 		Name:  "kubelet-restart",
@@ -99,7 +99,7 @@ var lookAlikes = []Fault{
 		Scope: Crowd,
 		Make:  Steps{startCrowd, awaitPods(crowdSize, v1.PodRunning)},
 		Break: Steps{deleteNamespace, outlastStuckAfter},
-		Mend:  Steps{deleteNamespace, awaitNoPods},
+		Fix:   Steps{deleteNamespace, awaitNoPods},
 	},
 }
 

@@ -32,7 +32,7 @@ var nodeFaults = []Fault{
 		Invented: true,
 		Make:     startPlainPod,
 		Break:    Steps{onNode(`rm /opt/cni/bin/bridge`), deletePod},
-		Mend:     Steps{onNode(`ln -sf /usr/lib/cni/bridge /opt/cni/bin/`)},
+		Fix:      Steps{onNode(`ln -sf /usr/lib/cni/bridge /opt/cni/bin/`)},
 		Want:     networkBlocked(Leaky, "bridge"),
 	},
 	{
@@ -41,7 +41,7 @@ var nodeFaults = []Fault{
 		Scope: WholeNode,
 		Make:  startPlainPod,
 		Break: Steps{stopKubelet, deletePod},
-		Mend:  Steps{startKubelet},
+		Fix:   Steps{startKubelet},
 		Want:  nodeWide("KubeletDown", "kubelet"),
 	},
 	{
@@ -50,7 +50,7 @@ var nodeFaults = []Fault{
 		Scope: WholeNode,
 		Make:  startPlainPod,
 		Break: Steps{signalUnit("STOP", "kubelet"), deletePod},
-		Mend:  Steps{signalUnit("CONT", "kubelet")},
+		Fix:   Steps{signalUnit("CONT", "kubelet")},
 		Want:  nodeWide("KubeletUnresponsive", "kubelet"),
 	},
 	{
@@ -60,7 +60,7 @@ var nodeFaults = []Fault{
 		Invented: true,
 		Make:     startPlainPod,
 		Break:    Steps{onNode(`systemctl set-property --runtime kubelet CPUQuotaPeriodSec=1s CPUQuota=0.1%`), deletePod},
-		Mend:     Steps{onNode(`systemctl set-property --runtime kubelet CPUQuota=`)},
+		Fix:      Steps{onNode(`systemctl set-property --runtime kubelet CPUQuota=`)},
 		Want:     nodeWide("KubeletUnresponsive", "starved"),
 	},
 	{
@@ -69,7 +69,7 @@ var nodeFaults = []Fault{
 		Scope: WholeNode,
 		Make:  startPlainPod,
 		Break: Steps{onNode(`add_flag kubelet KUBELET_EXTRA_ARGS --no-such-flag`), deletePod},
-		Mend:  Steps{onNode(`drop_flag kubelet`)},
+		Fix:   Steps{onNode(`drop_flag kubelet`)},
 		Want:  nodeWide("KubeletCrashLooping", "no-such-flag"),
 	},
 	{
@@ -82,7 +82,7 @@ var nodeFaults = []Fault{
 			iptables -I ` + kubeletTraffic + ` -j DROP
 			disconnected() { ! ss -Htnp state established dst $API_SERVER | grep -q '"kubelet"'; }
 			eventually disconnected`), deletePod},
-		Mend: Steps{onNode(`iptables -D ` + kubeletTraffic + ` -j DROP`)},
+		Fix:  Steps{onNode(`iptables -D ` + kubeletTraffic + ` -j DROP`)},
 		Want: nodeWide("KubeletDisconnected", "API server"),
 	},
 	{
@@ -94,7 +94,7 @@ var nodeFaults = []Fault{
 		Break: Steps{onNode(`
 			sed '/client-key-data/d; s/client-certificate-data:.*/token: revoked/' /etc/kubernetes/kubelet.conf >/run/faults/revoked.conf
 			add_flag kubelet KUBELET_EXTRA_ARGS --kubeconfig=/run/faults/revoked.conf`), deletePod},
-		Mend: Steps{onNode(`drop_flag kubelet`)},
+		Fix:  Steps{onNode(`drop_flag kubelet`)},
 		Want: nodeWide("KubeletDisconnected", "Unauthorized"),
 	},
 	{
@@ -107,7 +107,7 @@ var nodeFaults = []Fault{
 		Break: Steps{stopKubelet, onNode(`remember AGENT ` + lab.AgentPID + `; kill -STOP $AGENT`), deletePod, onNode(`
 			systemd-run --quiet --collect --unit $FAULT pastgrace agent --node-name $NODE_NAME \
 				--kubeconfig ` + lab.AdminKubeconfig + ` --listen-address 127.0.0.1:9758`)},
-		Mend: Steps{stopProp, onNode(`kill -CONT $AGENT`), startKubelet},
+		Fix:  Steps{stopProp, onNode(`kill -CONT $AGENT`), startKubelet},
 		Want: nodeWide("KubeletDown", "kubelet"),
 	},
 	{
@@ -117,7 +117,7 @@ var nodeFaults = []Fault{
 		Scope:     WholeNode,
 		Make:      startPlainPod,
 		Break:     Steps{stopRuntime, deletePod},
-		Mend:      Steps{startRuntime},
+		Fix:       Steps{startRuntime},
 		Want:      nodeWide("RuntimeDown", "containerd"),
 	},
 	{
@@ -127,7 +127,7 @@ var nodeFaults = []Fault{
 		Scope:     WholeNode,
 		Make:      startPlainPod,
 		Break:     Steps{signalUnit("STOP", "containerd"), deletePod},
-		Mend:      Steps{signalUnit("CONT", "containerd")},
+		Fix:       Steps{signalUnit("CONT", "containerd")},
 		Want:      nodeWide("RuntimeUnresponsive", "containerd"),
 	},
 	{
@@ -138,7 +138,7 @@ var nodeFaults = []Fault{
 		Invented:  true,
 		Make:      startPlainPod,
 		Break:     Steps{onNode(`add_flag containerd CONTAINERD_EXTRA_ARGS --no-such-flag; systemctl restart --no-block kubelet`), deletePod},
-		Mend:      Steps{onNode(`drop_flag containerd`)},
+		Fix:       Steps{onNode(`drop_flag containerd`)},
 		Want:      nodeWide("RuntimeDown", "containerd"),
 	},
 	{
@@ -148,7 +148,7 @@ var nodeFaults = []Fault{
 		Make:  Steps{startPatientPod},
 		// The node never learns of the second delete: the container runs on, while from outside the pod is overdue.
 		Break: Steps{deletePod, awaitStopping, onNode(`iptables -I ` + toAPIServer + ` -j DROP`), deletePodWithGrace(1)},
-		Mend:  Steps{onNode(`iptables -D ` + toAPIServer + ` -j DROP`), killContainer},
+		Fix:   Steps{onNode(`iptables -D ` + toAPIServer + ` -j DROP`), killContainer},
 		Want:  Finding{Reason: "APIServerUnreachable", Verdict: Unsafe, Culprit: []string{"API server"}, Outlet: InLog},
 	},
 }

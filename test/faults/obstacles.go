@@ -30,12 +30,12 @@ func PodObstacles() []Obstacle {
 	return []Obstacle{
 		{Fault: nfsServerGone}, {Fault: blockedWrite}, {Fault: busyVolume}, {Fault: mustName("hung-shim")}, {Fault: mustName("busy-rootfs")},
 		{mustName("csi-driver-gone"), "CSIDriverMissing"},
-		{Fault{Name: "no-spare", Make: startPlainPod, Break: Steps{budget.apply(), counted}, Mend: Steps{budget.remove()}}, "BudgetAllowsNone"},
+		{Fault{Name: "no-spare", Make: startPlainPod, Break: Steps{budget.apply(), counted}, Fix: Steps{budget.remove()}}, "BudgetAllowsNone"},
 		{Fault{
 			Name: "two-budgets", Make: startPlainPod, Break: Steps{budget.apply(), secondBudget.apply(), counted},
-			Mend: Steps{budget.remove(), secondBudget.remove()},
+			Fix: Steps{budget.remove(), secondBudget.remove()},
 		}, "BudgetsOverlap"},
-		{Fault{Name: "long-grace", Make: Steps{startPatientPod}, Mend: Steps{killContainer}}, "GraceOutlastsDrain"},
+		{Fault{Name: "long-grace", Make: Steps{startPatientPod}, Fix: Steps{killContainer}}, "GraceOutlastsDrain"},
 	}
 }
 
@@ -64,7 +64,7 @@ func ProtectedPod(name string) Fault {
 	return Case{Name: name, Volume: LocalDisk, Hold: Policy}.Fault()
 }
 
-// StartLateWriter has a host process write to the volume of a ProtectedPod, until Mend or StopWriter.
+// StartLateWriter has a host process write to the volume of a ProtectedPod, until Fix or StopWriter.
 func (t *Trial) StartLateWriter(ctx context.Context) error {
 	return onNode(`start_writer props beat-by-descriptor $DISK/late`)(ctx, t)
 }
@@ -87,6 +87,6 @@ func StatefulSetOnNFS() Fault {
 	fault.Name, fault.Want.Outlet = "ledger", OnPod
 	fault.Make = slices.Concat(nfsServerGone.Make[:2], Steps{statefulSet.apply(withClaim), awaitPods(1, v1.PodRunning), awaitHeartbeat})
 	fault.Break = Steps{nfsServerGone.Break[0], deletePod}
-	fault.Mend = append(Steps{statefulSet.remove()}, nfsServerGone.Mend...)
+	fault.Fix = append(Steps{statefulSet.remove()}, nfsServerGone.Fix...)
 	return fault
 }

@@ -47,7 +47,7 @@ var nfsServerGone = Fault{
 		startPod(withClaim), awaitHeartbeat,
 	},
 	Break: Steps{onNode(`iptables -I ` + toNFS), deleteNamespace},
-	Mend:  Steps{onNode(`iptables -D ` + toNFS)},
+	Fix:   Steps{onNode(`iptables -D ` + toNFS)},
 	Tidy:  Steps{onNode(`exportfs -ua; systemctl stop nfs-server`), removeVolume},
 	Want: Finding{
 		Reason: "KubeletVolumeTeardownBlocked", Verdict: Unsafe, Culprit: []string{"NFS server " + nfsServer, "$DISK", "claim $FAULT"},
@@ -66,19 +66,19 @@ var rootFaults = []Fault{
 	nfsServerGone,
 	{
 		Name: "traced", Story: "A debugger that is itself stopped traces the container's process",
-		Make: startPlainPod, Break: Steps{traceAndStop("$PID"), deletePod}, Mend: Steps{killTracer}, FirstStep: true,
+		Make: startPlainPod, Break: Steps{traceAndStop("$PID"), deletePod}, Fix: Steps{killTracer}, FirstStep: true,
 		Want: unkillable("$CULPRIT", "strace", "$FAULT.service"),
 	},
 	{
 		Name: "loop-device", Story: "A loop device has a file of a memory volume open",
-		Make: Steps{inMemory}, Break: Steps{onNode(loopOver(volumeFolder)), deletePod}, Mend: Steps{detachLoop}, FirstStep: true,
+		Make: Steps{inMemory}, Break: Steps{onNode(loopOver(volumeFolder)), deletePod}, Fix: Steps{detachLoop}, FirstStep: true,
 		Want: volumeBlocked(Leaky, "$LOOP", "disk.img"),
 	},
 	{
 		Name: "oci-runtime-forgot", Story: "The container's folder is moved out of runc's state root",
 		Make:  startPlainPod,
 		Break: Steps{onNode(`mv /run/containerd/runc/k8s.io/$CONTAINER /run/faults/$FAULT.state`), deletePod},
-		Mend:  Steps{killContainer}, Tidy: Steps{onNode(`rm -rf /run/faults/$FAULT.state`)}, FirstStep: true,
+		Fix:   Steps{killContainer}, Tidy: Steps{onNode(`rm -rf /run/faults/$FAULT.state`)}, FirstStep: true,
 		Want: Finding{Reason: "RuntimeKillRefused", Verdict: Unsafe, Culprit: []string{"no state for container " + containerName}},
 	},
 	{
@@ -87,7 +87,7 @@ var rootFaults = []Fault{
 		Break: Steps{
 			startProp("beat-by-map", volumeFolder+"/index"), onNode(`eventually test -s ` + volumeFolder + `/index`), deletePod,
 		},
-		Mend: Steps{stopProp}, FirstStep: true,
+		Fix: Steps{stopProp}, FirstStep: true,
 		Want: volumeBlocked(Leaky, "props", "$FAULT.service", "memory map"),
 	},
 	{
@@ -95,28 +95,28 @@ var rootFaults = []Fault{
 		Make: Steps{inMemory},
 		Break: Steps{onNode(`systemd-run --quiet --collect --unit $FAULT systemd-socket-activate --listen ` + volumeFolder + `/s true
 			eventually test -S ` + volumeFolder + `/s`), deletePod},
-		Mend: Steps{stopProp}, FirstStep: true,
+		Fix: Steps{stopProp}, FirstStep: true,
 		Want: volumeBlocked(Leaky, "$FAULT.service", "socket"),
 	},
 	{
 		Name: "swap-file", Story: "A file of a disk volume is in use as swap", Invented: true,
 		Make:  Steps{startPod(withEmptyDir(v1.StorageMediumDefault))},
 		Break: Steps{onNode("cd " + volumeFolder + "; fallocate --length 2M paging; chmod 600 paging; mkswap --quiet paging; swapon paging"), deletePod},
-		Mend:  Steps{onNode("swapoff " + volumeFolder + "/paging")}, FirstStep: true,
+		Fix:   Steps{onNode("swapoff " + volumeFolder + "/paging")}, FirstStep: true,
 		Want: volumeBlocked(Leaky, "paging", "swap"),
 	},
 	{
 		Name: "nested-mount", Story: "A filesystem is mounted inside a memory volume", Invented: true,
 		Make:  Steps{inMemory},
 		Break: Steps{onNode("mkdir " + volumeFolder + "/inner; mount -t tmpfs tmpfs " + volumeFolder + "/inner"), deletePod},
-		Mend:  Steps{onNode("umount " + volumeFolder + "/inner")}, FirstStep: true,
+		Fix:   Steps{onNode("umount " + volumeFolder + "/inner")}, FirstStep: true,
 		Want: volumeBlocked(Leaky, "mounted at inner"),
 	},
 	{
 		Name: "mapping-over-loop", Story: "A device-mapper device is built on a file of a memory volume", Invented: true,
 		Make:  Steps{inMemory},
 		Break: Steps{onNode(loopOver(volumeFolder) + `dmsetup create $FAULT --table "0 2048 linear $LOOP 0"`), deletePod},
-		Mend:  Steps{onNode(`dmsetup remove $FAULT`), detachLoop}, FirstStep: true,
+		Fix:   Steps{onNode(`dmsetup remove $FAULT`), detachLoop}, FirstStep: true,
 		Want: volumeBlocked(Leaky, "$LOOP", "device-mapper device $FAULT"),
 	},
 	{
@@ -127,12 +127,12 @@ var rootFaults = []Fault{
 				"sleep 1000d & wait")(pod)
 		})},
 		Break: Steps{onNode("mkdir " + volumeFolder + "/shipped; working() { readlink /proc/[0-9]*/cwd | grep -q /shipped; }; eventually working"), deletePod},
-		Mend:  Steps{deleteBeside("shipper")},
+		Fix:   Steps{deleteBeside("shipper")},
 		Want:  volumeBlocked(Leaky, "of pod $NAMESPACE/shipper-of-$FAULT"),
 	},
 	{
 		Name: "loop-in-rootfs", Story: "A loop device has a file of the container's root filesystem open", Invented: true,
-		Make: startPlainPod, Break: Steps{onNode(loopOver("$TASK/rootfs")), deletePod}, Mend: Steps{detachLoop}, FirstStep: true,
+		Make: startPlainPod, Break: Steps{onNode(loopOver("$TASK/rootfs")), deletePod}, Fix: Steps{detachLoop}, FirstStep: true,
 		Want: Finding{Reason: "RuntimeRootfsBusy", Verdict: Leaky, Culprit: []string{"$LOOP", "disk.img"}},
 	},
 	{
@@ -144,21 +144,21 @@ var rootFaults = []Fault{
 			startPod(withDisk, onCue(writeToDisk+" conv=fsync")),
 		},
 		Break: Steps{onNode(`dmsetup suspend --nolockfs $FAULT`), cue, onNode(`eventually grep -q '^State:.D' /proc/$PID/status`), deletePod},
-		Mend:  Steps{onNode(`dmsetup resume $FAULT`)},
+		Fix:   Steps{onNode(`dmsetup resume $FAULT`)},
 		Tidy:  Steps{onNode(`umount $DISK; dmsetup remove --retry $FAULT; remove_volume`)},
 		Want:  unkillable("Device $FAULT", "is suspended"),
 	},
 	{
 		Name: "traced-shim", Story: "A debugger that is itself stopped traces the pod's shim", Invented: true,
 		Make: startPlainPod, Break: Steps{onNode(`remember SHIM $(ps -o ppid= $PID)`), traceAndStop("$SHIM"), deletePod},
-		Mend: Steps{killTracer}, FirstStep: true,
+		Fix: Steps{killTracer}, FirstStep: true,
 		Want: Finding{Reason: "RuntimeShimUnresponsive", Verdict: Unsafe, Culprit: []string{"$CULPRIT", "strace"}},
 	},
 	{
 		Name: "lost-volume-data", Story: "The kubelet's vol_data.json of a CSI volume is lost", Invented: true,
 		Make:  append(CSIVolume.create(), startPod(withClaim), awaitHeartbeat),
 		Break: Steps{onNode(`mv $POD_FOLDER/volumes/kubernetes.io~csi/$FAULT/vol_data.json /run/faults/$FAULT.lost`), deletePod},
-		Mend:  Steps{onNode(`mv /run/faults/$FAULT.lost $POD_FOLDER/volumes/kubernetes.io~csi/$FAULT/vol_data.json`)},
+		Fix:   Steps{onNode(`mv /run/faults/$FAULT.lost $POD_FOLDER/volumes/kubernetes.io~csi/$FAULT/vol_data.json`)},
 		Tidy:  Steps{removeVolume},
 		Want:  volumeBlocked(Unsafe, "vol_data.json"),
 	},
@@ -180,14 +180,14 @@ var nodeRootFaults = []Fault{
 		Name: "no-pids", Story: "The runtime's cgroup allows no further task", Scope: WholeNode,
 		Make:  startPlainPod,
 		Break: Steps{onNode("echo 1 >" + runtimeTasks), deletePod},
-		Mend:  Steps{onNode("echo max >" + runtimeTasks)},
+		Fix:   Steps{onNode("echo max >" + runtimeTasks)},
 		Want:  Finding{Reason: "RuntimeKillRefused", Verdict: Unsafe, Culprit: []string{"containerd.service", "pids.max", "of 1 allowed"}},
 	},
 	{
 		Name: "dbus-hung", Story: "dbus-daemon gets SIGSTOP", Scope: WholeNode,
 		Make:  startPlainPod,
 		Break: Steps{onNode(`remember CULPRIT $(systemctl show --property MainPID --value dbus); kill -STOP $CULPRIT`), deletePod},
-		Mend:  Steps{onNode(`kill -CONT $CULPRIT`)}, FirstStep: true,
+		Fix:   Steps{onNode(`kill -CONT $CULPRIT`)}, FirstStep: true,
 		Want: Finding{Reason: "RuntimeStaleState", Verdict: Leaky, Culprit: []string{"D-Bus", "$CULPRIT"}},
 	},
 	{
@@ -199,7 +199,7 @@ var nodeRootFaults = []Fault{
 				systemctl daemon-reload; systemctl restart kubelet`),
 			protectOwnPods.apply(), awaitRefusal(tryDelete, "protect-kubelet-logs-to-file"), deletePod,
 		},
-		Mend: Steps{protectOwnPods.remove(), onNode(`drop_flag kubelet`)},
+		Fix:  Steps{protectOwnPods.remove(), onNode(`drop_flag kubelet`)},
 		Want: Finding{Reason: "APIServerRejectedDelete", Verdict: Safe, Culprit: []string{"protect-$FAULT"}},
 	},
 	// On a frozen root the daemon that writes first is the one that blocks, so each recipe decides which that is.
@@ -207,7 +207,7 @@ var nodeRootFaults = []Fault{
 		Name: "frozen-root", Story: "The node's root filesystem is frozen, and the runtime has an exit to record", Scope: WholeNode,
 		Make:  Steps{startPatientPod},
 		Break: Steps{deletePod, awaitStopping, freezeRoot, killContainer, deletePodWithGrace(1)},
-		Mend:  Steps{thawRoot}, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
+		Fix:   Steps{thawRoot}, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
 		// The runtime stops answering, so nothing proves dead the container that was last known to run.
 		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Unsafe, Culprit: frozenRoot},
 	},
@@ -216,7 +216,7 @@ var nodeRootFaults = []Fault{
 		Needs: needsKubernetes("1.33", "an older kubelet writes no checkpoint as it admits a pod"),
 		Make:  startPlainPod,
 		Break: Steps{freezeRoot, createBeside("newcomer", boundToNode), deletePod},
-		Mend:  Steps{thawRoot}, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
+		Fix:   Steps{thawRoot}, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
 		Want: Finding{Reason: "KubeletUnresponsive", Verdict: Unsafe, Culprit: frozenRoot},
 	},
 }

@@ -30,7 +30,7 @@ var blockedWrite = Fault{
 	Story: "The container is writing to a frozen filesystem",
 	Make:  Steps{mountDisk, startPod(withDisk, onCue(writeToDisk))},
 	Break: blockWrite,
-	Mend:  Steps{thawDisk},
+	Fix:   Steps{thawDisk},
 	Tidy:  Steps{unmountDisk},
 	Want:  unkillable("$PID", "dd", "filesystem at $DISK,", "frozen"),
 }
@@ -42,7 +42,7 @@ var runtimeFaults = []Fault{
 		Story: "The pod's shim is stopped",
 		Make:  Steps{startPod()},
 		Break: Steps{onNode(`remember SHIM $(ps -o ppid= $PID); kill -STOP $SHIM`), deletePod},
-		Mend:  Steps{onNode(`kill -CONT $SHIM`)},
+		Fix:   Steps{onNode(`kill -CONT $SHIM`)},
 		Want:  Finding{Reason: "RuntimeShimUnresponsive", Verdict: Unsafe, Culprit: []string{"$SHIM"}},
 	},
 	{
@@ -50,7 +50,7 @@ var runtimeFaults = []Fault{
 		Story: "runc is not allowed to signal the container",
 		Make:  Steps{startPod()},
 		Break: Steps{onNode(`intercept runc-kill-$CONTAINER 'echo "unable to signal init: permission denied" >&2; exit 1'`), deletePod},
-		Mend:  Steps{releaseKill},
+		Fix:   Steps{releaseKill},
 		Want:  Finding{Reason: "RuntimeKillRefused", Verdict: Unsafe, Culprit: []string{"permission denied"}},
 	},
 	{
@@ -58,7 +58,7 @@ var runtimeFaults = []Fault{
 		Story: "A host process works in the container's root filesystem",
 		Make:  Steps{startPod()},
 		Break: Steps{onNode(`occupy $TASK/rootfs`), deletePod},
-		Mend:  Steps{killCulprit},
+		Fix:   Steps{killCulprit},
 		Want:  Finding{Reason: "RuntimeRootfsBusy", Verdict: Leaky, Culprit: []string{"$CULPRIT", "log-shipper"}},
 	},
 	{
@@ -66,7 +66,7 @@ var runtimeFaults = []Fault{
 		Story: "The IPAM plugin returns an error",
 		Make:  Steps{startPod()},
 		Break: Steps{failCNIDelete, deletePod},
-		Mend:  Steps{releaseCNIDelete},
+		Fix:   Steps{releaseCNIDelete},
 		Want:  networkBlocked(Leaky, "address store is read-only"),
 	},
 	{
@@ -74,7 +74,7 @@ var runtimeFaults = []Fault{
 		Story: "The IPAM plugin never returns",
 		Make:  Steps{startPod()},
 		Break: Steps{onNode(`stall cni-del-$FAULT`), deletePod},
-		Mend:  Steps{releaseCNIDelete},
+		Fix:   Steps{releaseCNIDelete},
 		Want:  networkBlocked(Leaky, "host-local"),
 	},
 	{
@@ -86,7 +86,7 @@ var runtimeFaults = []Fault{
 			startPod(withDisk, onCue("/bin/cat /data/file & wait")),
 		},
 		Break: Steps{cue, onNode(`eventually pgrep -P $PID; remember READER $(pgrep -P $PID); eventually waits_in $READER request_wait_answer`), deletePod},
-		Mend:  Steps{stopProp},
+		Fix:   Steps{stopProp},
 		Want:  unkillable("$READER", "cat", "FUSE daemon", "$FAULT.service"),
 	},
 	{
@@ -95,7 +95,7 @@ var runtimeFaults = []Fault{
 		Invented: true,
 		Make:     Steps{mountDisk, startPod(withDisk, withProps, onCue("exec /props write-in-thread /data/file"))},
 		Break:    blockWrite,
-		Mend:     Steps{thawDisk},
+		Fix:      Steps{thawDisk},
 		Tidy:     Steps{unmountDisk},
 		Want:     unkillable("props", "percpu_rwsem_wait"),
 	},
@@ -105,7 +105,7 @@ var runtimeFaults = []Fault{
 		Invented: true,
 		Make:     Steps{mountDisk, startPod(withDisk, onCue(writeToDisk), asSidecar)},
 		Break:    blockWrite,
-		Mend:     Steps{thawDisk},
+		Fix:      Steps{thawDisk},
 		Tidy:     Steps{unmountDisk},
 		Want:     blockedWrite.Want,
 	},
@@ -119,7 +119,7 @@ var runtimeFaults = []Fault{
 			remember CULPRIT $!
 			eventually pgrep -P $CULPRIT
 			kill -STOP $CULPRIT`), deletePod},
-		Mend: Steps{onNode(`kill -CONT $CULPRIT`)},
+		Fix:  Steps{onNode(`kill -CONT $CULPRIT`)},
 		Want: unkillable("$CULPRIT", "nsenter"),
 	},
 	{
@@ -128,7 +128,7 @@ var runtimeFaults = []Fault{
 		Invented: true,
 		Make:     Steps{startPod()},
 		Break:    Steps{onNode(`stall runc-kill-$CONTAINER`), deletePod},
-		Mend:     Steps{releaseKill},
+		Fix:      Steps{releaseKill},
 		Want:     Finding{Reason: "RuntimeKillRefused", Verdict: Unsafe, Culprit: []string{"runc"}},
 	},
 	{
@@ -139,7 +139,7 @@ var runtimeFaults = []Fault{
 		Break:    Steps{onNode(`intercept runc-delete-$CONTAINER 'echo "state folder is read-only" >&2; exit 1'`), deletePod},
 		// Only the agent saw the process die. check must count from the pod's deadline.
 		Meanwhile: Steps{linger(10 * time.Second)},
-		Mend:      Steps{onNode(`release runc-delete-$CONTAINER`)},
+		Fix:       Steps{onNode(`release runc-delete-$CONTAINER`)},
 		Want:      Finding{Reason: "RuntimeStaleState", Verdict: Leaky, Culprit: []string{containerName}},
 	},
 	{
@@ -149,7 +149,7 @@ var runtimeFaults = []Fault{
 		Needs:    needsCgroup(true, "cgroup v1: the v2 freezer lets SIGKILL through"),
 		Make:     Steps{startPod()},
 		Break:    Steps{onNode(`echo FROZEN >/sys/fs/cgroup/freezer/$POD_CGROUP/freezer.state`), deletePod},
-		Mend:     Steps{onNode(`echo THAWED >/sys/fs/cgroup/freezer/$POD_CGROUP/freezer.state`)},
+		Fix:      Steps{onNode(`echo THAWED >/sys/fs/cgroup/freezer/$POD_CGROUP/freezer.state`)},
 		Want:     Finding{Reason: "RuntimeCgroupFrozen", Verdict: Unsafe, Culprit: []string{"freezer"}},
 	},
 	{
@@ -158,7 +158,7 @@ var runtimeFaults = []Fault{
 		Invented: true,
 		Make:     Steps{startPod(withFinalizer, withEmptyDir(v1.StorageMediumMemory))},
 		Break:    Steps{failCNIDelete, occupyVolume, deletePod},
-		Mend:     Steps{killCulprit, releaseCNIDelete, removeFinalizer},
+		Fix:      Steps{killCulprit, releaseCNIDelete, removeFinalizer},
 		Want:     networkBlocked(Ineffective, "address store is read-only"),
 	},
 }

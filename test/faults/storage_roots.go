@@ -28,7 +28,7 @@ func (v Volume) writesWhenKilled(name, story string, want Finding, options ...po
 		Name: name, Story: story, Want: want,
 		Make:  append(v.create(), startPod(append([]podOption{v.inPod}, options...)...), awaitWrite),
 		Break: Steps{killStorage, awaitBlocked, deletePod},
-		Mend:  Steps{restoreStorage}, Tidy: Steps{removeVolume},
+		Fix:   Steps{restoreStorage}, Tidy: Steps{removeVolume},
 	}
 }
 
@@ -85,7 +85,7 @@ var serverFaults = []Fault{
 		Story: "The NFS server beneath an idle pod is gone, which a forecast must see. The thread that then hangs is the CSI driver's",
 		Make:  append(csiNFS.create(), startPod(csiNFS.idleInPod), awaitWrite),
 		Break: Steps{killStorage, forecastNames("NFS server $SERVER is not responding"), deletePod},
-		Mend:  Steps{restoreStorage}, Tidy: Steps{removeVolume},
+		Fix:   Steps{restoreStorage}, Tidy: Steps{removeVolume},
 		Want: driverHangs("/2049", "NFS server $SERVER is not responding", "claim $FAULT"),
 	},
 	{
@@ -93,7 +93,7 @@ var serverFaults = []Fault{
 		Story: "The SMB server of a CSI volume is gone",
 		Make:  append(csiSMB.create(), startPod(csiSMB.idleInPod), awaitWrite),
 		Break: Steps{killStorage, deletePod},
-		Mend:  Steps{restoreStorage}, Tidy: Steps{removeVolume},
+		Fix:   Steps{restoreStorage}, Tidy: Steps{removeVolume},
 		Want: driverHangs("/445", "SMB server $SERVER is not responding", "claim $FAULT"),
 	},
 	{
@@ -102,7 +102,7 @@ var serverFaults = []Fault{
 		Make: append(csiNFS.create(), startPod(csiNFS.idleInPod), awaitWrite, startBeside("neighbour", csiNFS.attach,
 			running("trap 'exit 0' TERM; while true; do dd if=/dev/zero of=$HEARTBEAT bs=16k count=64 oflag=direct 2>/dev/null; done & wait"))),
 		Break: Steps{delayStorage(100 * time.Millisecond), stallUnmount, deletePod},
-		Mend:  Steps{releaseUnmount, deleteBeside("neighbour")}, Tidy: Steps{removeVolume},
+		Fix:   Steps{releaseUnmount, deleteBeside("neighbour")}, Tidy: Steps{removeVolume},
 		Want: driverHangs("The CSI driver has not finished the unmount", unstagedDriver),
 	},
 }
@@ -177,7 +177,7 @@ var holderFaults = []Fault{
 		Make:  Steps{inMemory},
 		Break: Steps{onNode(`systemd-run --quiet --collect --unit $FAULT --property Restart=always --property RestartSec=0 \
 			--working-directory ` + volumeFolder + ` --service-type exec sleep infinity`), deletePod},
-		Mend: Steps{stopProp}, FirstStep: true,
+		Fix: Steps{stopProp}, FirstStep: true,
 		Want: volumeBlocked(Leaky, "(sleep) of $FAULT.service").withStep("systemctl stop supervised-holder.service"),
 	},
 	{
@@ -188,7 +188,7 @@ var holderFaults = []Fault{
 			remember CULPRIT $!
 			eventually pgrep -P $CULPRIT
 			remember CHILD $(pgrep -P $CULPRIT)`), deletePod},
-		Mend: Steps{onNode(`[ ! -d /proc/$CHILD ] || kill $CULPRIT $CHILD`)}, FirstStep: true,
+		Fix: Steps{onNode(`[ ! -d /proc/$CHILD ] || kill $CULPRIT $CHILD`)}, FirstStep: true,
 		Want: volumeBlocked(Leaky, "PID $CULPRIT").withStep("Terminate both processes"),
 	},
 	{
@@ -199,7 +199,7 @@ var holderFaults = []Fault{
 			(exec 9<$(echo ` + ipamLock + `); flock 9; exec /run/faults/ipam-audit infinity) </dev/null &>/dev/null &
 			remember CULPRIT $!
 			eventually grep -q ipam-audit /proc/$CULPRIT/comm`), deletePod},
-		Mend: Steps{killCulprit}, FirstStep: true,
+		Fix: Steps{killCulprit}, FirstStep: true,
 		Want: Finding{
 			Reason: "RuntimeNetworkTeardownBlocked", Verdict: Leaky, Culprit: []string{"PID $CULPRIT (ipam-audit)", "holds the lock on /var/lib/cni/"},
 		},
@@ -219,7 +219,7 @@ func onRuntimeDisk(name, story string, filesystem Filesystem, script, says strin
 			cp -a $RECORDS/. $DISK; mount --bind $DISK $RECORDS; umount $DISK
 			%s`, containerRecords, filesystem, script)), deletePod},
 		// containerd's backoff has grown to minutes by now.
-		Mend: Steps{onNode(`! grep -q " ` + containerRecords + ` " /proc/mounts || { umount --lazy ` + containerRecords + `; systemctl restart containerd; }`)},
+		Fix:  Steps{onNode(`! grep -q " ` + containerRecords + ` " /proc/mounts || { umount --lazy ` + containerRecords + `; systemctl restart containerd; }`)},
 		Tidy: Steps{onNode(`remove_volume`)},
 		Want: Finding{Reason: "RuntimeStaleState", Verdict: Leaky, Culprit: []string{"The filesystem at " + containerRecords, says}},
 	}

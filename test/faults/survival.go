@@ -20,7 +20,7 @@ var ordeals = []Fault{
 		Meanwhile: Steps{linger(15 * time.Second), onNode(`
 			threads=(/proc/` + lab.AgentPID + `/task/*)
 			((${#threads[@]} <= 32)) && ! waits_in ` + lab.AgentPID + ` request_wait_answer`)},
-		Mend: Steps{stopProp},
+		Fix:  Steps{stopProp},
 		Want: volumeBlocked(Leaky, volumeName),
 	},
 	{
@@ -34,7 +34,7 @@ var ordeals = []Fault{
 			onNode(`systemctl restart dbus containerd kubelet`), outlastRewrite,
 			awaitSource("journal", 0), awaitSource("systemd", 1), awaitSource("cri", 1),
 		},
-		Mend: Steps{onNode(`mv /run/faults/journalctl /usr/bin/`), thawDisk},
+		Fix:  Steps{onNode(`mv /run/faults/journalctl /usr/bin/`), thawDisk},
 		Tidy: blockedWrite.Tidy,
 		Want: blockedWrite.Want,
 	},
@@ -46,7 +46,7 @@ var ordeals = []Fault{
 		Make:      deleteDenied.Make,
 		Break:     append(Steps{floodJournal}, deleteDenied.Break...),
 		Meanwhile: Steps{floodJournal, outlastRewrite},
-		Mend:      deleteDenied.Mend,
+		Fix:       deleteDenied.Fix,
 		Want:      deleteDenied.Want,
 	},
 }

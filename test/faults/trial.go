@@ -73,14 +73,14 @@ func (t *Trial) Relieve(ctx context.Context) error {
 	return t.run(ctx, "relieve", t.Fault.Relief)
 }
 
-// Mend applies the remedy, and waits for the pod to go by itself.
-func (t *Trial) Mend(ctx context.Context) error {
+// Fix applies the fix, and waits for the pod to be deleted by itself.
+func (t *Trial) Fix(ctx context.Context) error {
 	t.Fixed = time.Now()
-	if err := t.run(ctx, "mend", t.Fault.Mend); err != nil {
+	if err := t.run(ctx, "fix", t.Fault.Fix); err != nil {
 		return err
 	}
 	if err := awaitGone(ctx, t); err != nil {
-		return fmt.Errorf("%s: the remedy did not free the pod: %w", t.Fault.Name, err)
+		return fmt.Errorf("%s: the fix did not free the pod: %w", t.Fault.Name, err)
 	}
 	return t.run(ctx, "follow up", t.Fault.Afterwards)
 }
@@ -132,8 +132,8 @@ func (t *Trial) Expand(ctx context.Context, texts []string) ([]string, error) {
 func (t *Trial) Close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	// A remedy may find nothing to mend; whether it sufficed shows below.
-	for _, step := range t.Fault.Mend {
+	// A fix may find nothing to do; whether it sufficed shows below.
+	for _, step := range t.Fault.Fix {
 		_ = step(ctx, t)
 	}
 	return errors.Join(t.run(ctx, "clear away", Steps{clearAway}), t.run(ctx, "tidy", t.Fault.Tidy), t.run(ctx, "forget", Steps{onNode(`rm -f "$MEMORY"`)}))
@@ -152,13 +152,13 @@ func Sweep(ctx context.Context, l *lab.Lab) error {
 			left[name] = pod
 		}
 	}
-	// Side by side, since one pod may wait for the remedy of another's node-wide fault.
+	// Side by side, since one pod may wait for the fix of another's node-wide fault.
 	var trials []*Trial
 	for name, pod := range left {
 		fault, err := Named(name)
 		if err != nil {
-			// Every generated case has the same remedy.
-			fault = Fault{Name: name, Mend: mendCase, Tidy: tidyCase}
+			// Every generated case has the same fix.
+			fault = Fault{Name: name, Fix: fixCase, Tidy: tidyCase}
 		}
 		trials = append(trials, &Trial{Fault: fault, Namespace: pod.Namespace, Pod: pod, lab: l})
 	}

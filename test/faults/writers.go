@@ -121,7 +121,7 @@ func (c Case) fault(options ...podOption) Fault {
 		Story:     c.Bystander.Story(),
 		Make:      slices.Concat(volume.create(), Steps{startPod(options...)}, c.Bystander.start(volume)),
 		Break:     append(hold, c.terminate()...),
-		Mend:      mendCase,
+		Fix:       fixCase,
 		Tidy:      tidyCase,
 		LateWrite: c.Dead && !c.Clean(),
 		Want:      want,
@@ -180,7 +180,7 @@ func quickToStart(pod *v1.Pod) {
 }
 
 var (
-	mendCase = Steps{restoreStorage, stopWriter, protectOwnPods.remove(), deadWebhook.remove(), func(ctx context.Context, t *Trial) error {
+	fixCase = Steps{restoreStorage, stopWriter, protectOwnPods.remove(), deadWebhook.remove(), func(ctx context.Context, t *Trial) error {
 		return ignoreNotFound(removeFinalizer(ctx, t))
 	}}
 	tidyCase = Steps{thawOtherDisk, stopServices, removeOtherFiles, removeVolume}
@@ -196,7 +196,7 @@ var outlivingWriters = []Fault{
 		Make: append(LocalDisk.create(),
 			startPod(LocalDisk.inPod, withVolume("namesake", "/scratch", v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}))),
 		Break: Steps{onNode(LocalDisk.paths() + recipes[LazyCwd].script), deletePod},
-		Mend:  Steps{stopWriter},
+		Fix:   Steps{stopWriter},
 		Tidy:  Steps{removeVolume},
 		Want:  Finding{Reason: "KubeletVolumeTeardownBlocked", Verdict: Unsafe, Culprit: []string{"namesake"}, NamesWriter: true},
 	},

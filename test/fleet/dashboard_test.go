@@ -51,7 +51,7 @@ func whilePaused(namespace model.LabelValue) panels {
 	}
 }
 
-func afterRemedy() panels {
+func afterFix() panels {
 	// A quantile is only as exact as the buckets are narrow.
 	teardown := sampleOf(nil, stuckAfter, 4*testLength)
 	return panels{

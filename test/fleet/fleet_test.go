@@ -58,11 +58,11 @@ func TestFleet(t *testing.T) {
 		}},
 		{"the dashboard shows the pod", func(t *testing.T) { dashboard.await(t, whileStuck(pod)) }},
 		{"an upgrade changes nothing on the pod", func(t *testing.T) { checkUpgrade(t, release, server, pod) }},
-		{"the remedy ends the alert and clears the dashboard", func(t *testing.T) {
+		{"the fix ends the alert and clears the dashboard", func(t *testing.T) {
 			server.await(t, stuckAlert, number(1))
-			must(t, pod.Mend(t.Context()))
+			must(t, pod.Fix(t.Context()))
 			server.await(t, stuckAlert, nothing)
-			dashboard.await(t, afterRemedy())
+			dashboard.await(t, afterFix())
 		}},
 		{"a workload pages in time, and its force delete is recorded", func(t *testing.T) { checkIncident(t, release, server) }},
 		{"the watcher reports a paused machine", func(t *testing.T) { checkPausedMachine(t, release, server, dashboard) }},

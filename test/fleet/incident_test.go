@@ -53,7 +53,7 @@ func checkIncident(t *testing.T, release *release, server *prometheus) {
 	release.kubectl(t, pod.Namespace, "delete", "pod", pod.Pod.Name, "--force")
 	server.await(t, "pastgrace_pod_stuck_detail_info", sampleOf(workload.Merge(model.LabelSet{"reason": "ResourcesOutlivePod"}), 1, 1))
 	server.await(t, firing("PastgraceVolumeAtRisk"), sampleOf(workload.Merge(model.LabelSet{"severity": "critical"}), 1, 1))
-	must(t, pod.Mend(ctx))
+	must(t, pod.Fix(ctx))
 	server.await(t, firing("PastgraceVolumeAtRisk")+" or "+firing("PastgraceWorkloadStuck"), nothing)
 
 	timeline := documentedTimeline(t, release.log(t), pod)

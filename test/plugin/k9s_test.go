@@ -32,7 +32,7 @@ func TestK9s(t *testing.T) {
 	defer tmux("kill-server")
 	for _, step := range []struct{ keys, want string }{
 		{"", "Terminating"}, {"W", "RuntimeProcessUnkillable"}, {"q", "Terminating"},
-		{":nodes Enter", node.Name}, {"W", "It waits for 1 stuck deletion"}, {"q", "ROLE"}, {"B", "would be blocked"}, {"q", "ROLE"},
+		{":nodes Enter", node.Name}, {"W", "but waits for pod/db"}, {"q", "ROLE"}, {"B", "would be blocked"}, {"q", "ROLE"},
 		{":namespaces Enter", "kube-public"}, {"/" + pod.Namespace + " Enter", "[1]"}, {"Y", "This deletion would hang"}, {"q", "[1]"},
 		{":clusterroles Enter", "pastgrace"}, {"W", "is not being deleted"}, {"q", "<clusterrole>"},
 	} {

@@ -135,10 +135,10 @@ func (s search) notFound(found workloadList) Owner {
 	case len(s.terms.names) == 0:
 		o.Detail = "its name does not tell which workload that is"
 	default:
-		o.State, o.Detail = cause.OwnerNotFound, none+" is named like a controller of "+strings.Join(s.terms.names, " or ")
+		o.State, o.Detail = cause.OwnerNotFound, none+" is named after "+strings.Join(values.Map(s.terms.names, text.Quote), " or ")
 	}
 	if o.State == cause.OwnerNotFound && s.kind.IsCustom() && s.grants.coverage.Outcome == cluster.Seen {
-		o.Detail += ", or has the roles of one"
+		o.Detail += ", or has the roles of a controller for this kind"
 	}
 	o.Grounds = o.Detail
 	return o

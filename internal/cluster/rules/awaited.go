@@ -82,7 +82,7 @@ func workloadAwaits(r cluster.Reader, object cluster.Object, a *Awaited) {
 		return lifecycle.WorkloadOf(&pod.ObjectMeta) == workload || isOwnedBy(cluster.NewObject(cluster.Pods, pod), object)
 	})
 	a.Workloads = append(a.Workloads, workload)
-	a.add(api.BasisSeen, "It is one of its pods", pods...)
+	a.add(api.BasisSeen, "It is a pod of this "+object.Kind.Kind, pods...)
 	for _, pod := range pods {
 		podAwaits(r, pod, a)
 	}

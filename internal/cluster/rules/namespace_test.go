@@ -105,7 +105,7 @@ func TestNamespaceFindings(t *testing.T) {
 
 		"conditions are out of date": {[]Change{reportedDiscovery, reportedDenial, reportedPods, reportedHold},
 			undetermined, nil},
-		"just mended":           {[]Change{reportedDiscovery}, undetermined, []string{"backing off", "!leader"}},
+		"just fixed":            {[]Change{reportedDiscovery}, undetermined, []string{"backing off", "!leader"}},
 		"webhook since removed": {[]Change{UndeletedWidget, reportedDenial}, undetermined, []string{"backing off"}},
 		"webhook is back": {[]Change{UndeletedWidget, WebhookOn(admissionv1.Delete), ReadyEndpoints(1),
 			NamespaceCondition(corev1.NamespaceDeletionContentFailure, `failed calling webhook "guard": no endpoints available for service "backend"`)},

@@ -63,7 +63,7 @@ func TestWhenAPodBecomesStuck(t *testing.T) {
 
 		{"a restart does not unsay a fault", all(from(5, blockedInNFS), between(60, 65, kubeletStopped(60)), between(80, 85, runtimeStopped(80))), 150, 35, api.RuntimeProcessUnkillable},
 		{"a force delete is no progress", all(withFinalizer, from(5, blockedInNFS), from(60, forceDeleted)), 150, 35, api.RuntimeProcessUnkillable},
-		{"a mended cause does not turn into another", between(0, 60, func(s *scene) { s.helpers.Shims[0].State = evidence.StateStopped }), 85, 35, api.RuntimeShimUnresponsive},
+		{"a fixed cause does not turn into another", between(0, 60, func(s *scene) { s.helpers.Shims[0].State = evidence.StateStopped }), 85, 35, api.RuntimeShimUnresponsive},
 		{"an outage does not unsay a finding", all(ended, memoryVolume, between(60, 64, runtimeHangs), from(110, func(s *scene) { s.API.Returned = at(110) })), 150, 31, api.KubeletVolumeTeardownBlocked},
 		{"others advancing do not unsay a finding", from(60, othersAdvance), 150, 35, api.Undetermined},
 	} {

@@ -65,9 +65,9 @@ func (p *page) objectsWith(a *triage.Answer, e extent) *page {
 // waits introduces the stuck deletions that an object waits for.
 func (p *page) waits(name string, a *triage.Answer) {
 	stuck := graph.Stuck(a.Nodes)
-	line := name + " is not being deleted. It waits for " + text.Count(len(stuck), "stuck deletion") + "."
+	line := name + " is not being deleted, but waits for " + text.Count(len(stuck), "stuck deletion") + "."
 	if edge := values.Find(a.Waits, func(e api.Edge) bool { return e.To == stuck[0].Object.End() }); edge != nil && len(stuck) == 1 {
-		line += " " + render.Sentence(edge.Facts[0])
+		line = name + " is not being deleted, but waits for " + stuck[0].Object.Reference() + ". " + render.Sentence(edge.Facts[0])
 	}
 	p.Paragraph(left, render.Bold, line)
 }

@@ -29,8 +29,10 @@ func (p *page) resolved(pods []reports.Resolved) {
 		if pod.Outcome == api.OutcomeForced {
 			outcome += " while that was " + string(pod.ForceDelete)
 		}
-		return fmt.Sprintf("pod/%s -n %s, on node %s, for %s until %s, when %s. %s: %s", pod.Name, pod.Namespace, pod.Node,
-			duration.HumanDuration(pod.ResolvedAt.Sub(pod.Since)), p.clock.Relative(pod.ResolvedAt), outcome, pod.Reason, render.Sentence(pod.Summary))
+		// The node's clock can be ahead.
+		ago := duration.HumanDuration(max(0, p.clock.Now.Sub(pod.ResolvedAt)))
+		return fmt.Sprintf("pod/%s -n %s, on node %s, for %s until %s ago, when %s. %s: %s", pod.Name, pod.Namespace, pod.Node,
+			duration.HumanDuration(pod.ResolvedAt.Sub(pod.Since)), ago, outcome, pod.Reason, render.Sentence(pod.Summary))
 	}))
 	if rest != "" {
 		p.Paragraph(left.With("  "), render.Faint, rest)

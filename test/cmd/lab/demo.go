@@ -45,7 +45,7 @@ func demo(ctx context.Context, l *lab.Lab, _ []string) (err error) {
 	if err := showOverview(ctx, l, plugin); err != nil {
 		return err
 	}
-	return all("Mending the faults: the pods go by themselves", (*faults.Trial).Mend)
+	return all("Fixing the faults: the pods are then deleted by themselves", (*faults.Trial).Fix)
 }
 
 func showCondition(trial *faults.Trial, ctx context.Context) error { //nolint:revive // The shape of a method of Trial.
