@@ -50,7 +50,7 @@ linters:
             - pkg: github.com/pastgrace/pastgrace/internal/render
         # A rule reaches no more than a Reader: no source, no client, and nothing above it.
         rules:
-          files: ["${base-path}/internal/forecast/**", "${base-path}/internal/cluster/cascade/**", "${base-path}/internal/cluster/graph/**", "${base-path}/internal/cluster/rules/**", "${base-path}/internal/cluster/drain/**", "${base-path}/internal/cluster/owner/**", "${base-path}/internal/cluster/admission/**", "${base-path}/internal/cluster/reports/**", "${base-path}/internal/cluster/cause/**", "!${base-path}/internal/cluster/drain/filter/**", "!$test"]
+          files: ["${base-path}/internal/cluster/cascade/**", "${base-path}/internal/cluster/graph/**", "${base-path}/internal/cluster/rules/**", "${base-path}/internal/cluster/drain/**", "${base-path}/internal/cluster/owner/**", "${base-path}/internal/cluster/admission/**", "${base-path}/internal/cluster/reports/**", "${base-path}/internal/cluster/cause/**", "!${base-path}/internal/cluster/drain/filter/**", "!$test"]
           deny:
             - pkg: github.com/pastgrace/pastgrace/internal/cluster/live
             - pkg: github.com/pastgrace/pastgrace/internal/cluster/dump

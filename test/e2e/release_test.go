@@ -81,7 +81,7 @@ func TestRelease(t *testing.T) {
 		}))
 		must(t, trial.StopWriter(ctx))
 	})
-	t.Run("the pod is has been recreated between them", func(t *testing.T) {
+	t.Run("the pod has been recreated between them", func(t *testing.T) {
 		cmd, output := s.confirmAfter(t, trial, trial.Recreate)
 		expect(t, requireRefusal(cmd, output, exitError, "has been recreated"))
 		mustBeHeld(ctx, t, trial)

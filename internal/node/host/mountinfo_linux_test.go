@@ -32,7 +32,8 @@ func TestMountsAreReadAsRuncReadsThem(t *testing.T) {
 		if err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", line, err, diff)
 		}
-		if _, err := parseMount(line[:strings.Index(line, " - ")]); err == nil {
+		half, _, _ := strings.Cut(line, " - ")
+		if _, err := parseMount(half); err == nil {
 			t.Errorf("%s: half of it was accepted", line)
 		}
 	}
