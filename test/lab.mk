@@ -1,6 +1,7 @@
 # The lab and what runs on it. docs/lab.md explains the settings.
 export PASTGRACE_KUBERNETES ?= $(KUBERNETES)
 export PASTGRACE_CONTAINERD ?= $(CONTAINERD)
+export PASTGRACE_OCI_RUNTIME ?= $(OCI_RUNTIME)
 export PASTGRACE_CGROUP ?= $(CGROUP)
 export PASTGRACE_KVM ?= $(KVM)
 

@@ -22,7 +22,7 @@ var (
 
 // writeLocalDisk makes the node's /usr/local, which carries all that differs
 // between runs. That way one cached root disk serves every setting.
-func writeLocalDisk(ctx context.Context, dir stateDir, parts parts, plane *controlplane.ControlPlane) error {
+func writeLocalDisk(ctx context.Context, dir stateDir, settings Settings, parts parts, plane *controlplane.ControlPlane) error {
 	tree := dir.path(localTree)
 	files, err := fs.Sub(nodeFiles, "node")
 	if err != nil {
@@ -40,6 +40,7 @@ func writeLocalDisk(ctx context.Context, dir stateDir, parts parts, plane *contr
 	}
 	environment := fmt.Appendf(nil, "NODE_NAME=%s\nNODE_ADDRESS=%s\nCONTROL_PLANE_ADDRESS=%s\nSERVICE_ADDRESS=%s\nAPI_SERVER=%s\n",
 		NodeName, NodeAddress, ControlPlaneAddress, controlplane.ServiceIP, hostPort(plane.Config))
+	environment = fmt.Appendf(environment, "USE_CRUN=%t\n", settings.Crun)
 	onNode := func(path string) string { return filepath.Join(tree, "lab", path) }
 	if err := errors.Join(
 		controlplane.WriteKubeconfig(kubelet, onNode("/etc/kubernetes/kubelet.conf")),

@@ -11,7 +11,7 @@ for name in lvm thin iscsi multipath kpartx sg3 xfs btrfs; do
 done >dpkg.cfg
 mmdebstrap --mode=root --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg --dpkgopt=dpkg.cfg \
 	--include=systemd,systemd-sysv,dbus,udev,kmod,linux-image-cloud-amd64/"$4",apparmor,mount,e2fsprogs \
-	--include=containerd,runc,containernetworking-plugins,iptables,iproute2,procps,openssh-server,busybox-static \
+	--include=containerd,runc,crun,containernetworking-plugins,iptables,iproute2,procps,openssh-server,busybox-static \
 	--include=nfs-kernel-server,samba,cifs-utils,tgt,open-iscsi,multipath-tools \
 	--include=dmsetup,lvm2,thin-provisioning-tools,cryptsetup-bin,xfsprogs,btrfs-progs,fdisk,socat,strace \
 	trixie rootfs "deb $2 trixie main" "deb $2 $4 main"

@@ -14,6 +14,7 @@ import (
 
 const (
 	containerdVariable = "PASTGRACE_CONTAINERD"
+	ociVariable        = "PASTGRACE_OCI_RUNTIME"
 	cgroupVariable     = "PASTGRACE_CGROUP"
 	kvmVariable        = "PASTGRACE_KVM"
 )
@@ -22,6 +23,7 @@ const (
 type Settings struct {
 	Kubernetes  string
 	Containerd2 bool
+	Crun        bool
 	CgroupV1    bool
 	KVM         bool
 }
@@ -40,6 +42,7 @@ func SettingsFromEnvironment() (Settings, error) {
 	settings := Settings{
 		Kubernetes:  toolbox.KubernetesVersion(),
 		Containerd2: choice(containerdVariable, "1", "2"),
+		Crun:        choice(ociVariable, "runc", "crun"),
 		CgroupV1:    choice(cgroupVariable, "2", "1"),
 		KVM:         choice(kvmVariable, "0", "1"),
 	}
@@ -48,7 +51,7 @@ func SettingsFromEnvironment() (Settings, error) {
 
 // anySettingGiven distinguishes an explicit request for the defaults from no setting at all.
 func anySettingGiven() bool {
-	return slices.ContainsFunc([]string{toolbox.KubernetesVariable, containerdVariable, cgroupVariable, kvmVariable},
+	return slices.ContainsFunc([]string{toolbox.KubernetesVariable, containerdVariable, ociVariable, cgroupVariable, kvmVariable},
 		func(variable string) bool { return os.Getenv(variable) != "" })
 }
 
@@ -61,6 +64,9 @@ func (s Settings) String() string {
 	containerd, cgroup, cpu := "1.7", "v2", "software emulation"
 	if s.Containerd2 {
 		containerd = "2"
+	}
+	if s.Crun {
+		containerd += " with crun"
 	}
 	if s.CgroupV1 {
 		cgroup = "v1"

@@ -67,7 +67,7 @@ func runCluster(ctx context.Context, dir stateDir, record record) error {
 		return err
 	}
 
-	if err := writeLocalDisk(ctx, dir, parts, plane); err != nil {
+	if err := writeLocalDisk(ctx, dir, record.Settings, parts, plane); err != nil {
 		return fmt.Errorf("write the node's disk: %w", err)
 	}
 	machine, err := bootMachine(ctx, dir, parts.guest, record.Settings)

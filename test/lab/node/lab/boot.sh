@@ -13,6 +13,9 @@ mkdir -p /opt/cni/bin /etc/kubernetes/manifests
 ln -s /usr/lib/cni/bridge /usr/lib/cni/loopback /opt/cni/bin/
 install /usr/local/libexec/host-local /opt/cni/bin/
 chmod +x /usr/local/libexec/runc
+if $USE_CRUN; then
+	sed -i 's|/run/sealed/runc|/usr/bin/crun|' /usr/local/libexec/runc
+fi
 
 ln -s ../kubelet.service ../lab-network.service ../sealed-runc.service ../second-cpu.service /etc/systemd/system/multi-user.target.wants/
 
