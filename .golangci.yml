@@ -132,7 +132,7 @@ linters:
           allow: [$gostd, k8s.io/apimachinery]
     errcheck:
       # A failed print to the terminal has nowhere to be reported.
-      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (*os.File).Close, (io.Closer).Close]
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (*os.File).Close, (*os.Root).Close, (io.Closer).Close]
     staticcheck:
       dot-import-whitelist: [github.com/pastgrace/pastgrace/test/scene]
     misspell:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -69,7 +70,8 @@ func cleanUpMountPoint(target string) error {
 		return err
 	}
 	if mounted {
-		if output, err := exec.Command("umount", target).CombinedOutput(); err != nil {
+		// A real driver's umount outlives the kubelet's request.
+		if output, err := exec.CommandContext(context.Background(), "umount", target).CombinedOutput(); err != nil {
 			return fmt.Errorf("unmount failed: %w: %s", err, output)
 		}
 	}
