@@ -10,8 +10,12 @@ TAGS = integration,controllers,k9s,e2e,bench
 build: ## Build the programs into bin/
 	go build -buildvcs=auto -tags grpcnotrace -o bin/ ./cmd/...
 
+# These packages start no goroutine, and the race detector would make their property tests ten times slower.
+SEQUENTIAL = ./internal/triage ./internal/node/diagnosis ./internal/cluster/dump
+
 test: test-release ## Unit and integration tests, with the race detector
-	CGO_ENABLED=1 go test -race -tags integration -timeout 20m ./...
+	go test -tags integration $(SEQUENTIAL)
+	CGO_ENABLED=1 go test -race -tags integration -timeout 20m $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list -tags integration ./...))
 
 test-unit: ## Only the tests that need no server
 	go test ./...
