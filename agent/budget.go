@@ -32,6 +32,9 @@ func (b *cpuBudget) charge() time.Duration {
 	return cpu
 }
 
+// waive leaves the CPU time since the last charge out of the budget.
+func (b *cpuBudget) waive() { b.charged = b.used() }
+
 // allows returns when a pass of that cost may begin. One that exceeds the budget by itself waits for an empty window.
 func (b *cpuBudget) allows(cost time.Duration) time.Time {
 	for _, c := range slices.Backward(b.charges) {

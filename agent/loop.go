@@ -170,6 +170,7 @@ func (l *loop) pass(ctx context.Context) time.Time {
 		// Otherwise Go keeps the memory, although the next deletion may be weeks away.
 		debug.FreeOSMemory()
 	}
+	l.schedule.charge(seen.Current, token != "")
 	return l.schedule.next(seen.Current, report, l.collector.Expecting())
 }
 

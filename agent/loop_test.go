@@ -43,6 +43,8 @@ type fakeNode struct {
 	withdrawn int
 	// hangThorough, if set, holds every thorough sample until it is closed.
 	hangThorough chan struct{}
+	// thoroughCost is the CPU time of a thorough sample.
+	thoroughCost time.Duration
 
 	sample            evidence.Sample
 	quick, thorough   int
@@ -57,7 +59,7 @@ func inBubble(t *testing.T, test func(*testing.T, *fakeNode, *loop)) {
 	synctest.Test(t, func(t *testing.T) {
 		n := &fakeNode{changed: make(chan struct{}, 1)}
 		l := newLoop(Options{NodeName: "worker-1", StuckAfter: stuckAfter, Log: slog.New(slog.DiscardHandler)}, n, n, n)
-		l.schedule.budget.used, l.schedule.budget.charged = func() time.Duration { return 0 }, 0
+		l.schedule.budget.used, l.schedule.budget.charged = n.cpuTime, 0
 		go l.run(t.Context())
 		test(t, n, l)
 	})
@@ -73,6 +75,11 @@ func (n *fakeNode) locked(do func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	do()
+}
+
+func (n *fakeNode) cpuTime() (used time.Duration) {
+	n.locked(func() { used = time.Duration(n.thorough) * n.thoroughCost })
+	return used
 }
 
 func (n *fakeNode) deletePod() {
@@ -341,6 +348,42 @@ func TestARequestGetsAThoroughScanOfAPodThatIsNotStuckYet(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestRefreshesDoNotDelayAFinding(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, l *loop) {
+		time.Sleep(time.Minute)
+		n.with(func() { n.thoroughCost = 3 * time.Second })
+		n.deletePod()
+		for _, token := range []string{"first", "second", "third"} {
+			ask(l, token, "")
+			time.Sleep(5 * time.Second)
+		}
+		time.Sleep(2 * time.Minute)
+		n.with(func() {
+			if took := n.firstBlocked.Sub(n.deleted); took < stuckAfter || took > stuckAfter+5*time.Second {
+				t.Errorf("the pod was reported after %s", took)
+			}
+		})
+	})
+}
+
+func TestRepeatedScansLeaveRoomForAChange(t *testing.T) {
+	for after := stuckAfter + 5*time.Second; after < 3*time.Minute; after += 7 * time.Second {
+		inBubble(t, func(t *testing.T, n *fakeNode, _ *loop) {
+			n.with(func() { n.thoroughCost = 1200 * time.Millisecond })
+			n.deletePod()
+			time.Sleep(after)
+			var before int
+			n.with(func() { n.running, before = "app", n.thorough })
+			time.Sleep(min(after/4, maxQuickInterval))
+			n.with(func() {
+				if n.thorough == before {
+					t.Errorf("a change %s after the delete had to wait for the budget", after)
+				}
+			})
+		})
+	}
 }
 
 func TestOnlyANewTokenIsARequest(t *testing.T) {

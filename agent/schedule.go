@@ -29,6 +29,8 @@ const (
 	quickPauseFactor = 2 / cpuShare
 	// thoroughCostFactor times the CPU time of a quick pass is the least that a thorough one is expected to take.
 	thoroughCostFactor = 4
+	// scansKeptInReserve is how many thorough scans must still fit into the budget after one that nothing has asked for.
+	scansKeptInReserve = 2
 )
 
 // schedule decides when to scan, and how thoroughly.
@@ -132,16 +134,28 @@ func (s *schedule) sampledBefore(earlier evidence.Sample, pods []evidence.Pod) b
 
 func (s *schedule) thoroughDue(now time.Time) bool {
 	pause := min(max(now.Sub(s.changed)/2, s.fastInterval), maxThoroughInterval)
+	if now.Before(s.budget.allows((1 + scansKeptInReserve) * s.thoroughCost)) {
+		pause = max(pause, s.budget.window)
+	}
 	deadlinePassed := !s.due.IsZero() && !now.Before(s.due)
 	return now.Sub(s.lastThorough) >= pause || deadlinePassed
 }
 
-// next returns the time of the next pass. expecting means that a deleted pod may have left something behind.
-func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecting bool) time.Time {
-	if cost := s.budget.charge(); sample.Thorough {
-		s.lastThorough, s.due, s.thoroughCost, s.deferred = sample.Time, report.Due, cost, false
+// charge records the cost of a pass. A refresh is free, so that asking about one pod does not delay the finding of another.
+func (s *schedule) charge(sample evidence.Sample, requested bool) {
+	if requested {
+		s.budget.waive()
+	} else if cost := s.budget.charge(); sample.Thorough {
+		s.thoroughCost = cost
 	} else if len(sample.Pods) > 0 {
 		s.quickCost = cost
+	}
+}
+
+// next returns the time of the next pass. expecting means that a deleted pod may have left something behind.
+func (s *schedule) next(sample evidence.Sample, report diagnosis.Report, expecting bool) time.Time {
+	if sample.Thorough {
+		s.lastThorough, s.due, s.deferred = sample.Time, report.Due, false
 	}
 	now := time.Now()
 	s.reserved = time.Time{}

@@ -44,6 +44,7 @@ func TestNoMinuteTakesMoreThanATenthOfACore(t *testing.T) {
 					spend(cost.thorough - cost.quick)
 					scans++
 				}
+				s.charge(seen.Current, false)
 				time.Sleep(time.Until(s.next(seen.Current, report, false)))
 			}
 			if scans < 8 {
