@@ -79,7 +79,12 @@ func TestOnlyBulkIsDropped(t *testing.T) {
 	if got := string(dropBulk([]byte(configMap))); got != dropped {
 		t.Errorf("got:\n%s", got)
 	}
+	const before, after = "apiVersion: v1\nitems:\n\n\n", "kind: ConfigMapList\n"
+	if got := string(dropBulk([]byte(before + configMap + after))); got != before+dropped+after {
+		t.Errorf("got for a list's last item:\n%s", got)
+	}
 	for _, kept := range []string{
+		before + configMap + strings.Replace(configMap, "kind: ConfigMap", "kind: Widget", 1) + after,
 		strings.Replace(configMap, "a: |", "a: &shared |", 1),
 		strings.Replace(configMap, "kind: ConfigMap", "kind: Widget\n  target:\n    kind: ConfigMap", 1),
 	} {

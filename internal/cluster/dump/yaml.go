@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 )
 
 // readYAML reads one document. It decodes the items of a list one at a time, because the parser's tree takes about 30
@@ -103,6 +104,11 @@ var bulk = []struct {
 
 // dropBulk empties those fields in an object that kubectl printed, so that they need not be parsed.
 func dropBulk(text []byte) []byte {
+	// splitItems leaves a list's last item in it.
+	if header, _, isList := bytes.Cut(text, []byte("\n- ")); isList && bytes.Count(text, []byte("\n- ")) == 1 &&
+		endsWithItemsKey(bytes.TrimRight(header, "\n")) {
+		return slices.Concat(header, []byte("\n"), dropBulk(text[len(header)+1:]))
+	}
 	margin := "\n"
 	if indent := len(leadingSpace(text)); startsItem(text, indent) {
 		margin += string(text[:indent]) + "  "
