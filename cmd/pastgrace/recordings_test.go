@@ -21,31 +21,58 @@ func TestRecordings(t *testing.T) {
 		if fault.Silent() {
 			continue
 		}
-		t.Run(fault.Name, func(t *testing.T) {
-			recording := filepath.Join(recordings, fault.Name+".json")
-			golden, report := strings.TrimSuffix(recording, ".json")+".golden", pastgrace(t, "replay", recording, "-o", "wide")
-			if fault.Want.Outlet == faults.InLog {
-				// Without the API server, check can tell of the node but not of the delete.
-				expectGolden(t, golden, report, exitError)
-				return
-			}
-			expectGolden(t, golden, report, exitBlocked)
+		t.Run(fault.Name, func(t *testing.T) { expectRecording(t, filepath.Join(recordings, fault.Name+".json"), fault) })
+	}
+}
 
-			var document api.Document
-			if err := json.Unmarshal([]byte(pastgrace(t, "replay", recording, "-o", "json").stdout), &document); err != nil || len(document.Findings) != 1 {
-				t.Fatalf("want one finding, got %v (%v)", document.Findings, err)
-			}
-			got, want := document.Findings[0], fault.Want
-			if want.Verdict.Reassures() && lacksProof(t, recording) {
-				want.Verdict = faults.Unknown
-			}
-			if string(got.Reason) != string(want.Reason) || string(got.ForceDelete) != string(want.Verdict) {
-				t.Errorf("got %s (%s), want %s (%s)", got.Reason, got.ForceDelete, want.Reason, want.Verdict)
-			}
-			if step := got.NextSteps[0].String(); !strings.Contains(step, want.Step) {
-				t.Errorf("want %q in the first step, got %q", want.Step, step)
+// These are the same faults on CRI-O 1.34.3.
+func TestRecordingsOfCRIO(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(recordings, "cri-o", "*.json"))
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no recordings (%v)", err)
+	}
+	for _, file := range files {
+		fault, err := faults.Named(strings.TrimSuffix(filepath.Base(file), ".json"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		// CRI-O takes a zombie for a process that has exited, so the teardown gets as far as the cgroup.
+		if fault.Name == "zombie-leader" {
+			fault.Want.Reason = faults.Reason(api.KubeletCgroupRemovalBlocked)
+		}
+		t.Run(fault.Name, func(t *testing.T) {
+			if !fault.Silent() {
+				expectRecording(t, file, fault)
+			} else if got := pastgrace(t, "replay", file); got.code != exitOK {
+				t.Errorf("exit %d\n%s%s", got.code, got.stdout, got.stderr)
 			}
 		})
+	}
+}
+
+func expectRecording(t *testing.T, recording string, fault faults.Fault) {
+	t.Helper()
+	golden, report := strings.TrimSuffix(recording, ".json")+".golden", pastgrace(t, "replay", recording, "-o", "wide")
+	if fault.Want.Outlet == faults.InLog {
+		// Without the API server, check can tell of the node but not of the delete.
+		expectGolden(t, golden, report, exitError)
+		return
+	}
+	expectGolden(t, golden, report, exitBlocked)
+
+	var document api.Document
+	if err := json.Unmarshal([]byte(pastgrace(t, "replay", recording, "-o", "json").stdout), &document); err != nil || len(document.Findings) != 1 {
+		t.Fatalf("want one finding, got %v (%v)", document.Findings, err)
+	}
+	got, want := document.Findings[0], fault.Want
+	if want.Verdict.Reassures() && lacksProof(t, recording) {
+		want.Verdict = faults.Unknown
+	}
+	if string(got.Reason) != string(want.Reason) || string(got.ForceDelete) != string(want.Verdict) {
+		t.Errorf("got %s (%s), want %s (%s)", got.Reason, got.ForceDelete, want.Reason, want.Verdict)
+	}
+	if step := got.NextSteps[0].String(); !strings.Contains(step, want.Step) {
+		t.Errorf("want %q in the first step, got %q", want.Step, step)
 	}
 }
 

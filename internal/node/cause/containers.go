@@ -34,7 +34,7 @@ func runtimeBlocked(p Pod) *Cause {
 // containerd's stopContainer signals a container through its shim, and learns of its exit from it. CRI-O does both
 // without conmon, whose exit would only lose the container's logs.
 func shimSuspended(p Pod) *Cause {
-	if p.onCRIO() {
+	if p.OnCRIO() {
 		return nil
 	}
 	shim := values.Find(p.Helpers.Shims, func(s evidence.Shim) bool { return suspension(s.Thread) != "" })

@@ -10,8 +10,6 @@ import (
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
-func (p Pod) onCRIO() bool { return values.OrZero(p.Current.Runtime).Name == evidence.CRIO }
-
 // CRI-O's StopLoopForContainer runs the OCI runtime itself, and not through conmon.
 func crioKillHangs(p Pod) *Cause {
 	call := values.Find(p.Helpers.Kills, func(kill evidence.Thread) bool { return p.SinceDelete(kill.Started) && p.takesTooLong(kill) })

@@ -163,7 +163,7 @@ func networkPluginMissing(p Pod) *Cause {
 		found.Summary = fmt.Sprintf("CNI plugin %s is not in %s, so the network teardown of every pod would fail",
 			strings.Join(network.Missing, " and "), strings.Join(network.Folders, " or "))
 	case network.NotReady != "":
-		found.Summary, found.Conclusive = "The runtime's network is not ready: "+network.NotReady, !p.onCRIO()
+		found.Summary, found.Conclusive = "The runtime's network is not ready: "+network.NotReady, !p.OnCRIO()
 	default:
 		return nil
 	}

@@ -1,7 +1,9 @@
 package cause
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strconv"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
@@ -43,12 +45,13 @@ func (p Pod) containerParams(c evidence.Container) api.StepParams {
 	if !p.Current.NoCrictl || len(threads) == 0 {
 		return params
 	}
-	// The lowest PID is the first only until the node's PIDs wrap around. The shim's child always is.
-	first := threads[0]
+	// The lowest PID is the first only until the node's PIDs wrap around. A shim's later children are hooks and exec sessions.
+	first, children := threads[0], []evidence.Thread{}
 	for _, shim := range p.Helpers.Shims {
-		if child := values.Find(shim.Children, func(t evidence.Thread) bool { return t.In(threads) != nil }); child != nil {
-			first = *child
-		}
+		children = append(children, values.Filter(shim.Children, func(t evidence.Thread) bool { return t.In(threads) != nil })...)
+	}
+	if len(children) > 0 {
+		first = slices.MinFunc(children, func(a, b evidence.Thread) int { return cmp.Compare(a.StartTicks, b.StartTicks) })
 	}
 	return merged(params, pidParams(catalogue.ContainerPID, first))
 }

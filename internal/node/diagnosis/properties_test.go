@@ -66,10 +66,11 @@ func population(t *testing.T) map[string]evidence.Evidence {
 		cases[c.name+", and more"] = checked(c.scene, further[i%len(further)])
 	}
 	recordings, err := filepath.Glob("../../../test/recordings/*.json")
-	if err != nil || len(recordings) == 0 {
-		t.Fatalf("found no recordings (%v)", err)
+	ofCRIO, crioErr := filepath.Glob("../../../test/recordings/cri-o/*.json")
+	if len(recordings) == 0 || len(ofCRIO) == 0 {
+		t.Fatalf("found no recordings (%v, %v)", err, crioErr)
 	}
-	for _, path := range recordings {
+	for _, path := range append(recordings, ofCRIO...) {
 		data, err := os.ReadFile(path)
 		if err == nil {
 			cases[path], err = evidence.Unmarshal(data)

@@ -82,6 +82,15 @@ func TestWhenAPodBecomesStuck(t *testing.T) {
 	}
 }
 
+func TestCRIOGetsTimeToNoticeALateExit(t *testing.T) {
+	findings := watched(300, onCRIO, between(5, 85, blockedInNFS), from(85, processDied))
+	for second, want := range map[int]api.Reason{80: api.RuntimeProcessUnkillable, 160: api.Progressing, 260: api.Progressing, 299: api.RuntimeStaleState} {
+		if f := findings[second]; f.Reason != want {
+			t.Errorf("at second %d got %s, want %s: %s", second, f.Reason, want, f.Summary)
+		}
+	}
+}
+
 func TestAKubeletThatLoopedForItsRuntimeIsNotBlamedAtOnce(t *testing.T) {
 	for second, f := range watched(80, between(0, 60, runtimeStopped(0)), kubeletLoops) {
 		if f.Blocked() && f.Reason != api.RuntimeDown {

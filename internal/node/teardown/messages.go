@@ -69,11 +69,14 @@ var (
 	volumeWrappers = regexp.MustCompile(`^.*(?:Output: |\(UID: "[^"]*"\) : )`)
 	podPaths       = regexp.MustCompile(`/\S*/pods/[^/\s]+/(?:volumes/[^/\s]+|volume-subpaths)/|/\S*/[0-9a-f]{13,64}/`)
 	otherWrappers  = regexp.MustCompile(`rpc error: code = \w+ desc = |: (?:unknown|<nil>)$| Unmounting arguments: .*`)
+	// CRI-O quotes the OCI runtime's whole command line before its output.
+	crioWrapper = regexp.MustCompile("^Killing container \\S+ failed: `[^`]*` failed: (.*\\S)\\s*: exit status \\d+$")
 )
 
 // Clause shortens an error to its useful part. Go's errors put their cause last, so a long one loses its beginning.
 func Clause(err string) string {
 	const longest = 240
+	err = crioWrapper.ReplaceAllString(err, "$1")
 	err = otherWrappers.ReplaceAllString(podPaths.ReplaceAllString(volumeWrappers.ReplaceAllString(err, ""), ""), "")
 	for len(err) > longest {
 		_, rest, wrapped := strings.Cut(err, ": ")

@@ -64,6 +64,9 @@ func (n *Node) OneUnitHoldsBoth() bool {
 	return layout.KubeletUnit != "" && layout.KubeletUnit == layout.RuntimeUnit
 }
 
+// OnCRIO reports whether the runtime is CRI-O.
+func (n *Node) OnCRIO() bool { return values.OrZero(n.Current.Runtime).Name == evidence.CRIO }
+
 // OnAPIClock moves a time to the API server's clock, which is the one that kubectl shows.
 func (n *Node) OnAPIClock(t time.Time) time.Time {
 	if t.IsZero() {

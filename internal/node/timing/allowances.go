@@ -37,6 +37,7 @@ var allowances = []allowance{
 	{"stopAnnounced", stopAnnounced},
 	{"preStopHook", preStopHook},
 	{"containerExited", containerExited},
+	{"runtimeBackoff", runtimeBackoff},
 }
 
 // The kubelet announces each retry of a refused stop too, and retries forever.
@@ -62,6 +63,19 @@ func containerExited(p podClock) time.Time {
 		return time.Time{}
 	}
 	return p.LastExit()
+}
+
+// CRI-O notices that a container has exited only at its next attempt to kill it. The pause between attempts doubles up to
+// two minutes, and has up to 125% of jitter.
+// https://github.com/cri-o/cri-o/blob/v1.34.3/internal/oci/runtime_oci.go (StopLoopForContainer)
+func runtimeBackoff(p podClock) time.Time {
+	const longestPause = 2 * time.Minute
+	exited := p.history.Progressed
+	triedFor := exited.Sub(p.Object.Delete.Deadline)
+	if !p.OnCRIO() || p.inGrace() || len(p.RunningContainers()) == 0 || triedFor <= 0 {
+		return time.Time{}
+	}
+	return exited.Add(min(triedFor, longestPause) * 9 / 4)
 }
 
 // podClock is a pod with its history.
