@@ -24,9 +24,9 @@ const (
 	maxQuickInterval    = 30 * time.Second
 	maxThoroughInterval = time.Minute
 
-	// quickPauseFactor times the CPU time of a quick pass is the least pause after it, which saves half of the budget for
-	// thorough passes.
-	quickPauseFactor = 2 / cpuShare
+	// quickPauseFactor times the CPU time of a quick pass is the least pause after it, which saves three quarters of the
+	// budget for thorough passes.
+	quickPauseFactor = 4 / cpuShare
 	// thoroughCostFactor times the CPU time of a quick pass is the least that a thorough one is expected to take.
 	thoroughCostFactor = 4
 	// scansKeptInReserve is how many thorough scans must still fit into the budget after one that nothing has asked for.
