@@ -137,6 +137,7 @@ func (e expectation) tolerates(said statement) error {
 	switch {
 	case e.trial.Fault.Silent():
 		return fmt.Errorf("false alarm: %s", said)
+	case said.source == stoppedEvent && want.Reason == "ContainersOutlivePod" && !e.trial.Fixed.IsZero() && said.at.After(e.trial.Fixed):
 	case said.uid != "" && said.uid != e.trial.Pod.UID:
 		return fmt.Errorf("said of another pod, %s: %s", said.uid, said)
 	case said.reason != want.Reason || said.verdict != want.Verdict:

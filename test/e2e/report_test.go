@@ -83,7 +83,10 @@ func (s *suite) verifyChain(ctx context.Context, t *testing.T, trial *faults.Tri
 	}
 	tree, err := toolbox.Output(s.lab.Command(ctx, s.plugin, "namespace/"+trial.Namespace))
 	t.Log(tree)
-	rest := tree
+	rest, named := strings.CutPrefix(tree, "namespace/"+trial.Namespace+" ")
+	if !named {
+		return errors.Join(errors.New("the answer does not begin with the namespace"), err)
+	}
 	for _, link := range trial.Fault.Want.Chain {
 		var found bool
 		if _, rest, found = strings.Cut(rest, "─ "+link); !found {

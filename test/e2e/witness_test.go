@@ -32,6 +32,7 @@ const (
 	podCondition source = "condition"
 	podEvent     source = "Warning Event on the pod"
 	nodeEvent    source = "Warning Event on the Node"
+	stoppedEvent source = "Normal Event"
 	strayEvent   source = "Event of the wrong type or in the wrong place"
 	agentLog     source = "log record"
 	checkOutput  source = "finding of check"
@@ -170,6 +171,8 @@ func eventStatement(event *eventsv1.Event) statement {
 		said.source, said.uid = podEvent, regarding.UID
 	case warning && regarding.Kind == "Node" && regarding.Name == lab.NodeName && event.Namespace == metav1.NamespaceSystem:
 		said.source = nodeEvent
+	case !warning && event.Reason == "ContainersStopped":
+		said.source = stoppedEvent
 	}
 	return said
 }

@@ -51,7 +51,7 @@ var nfsServerGone = Fault{
 	Tidy:  Steps{onNode(`exportfs -ua; systemctl stop nfs-server`), removeVolume},
 	Want: Finding{
 		Reason: "KubeletVolumeTeardownBlocked", Verdict: Unsafe, Culprit: []string{"NFS server " + nfsServer, "$DISK", "claim $FAULT"},
-		Outlet: OnPodAndNode, Chain: []string{"namespace/", "pod/", "Claim nfs-server-gone", "NFS server " + nfsServer},
+		Outlet: OnPodAndNode, Chain: []string{"pod/", "Claim nfs-server-gone", "NFS server " + nfsServer},
 	},
 }
 
