@@ -110,6 +110,7 @@ func (l *loop) afterChange(planned time.Time) time.Time {
 	if len(l.unclassified) > 0 {
 		soon = time.Now().Add(l.schedule.gap())
 	}
+	soon = values.Latest(soon, l.series.Evidence().Current.Time.Add(l.schedule.quickPause()))
 	switch soon = l.schedule.affordable(soon); {
 	case justListed:
 		return time.Now()

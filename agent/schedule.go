@@ -24,9 +24,9 @@ const (
 	maxQuickInterval    = 30 * time.Second
 	maxThoroughInterval = time.Minute
 
-	// quickPauseFactor times the CPU time of a quick pass is the least pause after it, which saves three quarters of the
+	// quickPauseFactor times the CPU time of a quick pass is the least pause after it, which saves two thirds of the
 	// budget for thorough passes.
-	quickPauseFactor = 4 / cpuShare
+	quickPauseFactor = 3 / sustainedShare
 	// thoroughCostFactor times the CPU time of a quick pass is the least that a thorough one is expected to take.
 	thoroughCostFactor = 4
 	// scansKeptInReserve is how many thorough scans must still fit into the budget after one that nothing has asked for.
@@ -106,7 +106,8 @@ func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requeste
 }
 
 func (s *schedule) thoroughAllowed() time.Time {
-	return s.budget.allows(max(s.thoroughCost, thoroughCostFactor*s.quickCost))
+	guess := min(thoroughCostFactor*s.quickCost, s.budget.total()*2/3)
+	return s.budget.allows(max(s.thoroughCost, guess))
 }
 
 // quickResultsOf has an entry for each overdue pod, also for one that has no finding yet.
@@ -134,7 +135,7 @@ func (s *schedule) sampledBefore(earlier evidence.Sample, pods []evidence.Pod) b
 
 func (s *schedule) thoroughDue(now time.Time) bool {
 	pause := min(max(now.Sub(s.changed)/2, s.fastInterval), maxThoroughInterval)
-	if now.Before(s.budget.allows((1 + scansKeptInReserve) * s.thoroughCost)) {
+	if now.Before(s.budget.repaid) || now.Before(s.budget.allows((1 + scansKeptInReserve) * s.thoroughCost)) {
 		pause = max(pause, s.budget.window)
 	}
 	deadlinePassed := !s.due.IsZero() && !now.Before(s.due)
@@ -178,12 +179,17 @@ func (s *schedule) affordable(planned time.Time) time.Time {
 	return values.Latest(planned, cmp.Or(s.reserved, s.budget.allows(s.quickCost)))
 }
 
+// quickPause is the least time between two passes that no deadline asks for.
+func (s *schedule) quickPause() time.Duration {
+	return min(quickPauseFactor*s.quickCost, maxQuickInterval)
+}
+
 func (s *schedule) pause(sample evidence.Sample, report diagnosis.Report, now time.Time) time.Duration {
 	pause := s.fastInterval
 	if allOverdue := len(sample.Pods) == len(report.Overdue); allOverdue {
 		pause = min(max(now.Sub(s.changed)/4, s.fastInterval), maxQuickInterval)
 	}
-	pause = max(pause, min(quickPauseFactor*s.quickCost, maxQuickInterval))
+	pause = max(pause, s.quickPause())
 	for _, due := range []time.Time{report.Due, s.due} {
 		if !due.IsZero() {
 			pause = min(pause, max(due.Sub(now), s.gap()))

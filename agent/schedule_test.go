@@ -17,8 +17,11 @@ import (
 // Something changes in every sample, as in a drain on an overloaded node.
 func TestNoMinuteTakesMoreThanATenthOfACore(t *testing.T) {
 	const span, pods = 10 * time.Minute, 11
-	for _, cost := range []struct{ quick, thorough time.Duration }{
-		{5 * time.Millisecond, 300 * time.Millisecond}, {300 * time.Millisecond, 2 * time.Second}, {time.Second, 4500 * time.Millisecond},
+	for _, cost := range []struct{ quick, thorough, longestWait time.Duration }{
+		{5 * time.Millisecond, 300 * time.Millisecond, 15 * time.Second},
+		{100 * time.Millisecond, time.Second, 25 * time.Second},
+		{300 * time.Millisecond, 2 * time.Second, 50 * time.Second},
+		{time.Second, 4500 * time.Millisecond, 70 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var used time.Duration
@@ -27,7 +30,7 @@ func TestNoMinuteTakesMoreThanATenthOfACore(t *testing.T) {
 				time.Sleep(cpu)
 				used, work = used+cpu, append(work, charge{time.Now(), cpu})
 			}
-			s, scans := newSchedule(30*time.Second), 0
+			s, scanned := newSchedule(30*time.Second), time.Now()
 			s.budget.used, s.budget.charged = func() time.Duration { return used }, 0
 			var seen evidence.Evidence
 			for round, end := 0, time.Now().Add(span); time.Now().Before(end); round++ {
@@ -38,17 +41,17 @@ func TestNoMinuteTakesMoreThanATenthOfACore(t *testing.T) {
 					seen.Current.Pods, report.Overdue[uid] = append(seen.Current.Pods, evidence.Pod{UID: uid}), diagnosis.Inquiry{}
 					report.Findings = append(report.Findings, api.Finding{UID: uid, Stage: api.Stages()[round%2]})
 				}
+				if wait := time.Since(scanned); wait > cost.longestWait {
+					t.Fatalf("%v: no thorough scan for %s", cost, wait)
+				}
 				s.budget.charge()
 				spend(cost.quick)
 				if seen.Current.Thorough = s.plan(seen, report, false) != pass.QuickOnly; seen.Current.Thorough {
 					spend(cost.thorough - cost.quick)
-					scans++
+					scanned = time.Now()
 				}
 				s.charge(seen.Current, false)
 				time.Sleep(time.Until(s.next(seen.Current, report, false)))
-			}
-			if scans < 8 {
-				t.Errorf("%v: only %d thorough scans in %s", cost, scans, span)
 			}
 			for i, first := range work {
 				var inMinute time.Duration
