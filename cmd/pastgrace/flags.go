@@ -82,10 +82,11 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 		return collect.Cluster{}, err
 	}
 	config, err := f.restConfig()
-	if err != nil && f.kubeconfig == "" {
+	asKubelet := err != nil && f.kubeconfig == ""
+	if asKubelet {
 		config, err = f.kubeletConfig(ctx)
 	}
-	if err != nil && f.kubeconfig == "" {
+	if err != nil && asKubelet {
 		return collect.Cluster{Err: err}, nil
 	}
 	if err != nil {
@@ -97,7 +98,7 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	cluster := collect.Cluster{Client: client, Pods: kube.NewPods(client)}
+	cluster := collect.Cluster{Client: client, Pods: kube.NewPods(client), AsKubelet: asKubelet}
 	cluster.Err = cluster.Pods.List(ctx)
 	// Under a wrong name there would be no pods, and so nothing stuck.
 	if cluster.Err == nil && cluster.Pods.Len() == 0 {

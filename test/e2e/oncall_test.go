@@ -200,3 +200,14 @@ func TestNodeCondition(t *testing.T) {
 	await(corev1.ConditionFalse)
 	t.Log(s.ask(t, exitClear, "node/"+lab.NodeName))
 }
+
+// On the host, doctor has the kubelet's credentials, which say nothing about the agent's.
+func TestDoctorOnTheHost(t *testing.T) {
+	l, err := lab.Attach()
+	must(t, err)
+	must(t, l.Deploy(t.Context()))
+	output, err := l.Output(t.Context(), "pastgrace doctor")
+	if err != nil || !strings.Contains(output, "permissions were not checked") || strings.Contains(output, "Grant it") {
+		t.Errorf("want a healthy report without permissions (%v):\n%s", err, output)
+	}
+}

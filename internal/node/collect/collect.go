@@ -38,6 +38,8 @@ type Cluster struct {
 	Pods     *kube.Pods
 	// Err is why the pods could not be listed, for a caller that will not try again.
 	Err error
+	// AsKubelet says that Client has the kubelet's credentials, and not the agent's.
+	AsKubelet bool
 }
 
 // Depth says how deeply a source reads, and so what it may cost.

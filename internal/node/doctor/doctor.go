@@ -27,7 +27,7 @@ type Report struct {
 	DiscoveredFrom string          `json:"discoveredFrom,omitempty"`
 	Sources        []Check         `json:"sources"`
 	Permissions    []Check         `json:"permissions,omitempty"`
-	// Warnings are about the node's configuration, and do not make the report unhealthy.
+	// Warnings do not make the report unhealthy.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -75,6 +75,9 @@ const needsPrivileges = "Run as root with SYS_PTRACE, SYS_CHROOT and DAC_READ_SE
 const cgroupDriversDiffer = "The kubelet uses the systemd cgroup driver and the runtime does not, so containers run outside their " +
 	"pods' cgroups and pod limits do not apply. The agent looks in both places. Set SystemdCgroup = true in containerd's configuration"
 
+const permissionsNotChecked = "The agent's permissions were not checked, because this run used the kubelet's credentials. " +
+	"To check them, run doctor in the agent's pod"
+
 // Run reads every source for real, the journal included.
 func Run(ctx context.Context, node string, options collect.Options, cluster collect.Cluster) (Report, error) {
 	collector := collect.New(options, cluster)
@@ -86,7 +89,10 @@ func Run(ctx context.Context, node string, options collect.Options, cluster coll
 	if collector.CgroupDriversDiffer() {
 		report.Warnings = append(report.Warnings, cgroupDriversDiffer)
 	}
-	if server := seen.Current.API; server == nil || !server.Reached {
+	if cluster.AsKubelet {
+		report.Warnings = append(report.Warnings, permissionsNotChecked)
+	}
+	if server := seen.Current.API; server == nil || !server.Reached || cluster.AsKubelet {
 		return report, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
