@@ -10,9 +10,9 @@ import (
 
 const (
 	// cpuShare leaves room below a tenth of a core for a pass that costs more than the one before it.
-	cpuShare = 1.0 / 11
+	cpuShare = 1.0 / 13
 	// sustainedShare spaces the passes evenly. It is lower, so that a burst and what follows it fit into one window.
-	sustainedShare = 1.0 / 15
+	sustainedShare = 1.0 / 17
 )
 
 // cpuBudget keeps the agent's CPU time in any window under cpuShare. It delays passes and never slows one down, because a
@@ -36,7 +36,8 @@ type charge struct {
 func (b *cpuBudget) charge() time.Duration {
 	now, cpu := time.Now(), b.used()-b.charged
 	b.charged += cpu
-	b.repaid = values.Latest(b.repaid, now).Add(time.Duration(float64(cpu) / sustainedShare))
+	debt := max(b.repaid.Sub(now), 0) + time.Duration(float64(cpu)/sustainedShare)
+	b.repaid = now.Add(min(debt, b.window))
 	b.charges = append(slices.DeleteFunc(b.charges, func(c charge) bool { return now.Sub(c.at) > b.window }), charge{now, cpu})
 	return cpu
 }
