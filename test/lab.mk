@@ -3,6 +3,8 @@ export PASTGRACE_KUBERNETES ?= $(KUBERNETES)
 export PASTGRACE_CONTAINERD ?= $(CONTAINERD)
 export PASTGRACE_OCI_RUNTIME ?= $(OCI_RUNTIME)
 export PASTGRACE_CGROUP ?= $(CGROUP)
+export PASTGRACE_NODE ?= $(NODE)
+export PASTGRACE_SELINUX ?= $(SELINUX)
 export PASTGRACE_KVM ?= $(KVM)
 
 LAB = go run ./test/cmd/lab
@@ -20,6 +22,7 @@ lab-down: ## Stop the lab
 	$(LAB) down
 
 demo: ## Stick one pod for each blocker on a real node, and show what the agent says
+	@echo 'This takes about 3 minutes, and up to 10 the first time, when it builds the node.'
 	$(LAB) demo
 
 # One run serves all that are asked for, as in: make e2e recordings accuracy
@@ -36,7 +39,7 @@ e2e-drain: ## Forecast drains and then run them, release a pod, and tell a stopp
 	$(ON_LAB) -run 'TestDrain|TestRelease|TestKubeletOrMachine'
 
 e2e-oncall: ## Compare a probe with the agent, start from a waiting object, and set the Node condition
-	$(ON_LAB) -run 'TestProbe|TestWaiting|TestNodeCondition'
+	$(ON_LAB) -run 'TestProbe|TestWaiting|TestNodeCondition|TestDoctor'
 
 e2e-upgrade: ## Upgrade from the previous release's chart while pods are stuck
 	$(ON_LAB) -run TestUpgrade

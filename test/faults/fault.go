@@ -145,6 +145,24 @@ func needsKubernetes(release, why string) func(lab.Settings) string {
 	}
 }
 
+// needsRunc is for faults whose fix leaves a container without its state. containerd does not recognise crun's error for
+// that, so the pod stays until containerd restarts, as the agent then says.
+func needsRunc(settings lab.Settings) string {
+	if settings.Crun {
+		return "runc"
+	}
+	return ""
+}
+
+func needsMachine(why string) func(lab.Settings) string {
+	return func(settings lab.Settings) string {
+		if settings.InContainer {
+			return "a node that is a machine: " + why
+		}
+		return ""
+	}
+}
+
 func needsCgroup(v1 bool, why string) func(lab.Settings) string {
 	return func(settings lab.Settings) string {
 		if settings.CgroupV1 == v1 {

@@ -7,6 +7,7 @@ POD_FOLDER=/var/lib/kubelet/pods/$POD_UID
 POD_CGROUP=kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort-pod${POD_UID//-/_}.slice
 DISK=/mnt/$FAULT
 . /etc/default/lab
+! $IN_CONTAINER || POD_CGROUP=kubelet.slice/${POD_CGROUP//kubepods/kubelet-kubepods}
 [ -d /run/faults ] || mkdir -p /run/faults
 [ ! -f "$MEMORY" ] || . "$MEMORY"
 

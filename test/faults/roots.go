@@ -35,6 +35,7 @@ const (
 
 var nfsServerGone = Fault{
 	Name:  "nfs-server-gone",
+	Needs: needsMachine("NFS cannot export the overlay that is a container's root"),
 	Story: "The NFS server of a hard-mounted claim stops answering, and the namespace is deleted",
 	Make: Steps{
 		onNode(`make_filesystem; mkdir -p $DISK; mount $DEVICE $DISK; systemctl start nfs-server
@@ -75,7 +76,7 @@ var rootFaults = []Fault{
 		Want: volumeBlocked(Leaky, "$LOOP", "disk.img"),
 	},
 	{
-		Name: "oci-runtime-forgot", Story: "The container's folder is moved out of runc's state root",
+		Name: "oci-runtime-forgot", Story: "The container's folder is moved out of runc's state root", Needs: needsRunc,
 		Make:  startPlainPod,
 		Break: Steps{onNode(`mv /run/containerd/runc/k8s.io/$CONTAINER /run/faults/$FAULT.state`), deletePod},
 		Fix:   Steps{killContainer}, Tidy: Steps{onNode(`rm -rf /run/faults/$FAULT.state`)}, FirstStep: true,
@@ -131,7 +132,7 @@ var rootFaults = []Fault{
 		Want:  volumeBlocked(Leaky, "of pod $NAMESPACE/shipper-of-$FAULT"),
 	},
 	{
-		Name: "loop-in-rootfs", Story: "A loop device has a file of the container's root filesystem open", Invented: true,
+		Name: "loop-in-rootfs", Story: "A loop device has a file of the container's root filesystem open", Invented: true, Needs: needsRunc,
 		Make: startPlainPod, Break: Steps{onNode(loopOver("$TASK/rootfs")), deletePod}, Fix: Steps{detachLoop}, FirstStep: true,
 		Want: Finding{Reason: "RuntimeRootfsBusy", Verdict: Leaky, Culprit: []string{"$LOOP", "disk.img"}},
 	},

@@ -56,6 +56,7 @@ var runtimeFaults = []Fault{
 	{
 		Name:  "busy-rootfs",
 		Story: "A host process works in the container's root filesystem",
+		Needs: needsRunc,
 		Make:  Steps{startPod()},
 		Break: Steps{onNode(`occupy $TASK/rootfs`), deletePod},
 		Fix:   Steps{killCulprit},

@@ -85,6 +85,7 @@ stop_writer() {
 # leave_cgroup PID moves a process to the root of every hierarchy.
 leave_cgroup() {
 	local roots=(/sys/fs/cgroup/cgroup.procs)
+	! $IN_CONTAINER || roots=(/sys/fs/cgroup/init.scope/cgroup.procs)
 	[ -f $roots ] || roots=(/sys/fs/cgroup/*/cgroup.procs)
 	for root in "${roots[@]}"; do echo $1 >$root; done
 }

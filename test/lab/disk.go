@@ -40,7 +40,7 @@ func writeLocalDisk(ctx context.Context, dir stateDir, settings Settings, parts 
 	}
 	environment := fmt.Appendf(nil, "NODE_NAME=%s\nNODE_ADDRESS=%s\nCONTROL_PLANE_ADDRESS=%s\nSERVICE_ADDRESS=%s\nAPI_SERVER=%s\n",
 		NodeName, NodeAddress, ControlPlaneAddress, controlplane.ServiceIP, hostPort(plane.Config))
-	environment = fmt.Appendf(environment, "USE_CRUN=%t\n", settings.Crun)
+	environment = fmt.Appendf(environment, "USE_CRUN=%t\nIN_CONTAINER=%t\n", settings.Crun, settings.InContainer)
 	onNode := func(path string) string { return filepath.Join(tree, "lab", path) }
 	if err := errors.Join(
 		controlplane.WriteKubeconfig(kubelet, onNode("/etc/kubernetes/kubelet.conf")),

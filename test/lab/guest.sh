@@ -1,5 +1,5 @@
 # Builds the part of the node that is the same from run to run. Runs as root.
-# Usage: guest.sh FOLDER MIRROR OWNER KERNEL_SUITE
+# Usage: guest.sh FOLDER MIRROR OWNER KERNEL_SUITE SECURITY_MODULE
 cd "$1"
 
 # The tree lives in memory, so that nothing owned by root is left in the cache.
@@ -9,8 +9,10 @@ mount -t tmpfs -o mode=755 rootfs rootfs
 for name in lvm thin iscsi multipath kpartx sg3 xfs btrfs; do
 	echo "path-exclude=/usr/share/initramfs-tools/*$name*"
 done >dpkg.cfg
+security=apparmor
+[ "$5" != selinux ] || security=selinux-policy-default,policycoreutils
 mmdebstrap --mode=root --variant=minbase --keyring=/usr/share/keyrings/debian-archive-keyring.gpg --dpkgopt=dpkg.cfg \
-	--include=systemd,systemd-sysv,dbus,udev,kmod,linux-image-cloud-amd64/"$4",apparmor,mount,e2fsprogs \
+	--include=systemd,systemd-sysv,dbus,udev,kmod,linux-image-cloud-amd64/"$4",$security,mount,e2fsprogs \
 	--include=containerd,runc,crun,containernetworking-plugins,iptables,iproute2,procps,openssh-server,busybox-static \
 	--include=nfs-kernel-server,samba,cifs-utils,tgt,open-iscsi,multipath-tools \
 	--include=dmsetup,lvm2,thin-provisioning-tools,cryptsetup-bin,xfsprogs,btrfs-progs,fdisk,socat,strace \
@@ -27,6 +29,13 @@ mount /dev/vdb /usr/local
 exec /bin/sh /usr/local/lab/boot.sh
 INIT
 chmod +x rootfs/lab-init
+
+if [ "$5" = selinux ]; then
+	# The policy knows nothing of the lab's wrappers and faults, so it only logs for the node's daemons. Containers are confined.
+	printf '(typepermissive %s)\n' init_t initrc_t sshd_t dockerd_t kubelet_t iptables_t ifconfig_t mount_t >rootfs/lab.cil
+	chroot rootfs semodule --noreload --install /lab.cil
+	chroot rootfs setfiles -mF /etc/selinux/default/contexts/files/file_contexts /
+fi
 
 cp rootfs/boot/vmlinuz-* vmlinuz
 cp rootfs/boot/initrd.img-* initrd

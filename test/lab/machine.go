@@ -34,6 +34,9 @@ func bootMachine(ctx context.Context, dir stateDir, guest string, settings Setti
 	if settings.CgroupV1 {
 		kernelArgs += " systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
 	}
+	if settings.SELinux {
+		kernelArgs += " security=selinux enforcing=1 audit=1"
+	}
 	return toolbox.StartDaemon(ctx, dir.path("console.log"), "qemu-system-x86_64",
 		"-accel", accelerator, "-cpu", cpu, "-smp", "2", "-m", "4096",
 		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", "-pidfile", dir.path(machinePIDFile),

@@ -73,10 +73,7 @@ func asCaller(argv []string) []string {
 	command := []string{"env"}
 	if os.Geteuid() != 0 {
 		command = []string{"setpriv", fmt.Sprint("--reuid=", os.Getuid()), fmt.Sprint("--regid=", os.Getgid()), "--init-groups", "env"}
-		for _, variable := range []string{
-			"PATH", "HOME", "XDG_CACHE_HOME", "GOPATH", "GOMODCACHE",
-			toolbox.CacheVariable, toolbox.KubernetesVariable, containerdVariable, cgroupVariable, kvmVariable,
-		} {
+		for _, variable := range append([]string{"PATH", "HOME", "XDG_CACHE_HOME", "GOPATH", "GOMODCACHE", toolbox.CacheVariable}, settingVariables...) {
 			command = append(command, variable+"="+os.Getenv(variable))
 		}
 	}

@@ -76,13 +76,17 @@ func buildGuest(ctx context.Context, settings Settings) (string, error) {
 		// Later kernels are built without the v1 memory and cpuset controllers.
 		kernelSuite = "bookworm"
 	}
-	return toolbox.Cached(ctx, fmt.Sprintf("guest-%s-%.6x", kernelSuite, sha256.Sum256([]byte(guestScript))), func(dir string) error {
+	security := "apparmor"
+	if settings.SELinux {
+		security = "selinux"
+	}
+	return toolbox.Cached(ctx, fmt.Sprintf("guest-%s-%s-%.6x", kernelSuite, security, sha256.Sum256([]byte(guestScript))), func(dir string) error {
 		mirror, err := toolbox.DebianMirror(ctx)
 		if err != nil {
 			return err
 		}
 		owner := strconv.Itoa(os.Getuid()) + ":" + strconv.Itoa(os.Getgid())
 		// A mount namespace of its own keeps an interrupted build's mounts off the machine.
-		return toolbox.Run(toolbox.AsRoot(ctx, "unshare", "--mount", "sh", "-ec", guestScript, "guest.sh", dir, mirror, owner, kernelSuite))
+		return toolbox.Run(toolbox.AsRoot(ctx, "unshare", "--mount", "sh", "-ec", guestScript, "guest.sh", dir, mirror, owner, kernelSuite, security))
 	})
 }

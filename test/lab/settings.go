@@ -16,8 +16,12 @@ const (
 	containerdVariable = "PASTGRACE_CONTAINERD"
 	ociVariable        = "PASTGRACE_OCI_RUNTIME"
 	cgroupVariable     = "PASTGRACE_CGROUP"
+	nodeVariable       = "PASTGRACE_NODE"
+	selinuxVariable    = "PASTGRACE_SELINUX"
 	kvmVariable        = "PASTGRACE_KVM"
 )
+
+var settingVariables = []string{toolbox.KubernetesVariable, containerdVariable, ociVariable, cgroupVariable, nodeVariable, selinuxVariable, kvmVariable}
 
 // Settings say what the node is made of.
 type Settings struct {
@@ -25,6 +29,8 @@ type Settings struct {
 	Containerd2 bool
 	Crun        bool
 	CgroupV1    bool
+	InContainer bool
+	SELinux     bool
 	KVM         bool
 }
 
@@ -44,6 +50,8 @@ func SettingsFromEnvironment() (Settings, error) {
 		Containerd2: choice(containerdVariable, "1", "2"),
 		Crun:        choice(ociVariable, "runc", "crun"),
 		CgroupV1:    choice(cgroupVariable, "2", "1"),
+		InContainer: choice(nodeVariable, "machine", "container"),
+		SELinux:     choice(selinuxVariable, "0", "1"),
 		KVM:         choice(kvmVariable, "0", "1"),
 	}
 	return settings, errors.Join(problems...)
@@ -51,8 +59,7 @@ func SettingsFromEnvironment() (Settings, error) {
 
 // anySettingGiven distinguishes an explicit request for the defaults from no setting at all.
 func anySettingGiven() bool {
-	return slices.ContainsFunc([]string{toolbox.KubernetesVariable, containerdVariable, ociVariable, cgroupVariable, kvmVariable},
-		func(variable string) bool { return os.Getenv(variable) != "" })
+	return slices.ContainsFunc(settingVariables, func(variable string) bool { return os.Getenv(variable) != "" })
 }
 
 // KubernetesAtLeast compares the node's release with one such as "1.34".
@@ -70,6 +77,12 @@ func (s Settings) String() string {
 	}
 	if s.CgroupV1 {
 		cgroup = "v1"
+	}
+	if s.InContainer {
+		cgroup += " in a container"
+	}
+	if s.SELinux {
+		cgroup += ", SELinux"
 	}
 	if s.KVM {
 		cpu = "KVM"

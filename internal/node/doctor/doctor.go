@@ -56,8 +56,8 @@ var fixes = map[api.Source]string{
 	api.SourceAPIServer: "In a pod, check its service account and its network path to the API server. " +
 		"On the host, pass --kubeconfig; the kubelet's kubeconfig works",
 	api.SourceCRI: "Check that the container runtime is running. If the endpoint above is not the kubelet's, set --cri-endpoint",
-	api.SourceSystemd: "Check that systemd and D-Bus respond (systemctl status). Bottlerocket needs seLinuxType=super_t. " +
-		"Without them, the agent uses the process table and the Lease",
+	api.SourceSystemd: "Check that systemd and D-Bus respond (systemctl status). Under SELinux, the agent's type must be allowed " +
+		"the status of services; Bottlerocket needs seLinuxType=super_t. Without them, the agent uses the process table and the Lease",
 	api.SourceJournal: "Check that the host has journalctl, the agent has SYS_CHROOT, and --kubelet-unit is the kubelet's unit. " +
 		"The kubelet may also log to a file. Without its log, rejected API writes are reported as Undetermined",
 	api.SourceProcesses:   needsHostAccess,

@@ -25,7 +25,7 @@ var commands = []command{
 	{"up", "", "start the lab and leave it up", started(lab.UntilDown, announce)},
 	{"down", "", "stop the lab", func(ctx context.Context, _ []string) error { return lab.Down(ctx) }},
 	{"prepare", "", "fill the cache, and start nothing", func(ctx context.Context, _ []string) error { return lab.Prepare(ctx) }},
-	{"deploy", "", "build the agent and roll out deploy/kustomize", attached(deploy)},
+	{"deploy", "", "build the agent and install the chart", attached(deploy)},
 	{"image", "", "build and load the agent's image, and print its name", attached(loadAgentImage)},
 	{"load", "ARCHIVE", "load an OCI or Docker image archive", attached(loadArchive)},
 	{"ssh", "[COMMAND]", "run a command or a shell on the node", attached(ssh)},

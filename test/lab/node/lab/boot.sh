@@ -26,4 +26,11 @@ for unit in apparmor.service systemd-udevd.service systemd-udevd-control.socket 
 done
 # The initrd's udev has left its socket, on seeing which dmsetup would wait for udev for ever.
 rm -f /run/udev/control
+if [ -d /etc/selinux/default ]; then
+	sed -i '/^sandbox_image/a enable_selinux = true' /etc/containerd/config.toml
+	setfiles -mF /etc/selinux/default/contexts/files/file_contexts /etc /opt /usr/local
+fi
+if $IN_CONTAINER; then
+	exec /bin/sh /usr/local/lab/container.sh
+fi
 exec /sbin/init
