@@ -135,7 +135,7 @@ func (s *schedule) sampledBefore(earlier evidence.Sample, pods []evidence.Pod) b
 
 func (s *schedule) thoroughDue(now time.Time) bool {
 	pause := min(max(now.Sub(s.changed)/2, s.fastInterval), maxThoroughInterval)
-	if now.Before(s.budget.repaid) || now.Before(s.budget.allows((1 + scansKeptInReserve) * s.thoroughCost)) {
+	if now.Before(s.budget.repaid) || now.Before(s.budget.allows((1+scansKeptInReserve)*s.thoroughCost)) {
 		pause = max(pause, s.budget.window)
 	}
 	deadlinePassed := !s.due.IsZero() && !now.Before(s.due)

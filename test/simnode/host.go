@@ -110,9 +110,11 @@ func (h *Host) StopKubelet() { h.remove("/proc/" + h.kubelet.String()) }
 
 // Mount adds mount points to the host's table.
 func (h *Host) Mount(points ...string) {
+	// The processes' links lead to a real directory, whose real mount must not pass for one of these.
+	const firstID = 1 << 20
 	h.changeMounts(func() {
 		for _, point := range points {
-			h.mounts = append(h.mounts, fmt.Sprintf("%d 1 0:50 / %s rw,relatime shared:1 - ext4 /dev/sdb rw\n", len(h.mounts)+2, point))
+			h.mounts = append(h.mounts, fmt.Sprintf("%d 1 0:50 / %s rw,relatime shared:1 - ext4 /dev/sdb rw\n", firstID+len(h.mounts), point))
 		}
 	})
 }
