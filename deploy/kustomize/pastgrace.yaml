@@ -926,7 +926,7 @@ spec:
               memory: 128Mi
             requests:
               cpu: 5m
-              memory: 40Mi
+              memory: 48Mi
           # Shows why the agent exited, such as a port in use, in `kubectl describe`.
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

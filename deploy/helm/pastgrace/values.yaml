@@ -79,7 +79,7 @@ gke:
 resources:
   requests:
     cpu: 5m
-    memory: 40Mi
+    memory: 48Mi
   # No CPU limit: a throttled agent would mistake its own delay for a slow runtime.
   limits:
     memory: 128Mi
