@@ -17,8 +17,9 @@ test: test-release ## Unit and integration tests, with the race detector
 	go test -tags integration $(SEQUENTIAL)
 	CGO_ENABLED=1 go test -race -tags integration -timeout 20m $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list -tags integration ./...))
 
-test-unit: ## Only the tests that need no server
-	go test ./...
+# Several packages mostly wait, so more of them run at once than there are CPUs.
+test-unit: ## Only the tests that need no server, with fewer random cases
+	go test -short -p 4 ./...
 
 test-controllers: ## Make Karpenter, Cluster API and the snapshot controller stick, and check the answers and forecasts
 	go test -tags integration,controllers -count=1 -timeout 30m -run RealControllers ./test/plugin

@@ -49,6 +49,9 @@ func forEachCluster(t *testing.T, seeds uint64, test func(*testing.T, *Server)) 
 			test(t, ServerOf(snapshot))
 		})
 	}
+	if testing.Short() {
+		seeds /= 6
+	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()

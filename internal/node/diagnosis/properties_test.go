@@ -85,7 +85,10 @@ func population(t *testing.T) map[string]evidence.Evidence {
 // forEachBlinding takes away each piece alone, then random sets of them.
 func forEachBlinding(t *testing.T, test func(t *testing.T, whole, blinded evidence.Evidence, taken []string)) {
 	t.Helper()
-	const randomSets = 4
+	randomSets := 4
+	if testing.Short() {
+		randomSets = 1
+	}
 	pieces := slices.Sorted(maps.Keys(blinders))
 	for name, whole := range population(t) {
 		random := rand.New(rand.NewPCG(1, uint64(crc32.ChecksumIEEE([]byte(name)))))
