@@ -27,6 +27,8 @@ test-controllers: ## Make Karpenter, Cluster API and the snapshot controller sti
 test-k9s: ## Press each key of deploy/k9s in a real k9s; needs tmux and less
 	go test -tags integration,k9s -count=1 -run K9s ./test/plugin
 
+# The linter's cache holds absolute paths. Shared between checkouts, it applies exclusions to the files of the wrong one.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 lint: ## gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	@linter=$$(go run ./test/cmd/toolbox golangci-lint) && for module in $(MODULES); do \
