@@ -27,8 +27,8 @@ const (
 	// quickPauseFactor times the CPU time of a quick pass is the least pause after it, which saves two thirds of the
 	// budget for thorough passes.
 	quickPauseFactor = 3 / sustainedShare
-	// thoroughCostFactor times the CPU time of a quick pass is the least that a thorough one is expected to take.
-	thoroughCostFactor = 4
+	// thoroughCostFactor times the CPU time of a quick pass is what a thorough one may take when it meets new pods.
+	thoroughCostFactor = 20
 	// scansKeptInReserve is how many thorough scans must still fit into the budget after one that nothing has asked for.
 	scansKeptInReserve = 2
 )
@@ -105,8 +105,10 @@ func (s *schedule) plan(seen evidence.Evidence, quick diagnosis.Report, requeste
 	return pass.QuickOnly
 }
 
+// thoroughAllowed does not rely on the last scan's cost alone. The guess is capped, or a slow node would scan only in an
+// empty window.
 func (s *schedule) thoroughAllowed() time.Time {
-	guess := min(thoroughCostFactor*s.quickCost, s.budget.total()*2/3)
+	guess := min(thoroughCostFactor*s.quickCost, s.budget.window/30)
 	return s.budget.allows(max(s.thoroughCost, guess))
 }
 

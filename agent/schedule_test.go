@@ -17,11 +17,13 @@ import (
 // Something changes in every sample, as in a drain on an overloaded node.
 func TestNoMinuteTakesMoreThanATenthOfACore(t *testing.T) {
 	const span, pods = 10 * time.Minute, 11
-	for _, cost := range []struct{ quick, thorough, longestWait time.Duration }{
-		{5 * time.Millisecond, 300 * time.Millisecond, 15 * time.Second},
-		{100 * time.Millisecond, time.Second, 25 * time.Second},
-		{300 * time.Millisecond, 2 * time.Second, 50 * time.Second},
-		{time.Second, 4500 * time.Millisecond, 70 * time.Second},
+	// Every seventh thorough scan takes the extra time, which the scans before it give no sign of.
+	for _, cost := range []struct{ quick, thorough, extra, longestWait time.Duration }{
+		{5 * time.Millisecond, 300 * time.Millisecond, 0, 15 * time.Second},
+		{100 * time.Millisecond, time.Second, 0, 40 * time.Second},
+		{100 * time.Millisecond, 700 * time.Millisecond, 2600 * time.Millisecond, 70 * time.Second},
+		{300 * time.Millisecond, 2 * time.Second, 0, 50 * time.Second},
+		{time.Second, 4500 * time.Millisecond, 0, 70 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var used time.Duration
@@ -33,6 +35,7 @@ func TestNoMinuteTakesMoreThanATenthOfACore(t *testing.T) {
 			s, scanned := newSchedule(30*time.Second), time.Now()
 			s.budget.used, s.budget.charged = func() time.Duration { return used }, 0
 			var seen evidence.Evidence
+			scans := 0
 			for round, end := 0, time.Now().Add(span); time.Now().Before(end); round++ {
 				seen.Earlier, seen.Current = seen.Current, evidence.Sample{Time: time.Now()}
 				report := diagnosis.Report{Overdue: map[types.UID]diagnosis.Inquiry{}}
@@ -48,6 +51,9 @@ func TestNoMinuteTakesMoreThanATenthOfACore(t *testing.T) {
 				spend(cost.quick)
 				if seen.Current.Thorough = s.plan(seen, report, false) != pass.QuickOnly; seen.Current.Thorough {
 					spend(cost.thorough - cost.quick)
+					if scans++; scans%7 == 0 {
+						spend(cost.extra)
+					}
 					scanned = time.Now()
 				}
 				s.charge(seen.Current, false)
