@@ -134,7 +134,7 @@ func (p *Page) teardown(f api.Finding) {
 // Culprit names a culprit, and is empty if there is none.
 func Culprit(c api.Culprit) string {
 	switch {
-	case c.Name == "", c.Kind == api.CulpritObject:
+	case c.Name == "", c.Kind == api.CulpritObject, c.Kind == api.CulpritHook && strings.Contains(c.Name, " hook "):
 		return c.Name
 	case c.PID != 0:
 		return fmt.Sprintf("%s %s (PID %d)", c.Kind, c.Name, c.PID)
