@@ -23,7 +23,7 @@ const (
 )
 
 // campaign leads whenever it can. A replica that loses its Lease keeps its view, as stale, until it sees another lead:
-// while the API server is away, none can.
+// while the API server is unreachable, none can.
 func (w *watcher) campaign(ctx context.Context) error {
 	config := rest.CopyConfig(w.API)
 	config.Timeout = renewDeadline / 2

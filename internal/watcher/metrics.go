@@ -78,11 +78,11 @@ func (v *view) Collect(out chan<- prometheus.Metric) {
 	series.Gauge(viewDesc, float64(last.Clock.Now.Unix()))
 	series.Gauge(nodesDesc, float64(last.Nodes))
 	series.Gauge(withoutAgentDesc, float64(len(last.WithoutAgent)))
-	for _, node := range last.WithoutAgent[:min(len(last.WithoutAgent), SeriesLimit)] {
+	for _, node := range values.First(last.WithoutAgent, SeriesLimit) {
 		series.Gauge(nodeInfoDesc, 1, node.Name, string(node.Reason))
 	}
 	series.Gauge(unreadableDesc, float64(len(last.Unreadable)))
-	for _, gap := range last.Unreadable[:min(len(last.Unreadable), SeriesLimit)] {
+	for _, gap := range values.First(last.Unreadable, SeriesLimit) {
 		series.Gauge(unreadableInfoDesc, 1, string(gap.Source))
 	}
 	series.Gauge(drainsDesc, float64(len(last.Drains)))
@@ -157,5 +157,5 @@ func spread[Group comparable](findings []api.Finding, groupOf func(api.Finding) 
 			met.Insert(group)
 		}
 	}
-	return append(first, further...)[:min(len(findings), SeriesLimit)]
+	return values.First(append(first, further...), SeriesLimit)
 }

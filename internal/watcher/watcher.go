@@ -64,7 +64,7 @@ type watcher struct {
 	leading sync.Mutex
 }
 
-// serve has health depend on nothing: a restart while the API server is away would lose the last view.
+// serve always reports the watcher as healthy: a restart while the API server is unreachable would lose the last view.
 func (w *watcher) serve(ctx context.Context, listener net.Listener) {
 	healthy := func(reply http.ResponseWriter, _ *http.Request) { fmt.Fprintln(reply, "ok") }
 	metrics := promhttp.HandlerFor(newRegistry(w.view), promhttp.HandlerOpts{MaxRequestsInFlight: 4})

@@ -78,7 +78,7 @@ func startProxy(tb testing.TB, config *rest.Config) *Proxy {
 	forward.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(config))
 	Must(tb, err)
 	forward.FlushInterval, forward.ErrorLog = -1, quiet
-	// An API server that is away gives no answer, so neither does the proxy.
+	// An API server that is unreachable gives no answer, so neither does the proxy.
 	forward.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 
 	p := &Proxy{upstream: forward}

@@ -88,7 +88,10 @@ func (f ownedFinalizer) alive(c cause.Cause) cause.Cause {
 
 // said returns the owner's most telling message, or the zero one.
 func (f ownedFinalizer) said() owner.Message {
-	return append(values.First(f.messages, 1), owner.Message{})[0]
+	if len(f.messages) == 0 {
+		return owner.Message{}
+	}
+	return f.messages[0]
 }
 
 // state weighs the workload against the messages. What a controller that is down last said no longer holds.

@@ -63,7 +63,7 @@ func processes(p *teardown.Pod) []string {
 	if !p.Saw(api.SourceProcesses) {
 		mayRun = p.RunningContainers()
 	}
-	// While the runtime is away, the list comes from the pod's status. Beside an empty cgroup, that is no sign of a process.
+	// While the runtime is unavailable, the list comes from the pod's status. Beside an empty cgroup, that is no sign of a process.
 	if !p.Saw(api.SourceCRI) && p.Saw(api.SourceCgroups) && len(p.Workload()) == 0 {
 		mayRun = nil
 	}

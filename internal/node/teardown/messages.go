@@ -47,7 +47,7 @@ func (p *Pod) StopAnnounced() *evidence.Message {
 	return p.LatestMessage(evidence.TopicKilling, func(m evidence.Message) bool { return p.SinceDelete(m.At) })
 }
 
-// RefusedStop leaves out timeouts and a runtime that was away, which say nothing about the signal.
+// RefusedStop leaves out timeouts and a runtime that was unavailable, which say nothing about the signal.
 func (p *Pod) RefusedStop() *evidence.Message {
 	return p.LatestMessage(evidence.TopicStopContainer, func(m evidence.Message) bool { return p.StillHolds(m) && !TimedOut(m) })
 }

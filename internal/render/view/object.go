@@ -75,11 +75,12 @@ func (p *page) waits(name string, a *triage.Answer) {
 // object leads with the cause, the verdict and the next step. The chain of causes follows, and the evidence only with -o wide.
 func (p *page) object(n *graph.Node, e extent) {
 	p.Blank()
-	if !n.Blocked() {
+	switch {
+	case !n.Blocked():
 		p.Paragraph(left, render.Green, fmt.Sprintf("%s is not stuck: %s", n.Object.Located(), n.Reason))
-	} else if state := "has been stuck for "; n.Object.Deleting() || !n.Object.IsPod() {
-		p.Paragraph(left, render.Red, fmt.Sprintf("%s %s: %s", n.Object.Located(), state+p.clock.Age(n.Since), n.Reason))
-	} else {
+	case n.Object.Deleting() || !n.Object.IsPod():
+		p.Paragraph(left, render.Red, fmt.Sprintf("%s has been stuck for %s: %s", n.Object.Located(), p.clock.Age(n.Since), n.Reason))
+	default:
 		p.Paragraph(left, render.Red, fmt.Sprintf("%s was deleted %s: %s", n.Object.Located(), p.clock.Relative(n.Since), n.Reason))
 	}
 	p.Field("Cause", render.Plain, render.Sentence(n.Summary), render.Sentence(n.LastKnown))
