@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -17,8 +18,12 @@ var update = flag.Bool("update", false, "rewrite docs/runbook.md")
 const runbookPreface = `<!-- Generated from internal/catalogue by make generate. -->
 # Runbook
 
-A finding lists the steps below that apply to it, with each ` + "`<placeholder>`" + ` filled in. *On the node* means a root
-shell that does not go through the kubelet, such as SSH or a console. ` + "`kubectl exec`, `logs` and `debug`" + ` all do.
+A finding lists the steps below that apply to it, with each ` + "`<placeholder>`" + ` filled in. A step marked [node] needs a root
+shell that does not go through the kubelet, such as SSH or a console. ` + "`kubectl exec`, `logs` and `debug`" + ` all do. A command that
+sends a signal first checks the process's start time, in case its PID has been reused.
+
+The commands here are for a kubelet and a runtime that have systemd units of their own and log to the journal. On other nodes, such as those
+of k3s, RKE2 and k0s, follow the finding: it names the log file, and says what else a restart stops, which can be the control plane.
 
 Read the verdict before any force delete. It is the first of these that applies:
 
@@ -52,12 +57,21 @@ func runbook() string {
 	return page.String()
 }
 
+// forOtherLayout matches the variants of a step that the preface leaves to the finding.
+var forOtherLayout = regexp.MustCompile(`<(\w+-log|\w+-server-unit|supervisor-unit)>`)
+
 func writeSteps(page *strings.Builder, title string, steps []Template) {
 	if len(steps) > 0 {
 		fmt.Fprintf(page, "\n**%s**\n\n", title)
 	}
 	for _, step := range withAlternatives(steps) {
-		fmt.Fprintf(page, "- %s", api.Step{Where: step.Where, Action: step.Action})
+		if forOtherLayout.MatchString(step.Command) {
+			continue
+		}
+		if page.WriteString("- "); step.Where == api.OnNode {
+			page.WriteString("[node] ")
+		}
+		page.WriteString(strings.Replace(step.Action, whyStartTime, "", 1))
 		if step.Command != "" {
 			fmt.Fprintf(page, ":\n  `%s`", step.Command)
 		}
