@@ -99,7 +99,7 @@ func FuzzConvert(f *testing.F) {
 	f.Add(block(list(pod, silentNode)))
 	for _, value := range []string{
 		"yes", "'no'", "On", "True", "~", "", "010", "0x1f", "1_000", "-0", "1e3", "1.0", ".inf", "12:30", "2024-07-09", "2024-07-09T16:00:00Z",
-		"99999999999999999999", "!!str 1", "!!binary aGk=", "|\n  a\n  b", `"\t\u00e9<"`, "[a, {b: c}]", "{y: 1}", "{1: a}", "{<<: {a: b}}", "{}",
+		"99999999999999999999", "!!str 1", "!", "! 1", "!!binary aGk=", "|\n  a\n  b", `"\t\u00e9<"`, "[a, {b: c}]", "{y: 1}", "{1: a}", "{<<: {a: b}}", "{}",
 	} {
 		f.Add("key: " + value)
 	}

@@ -44,7 +44,7 @@ func convert(text []byte) (_ json.RawMessage, hasAnchors bool, _ error) {
 		return nil, false, fmt.Errorf("text follows its end; put a line of --- between outputs that share a file: %w", err)
 	}
 	var plain bytes.Buffer
-	if len(root.Content) == 1 && writePlain(&plain, json.NewEncoder(&plain), root.Content[0]) {
+	if len(root.Content) == 1 && !bareTag.Match(text) && writePlain(&plain, json.NewEncoder(&plain), root.Content[0]) {
 		return plain.Bytes(), false, nil
 	}
 	anchors := map[*yamlv3.Node]int{}
@@ -70,6 +70,9 @@ func expandedSize(node *yamlv3.Node, anchors map[*yamlv3.Node]int) int {
 	}
 	return size
 }
+
+// bareTag matches wherever the tag "!" may stand. It makes a value a string, and the parser's tree does not show it.
+var bareTag = regexp.MustCompile(`!(?:[^\w=/]|$)`)
 
 // oldBoolean matches the words that are booleans in YAML 1.1, which kubectl reads, and strings in YAML 1.2.
 var oldBoolean = regexp.MustCompile(`^(?i:y|n|yes|no|on|off)$`)
