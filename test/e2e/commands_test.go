@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path"
 	"strings"
 	"time"
 
@@ -80,8 +79,8 @@ func (s *suite) findingsOf(cmd *exec.Cmd, source source, wantExit int) ([]statem
 }
 
 func checkCommand(file, namespace string) string {
-	return fmt.Sprintf("mkdir -p %s; rm -f %[2]s; pastgrace check --save %[2]s -o json --node-name %s --kubeconfig %s -n %s",
-		path.Dir(file), file, lab.NodeName, lab.AdminKubeconfig, namespace)
+	return fmt.Sprintf("rm -f %[1]s; pastgrace check --save %[1]s -o json --node-name %s --kubeconfig %s -n %s",
+		file, lab.NodeName, lab.AdminKubeconfig, namespace)
 }
 
 // nodeFaultShowsAfter is how long after the delete check may take to call a pod stuck behind a fault of the node. The agent
@@ -96,7 +95,7 @@ func (s *suite) verifyCheck(ctx context.Context, want expectation) (evidence str
 	}
 	defer s.checks.enter()()
 
-	file := "/run/faults/" + trial.Fault.Name + ".json"
+	file := "/run/evidence-" + trial.Fault.Name + ".json"
 	command := checkCommand(file, trial.Namespace)
 	if trial.Namespace == faults.SharedNamespace {
 		command += " " + trial.Pod.Name
