@@ -209,8 +209,8 @@ var nodeRootFaults = []Fault{
 		Make:  Steps{startPatientPod},
 		Break: Steps{deletePod, awaitStopping, freezeRoot, killContainer, deletePodWithGrace(1)},
 		Fix:   Steps{thawRoot}, Tidy: Steps{stopProp}, HoldsLogs: true, Meanwhile: threadsStayBounded,
-		// The runtime stops answering, so nothing proves dead the container that was last known to run.
-		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Unsafe, Culprit: frozenRoot},
+		// The container is dead and only the pause process is left, but the runtime stops answering and cannot confirm that.
+		Want: Finding{Reason: "RuntimeUnresponsive", Verdict: Unknown, Culprit: frozenRoot},
 	},
 	{
 		Name: "frozen-root-kubelet", Story: "The node's root filesystem is frozen, and the kubelet has a new pod to record", Scope: WholeNode,
