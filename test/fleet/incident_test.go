@@ -58,7 +58,7 @@ func checkIncident(t *testing.T, release *release, server *prometheus) {
 
 	timeline := documentedTimeline(t, release.log(t), pod)
 	t.Log("\n" + timeline)
-	story := regexp.MustCompile(`(?s)KubeletDown.*\tforced\t.*ResourcesOutlivePod\tunsafe\t.*left a mount\. NFS server.*\tcleared\t`)
+	story := regexp.MustCompile(`(?s)KubeletDown.*\tforced\t.*ResourcesOutlivePod\tunsafe\t.*still has a mount\. NFS server.*\tcleared\t`)
 	if !story.MatchString(timeline) {
 		t.Errorf("the timeline does not match %s", story)
 	}

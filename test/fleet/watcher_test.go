@@ -51,7 +51,9 @@ func checkPausedMachine(t *testing.T, release *release, server *prometheus, dash
 	resumed := time.Now()
 	server.await(t, `ALERTS{alertname=~"Pastgrace(PodsStuck|AgentMissing|NamespaceStuck)"}`, nothing)
 	t.Logf("all three had ended %s after the machine went on", time.Since(resumed).Round(time.Second))
-	dashboard.await(t, panels{"Nodes without a working agent/A": number(0), "Stuck namespaces/A": number(0)})
+	dashboard.await(t, panels{
+		"Nodes without a working agent/A": number(0), "Stuck namespaces/A": number(0), "Stalled drains/A": number(0), "Obstacles/A": nothing,
+	})
 }
 
 func (r *release) enableWatcher(t *testing.T) {
