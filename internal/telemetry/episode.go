@@ -13,7 +13,19 @@ import (
 // a holder is killed, for example, the kubelet still backs off, and the finding names only the volume.
 type Episode struct {
 	root, latest spell
+	// began holds when each of the first few causes was first seen.
+	began map[cause]time.Time
 }
+
+// causesKept bounds the memory of an episode whose culprit keeps changing.
+const causesKept = 16
+
+type cause struct {
+	reason  api.Reason
+	culprit string
+}
+
+func causeOf(f api.Finding) cause { return cause{f.Reason, f.Culprit.Name} }
 
 // spell is a time for which the reason and the culprit stayed the same.
 type spell struct {
@@ -21,10 +33,17 @@ type spell struct {
 	from, until time.Time
 }
 
-// Observe takes each blocked finding, in order.
+// Observe takes each blocked finding, in order. A cause that comes back counts from its first appearance, since another,
+// such as a stopped kubelet, has only hidden it meanwhile.
 func (e *Episode) Observe(f api.Finding, now time.Time) {
-	if f.Reason != e.latest.Reason || f.Culprit.Name != e.latest.Culprit.Name {
-		e.root, e.latest.from = e.best(now), now
+	if c := causeOf(f); c != causeOf(e.latest.Finding) {
+		e.root, e.latest.from = e.best(now), cmp.Or(e.began[c], now)
+		if e.began == nil {
+			e.began = map[cause]time.Time{}
+		}
+		if len(e.began) < causesKept {
+			e.began[c] = e.latest.from
+		}
 	}
 	e.latest.Finding = f
 }

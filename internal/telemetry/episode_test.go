@@ -39,3 +39,16 @@ func TestAnEpisodeKeepsItsRootCause(t *testing.T) {
 		}
 	}
 }
+
+func TestACauseThatComesBackIsTheRootCause(t *testing.T) {
+	server := api.Finding{Reason: api.KubeletVolumeTeardownBlocked, Culprit: api.Culprit{Kind: api.CulpritServer, Name: "10.0.0.7"}}
+	kubelet := api.Finding{Reason: api.KubeletDown, Culprit: api.Culprit{Kind: api.CulpritUnit, Name: "kubelet.service"}}
+	var episode Episode
+	start := time.Now()
+	episode.Observe(server, start)
+	episode.Observe(kubelet, start.Add(45*time.Second))
+	episode.Observe(server, start.Add(5*time.Minute))
+	if got := episode.RootCause(start.Add(5*time.Minute + 20*time.Second)); got.Culprit != server.Culprit {
+		t.Errorf("got %v, want %v", got.Culprit, server.Culprit)
+	}
+}
