@@ -29,8 +29,9 @@ func newRedactor(objects []cluster.Object, known profiles.Set) redactor {
 }
 
 var (
-	// droppedField matches the fields in which credentials are passed, in any kind.
-	droppedField = regexp.MustCompile(`\.(env|envFrom|mountOptions|flexVolume\.options|managedFields\.fieldsV1\.f:spec\.f:.*)$`)
+	// droppedField matches the fields in which credentials are passed, in any kind. In managed fields, the keys below
+	// a field of the spec can repeat its values. The field's own key stays, since it dates a cordon or a Lease's renewal.
+	droppedField = regexp.MustCompile(`\.(env|envFrom|mountOptions|flexVolume\.options|managedFields\.fieldsV1\.f:spec\.f:[^.]*\..*)$`)
 	// readField matches the fields of a custom resource that the rules read whatever their value.
 	readField = regexp.MustCompile(`^(metadata\..*|spec\.(providerID|cidrs|deletionPolicy|driver|lifecycleHooks\..*)|` +
 		`status\.(conditions\..*|message|failureMessage|errorMessage|error\.message|providerID|nodeName|loadBalancer\..*)|` +
@@ -104,7 +105,7 @@ func isDropped(path, name string, value json.RawMessage) bool {
 	case strings.HasSuffix(path, ".volumeAttributes"):
 		return name != "server" && name != "share"
 	}
-	return droppedField.MatchString(path+"."+name) && name != "f:unschedulable"
+	return droppedField.MatchString(path + "." + name)
 }
 
 func (r redactor) isNeeded(path, text string) bool {
