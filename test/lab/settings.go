@@ -68,7 +68,7 @@ func (s Settings) KubernetesAtLeast(release string) bool {
 }
 
 func (s Settings) String() string {
-	containerd, cgroup, cpu := "1.7", "v2", "software emulation"
+	containerd, cgroup, variant, cpu := "1.7", "v2", "", "software emulation"
 	if s.Containerd2 {
 		containerd = "2"
 	}
@@ -79,13 +79,13 @@ func (s Settings) String() string {
 		cgroup = "v1"
 	}
 	if s.InContainer {
-		cgroup += " in a container"
+		variant += " in a container"
 	}
 	if s.SELinux {
-		cgroup += ", SELinux"
+		variant += ", SELinux"
 	}
 	if s.KVM {
 		cpu = "KVM"
 	}
-	return fmt.Sprintf("Kubernetes %s, containerd %s, cgroup %s, %s", s.Kubernetes, containerd, cgroup, cpu)
+	return fmt.Sprintf("Kubernetes %s, containerd %s, cgroup %s%s, %s", s.Kubernetes, containerd, cgroup, variant, cpu)
 }
