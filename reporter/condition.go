@@ -15,6 +15,7 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/message"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
 const (
@@ -53,7 +54,7 @@ func (c *conditions) reconcile(ctx context.Context, w *writer, uid types.UID) (t
 		return 0, nil
 	}
 	last := c.lastWritten(pod, f)
-	if !f.Blocked() && last.fingerprint == (fingerprint{}) {
+	if !f.Blocked() && last.Fingerprint == (telemetry.Fingerprint{}) {
 		return 0, nil
 	}
 	if wait := max(last.wait(f, c.options.Now()), c.settleDelay(last, f)); wait > 0 {
@@ -86,11 +87,11 @@ func (c *conditions) lastWritten(pod *Pod, f api.Finding) written {
 	}
 	parsed, _ := message.Parse(pod.Condition.Message)
 	probed := pod.Condition.LastProbeTime.Time
-	last := written{fingerprint{api.Reason(pod.Condition.Reason), parsed.Verdict, "?"}, probed, probed}
+	last := written{telemetry.Fingerprint{Reason: api.Reason(pod.Condition.Reason), Verdict: parsed.Verdict, Culprit: "?"}, probed, probed}
 	if strings.Contains(parsed.Summary, f.Culprit.Name) {
-		last.culprit = f.Culprit.Name
+		last.Culprit = f.Culprit.Name
 	}
-	if last.fingerprint == fingerprintOf(f) {
+	if last.Fingerprint == telemetry.FingerprintOf(f) {
 		c.last[pod.UID] = last
 	}
 	return last
@@ -100,7 +101,7 @@ func (c *conditions) lastWritten(pod *Pod, f api.Finding) written {
 func (c *conditions) settleDelay(last written, f api.Finding) time.Duration {
 	_, ownWrite := c.last[f.UID]
 	explained := f.Blocked() && f.Reason != api.Undetermined
-	if ownWrite || last.at.IsZero() || explained || fingerprintOf(f).moreSevereThan(last.fingerprint) || contradicts(f, last.verdict) {
+	if ownWrite || last.at.IsZero() || explained || telemetry.FingerprintOf(f).MoreSevereThan(last.Fingerprint) || contradicts(f, last.Verdict) {
 		return 0
 	}
 	if c.inherited[f.UID].IsZero() {

@@ -18,6 +18,7 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/internal/lifecycle"
 	"github.com/pastgrace/pastgrace/internal/message"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
 const (
@@ -70,7 +71,7 @@ func (e *events) reconcile(ctx context.Context, w *writer, uid types.UID) (time.
 		return wait, nil
 	}
 	// Readers use the latest Event, so a finding that recurs renews its Event at once.
-	changed := !e.last[uid].at.IsZero() && e.last[uid].fingerprint != fingerprintOf(f)
+	changed := !e.last[uid].at.IsZero() && e.last[uid].Fingerprint != telemetry.FingerprintOf(f)
 	// A deleted pod may have a duplicate running, so both its namespace and the Node get an Event.
 	gone := e.options.Cached(uid) == nil
 	inNamespace := (!gone || objectGone(f)) && time.Since(e.rejected[f.Namespace]) > rewriteEvery

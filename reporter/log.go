@@ -20,7 +20,7 @@ func (r *Reporter) logIfChanged(findings []api.Finding) {
 	for _, f := range findings {
 		last, stuck := r.logged[f.UID]
 		last.ObservedAt = f.ObservedAt
-		if stuck && fingerprintOf(last) == fingerprintOf(f) && !reflect.DeepEqual(last, f) {
+		if stuck && telemetry.FingerprintOf(last) == telemetry.FingerprintOf(f) && !reflect.DeepEqual(last, f) {
 			r.logFinding(f)
 		}
 	}

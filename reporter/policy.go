@@ -8,6 +8,7 @@ import (
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
 	"github.com/pastgrace/pastgrace/internal/catalogue"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 )
 
 // Pass is the result of one scan of the node.
@@ -83,7 +84,7 @@ func (r *Reporter) apiUnreachable() bool { return r.options.Reached != nil && !r
 func (r *Reporter) withhold(f api.Finding, outage bool) (spread time.Duration) {
 	since, held := r.withheldSince[f.UID]
 	// An unsafe verdict is based on the node alone, so the write is worth trying.
-	urgent := fingerprintOf(f).verdict == api.Unsafe && f.Reason != api.APIServerUnreachable
+	urgent := telemetry.FingerprintOf(f).Verdict == api.Unsafe && f.Reason != api.APIServerUnreachable
 	skip := outage && !urgent
 	switch {
 	case skip && !held:
@@ -115,41 +116,26 @@ func (r *Reporter) withheld(uid types.UID) bool {
 // rewriteEvery bounds how often one output is written for a finding that keeps changing.
 const rewriteEvery = time.Minute
 
-// fingerprint is the part of a finding whose change is worth a write. It is empty for
-// a pod that is not blocked.
-type fingerprint struct {
-	reason  api.Reason
-	verdict api.Verdict
-	culprit string
-}
-
-func fingerprintOf(f api.Finding) fingerprint {
-	if !f.Blocked() {
-		return fingerprint{}
-	}
-	return fingerprint{f.Reason, f.ForceDelete, f.Culprit.Name}
-}
-
 // written is what an output last wrote for a pod.
 type written struct {
-	fingerprint
+	telemetry.Fingerprint
 	// at is the time of the write, and observed that of the observation behind it.
 	at, observed time.Time
 }
 
 func (r *Reporter) wrote(f api.Finding) written {
-	return written{fingerprintOf(f), r.options.Now(), f.ObservedAt}
+	return written{telemetry.FingerprintOf(f), r.options.Now(), f.ObservedAt}
 }
 
 // wait returns the delay before the next write. The first write, and one with a more severe verdict, have none.
 func (w written) wait(f api.Finding, now time.Time) time.Duration {
-	next, pause := fingerprintOf(f), rewriteEvery
+	next, pause := telemetry.FingerprintOf(f), rewriteEvery
 	switch {
-	case w.at.IsZero(), next.moreSevereThan(w.fingerprint), contradicts(f, w.verdict):
+	case w.at.IsZero(), next.MoreSevereThan(w.Fingerprint), contradicts(f, w.Verdict):
 		return 0
-	case next == w.fingerprint && !observedSince(w.observed, f.ObservedAt, now):
+	case next == w.Fingerprint && !observedSince(w.observed, f.ObservedAt, now):
 		return rewriteEvery // without a new observation, the record must be allowed to go stale
-	case next == w.fingerprint:
+	case next == w.Fingerprint:
 		pause = api.RefreshEvery
 	}
 	return remaining(w.at, pause, now)
@@ -165,11 +151,4 @@ func observedSince(written, observed, now time.Time) bool {
 // remaining returns what is left of a delay. The cap handles a start time that came from a fast clock.
 func remaining(start time.Time, pause time.Duration, now time.Time) time.Duration {
 	return min(max(start.Add(pause).Sub(now), 0), pause)
-}
-
-func (g fingerprint) moreSevereThan(other fingerprint) bool {
-	if g.verdict == "" || other.verdict == "" {
-		return g.verdict == api.Unsafe
-	}
-	return g.verdict.GraverThan(other.verdict)
 }

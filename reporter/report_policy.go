@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
+	"github.com/pastgrace/pastgrace/internal/telemetry"
 	"github.com/pastgrace/pastgrace/internal/values"
 )
 
@@ -40,7 +41,7 @@ type writtenReport struct {
 
 func reportWritten(status api.NodeReportStatus, at time.Time) writtenReport {
 	w := writtenReport{verdicts: map[types.UID]api.Verdict{}, refreshToken: status.LookRequest, at: at, observed: status.ObservedAt}
-	stuck := map[types.UID]fingerprint{}
+	stuck := map[types.UID]telemetry.Fingerprint{}
 	var details strings.Builder
 	fmt.Fprintln(&details, status.NodeProblem, values.Map(status.Resolved, func(r api.Resolution) types.UID { return r.UID }))
 	// Some sources are read only in a thorough pass, so those that work come and go.
@@ -51,7 +52,7 @@ func reportWritten(status api.NodeReportStatus, at time.Time) writtenReport {
 	}
 	for _, f := range status.Findings {
 		if w.verdicts[f.UID] = f.ForceDelete; f.Blocked() {
-			stuck[f.UID] = fingerprintOf(f)
+			stuck[f.UID] = telemetry.FingerprintOf(f)
 		}
 		fmt.Fprintln(&details, f.UID, f.Stage, f.Culprit.PID, len(f.Unseen))
 		for _, check := range f.Safety {

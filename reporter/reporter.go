@@ -144,7 +144,7 @@ func (r *Reporter) report(f api.Finding, outage bool) bool {
 	if !known && !f.Blocked() && !r.cached(f.UID).hasBlockedCondition() {
 		return false
 	}
-	changed := !known || fingerprintOf(before) != fingerprintOf(f)
+	changed := !known || telemetry.FingerprintOf(before) != telemetry.FingerprintOf(f)
 	f.ObservedAt = cmp.Or(f.ObservedAt, r.options.Now())
 	r.mu.Lock()
 	if f.Blocked() {

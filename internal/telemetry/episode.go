@@ -27,7 +27,7 @@ type cause struct {
 
 func causeOf(f api.Finding) cause { return cause{f.Reason, f.Culprit.Name} }
 
-// spell is a time for which the reason and the culprit stayed the same.
+// spell is the time from a cause's first appearance until another replaced it.
 type spell struct {
 	api.Finding
 	from, until time.Time

@@ -101,27 +101,16 @@ func newGaps(gaps, known []api.Unseen) []api.Unseen {
 	})
 }
 
-// fingerprint is the part of a finding whose change is worth a record. Its text has ages, which change all the time.
-type fingerprint struct {
-	reason  api.Reason
-	verdict api.Verdict
-	culprit string
-}
-
-func fingerprintOf(f api.Finding) fingerprint {
-	return fingerprint{f.Reason, f.ForceDelete, f.Culprit.Name}
-}
-
 func (v *view) logFindings(last status, next *status) {
-	logged, episodes := map[types.UID]fingerprint{}, map[types.UID]*telemetry.Episode{}
+	logged, episodes := map[types.UID]telemetry.Fingerprint{}, map[types.UID]*telemetry.Episode{}
 	for _, f := range last.Stuck {
-		logged[f.UID] = fingerprintOf(f)
+		logged[f.UID] = telemetry.FingerprintOf(f)
 		if outcome, left := next.Resolutions[f.UID]; left {
 			telemetry.LogResolved(v.log.With("node", f.Node), v.episodes[f.UID].RootCause(next.Clock.Now), outcome, next.Clock.Now.Sub(f.Since))
 		}
 	}
 	for _, f := range next.Stuck {
-		if logged[f.UID] != fingerprintOf(f) {
+		if logged[f.UID] != telemetry.FingerprintOf(f) {
 			telemetry.LogFinding(v.log.With("node", f.Node), f)
 		}
 		episodes[f.UID] = cmp.Or(v.episodes[f.UID], &telemetry.Episode{})
