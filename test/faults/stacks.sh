@@ -195,6 +195,8 @@ make_iscsi() {
 	start_target $1
 	log_in $SERVER 3600
 	eventually has_disks 1
+	# The SCSI layer fails a command after six times this timeout, even while its session waits for the portal.
+	echo 600 >/sys/block/$(iscsi_disks)/device/timeout
 	ln -sfn /dev/$(iscsi_disks) $DEVICE
 }
 kill_iscsi() { kill_server; }
