@@ -21,7 +21,7 @@ func ociRuntimeHangs(p Pod) *Cause {
 	for _, shim := range p.Helpers.Shims {
 		call := values.Find(shim.Children, func(child evidence.Thread) bool {
 			isCall := evidence.IsOCIRuntime(child.Command) || p.OutsideCgroup(child)
-			return isCall && p.SinceDelete(child.Started) && p.takesTooLong(child)
+			return isCall && p.SinceDelete(child.Started) && (p.takesTooLong(child) || p.hangsAgain(child))
 		})
 		if call == nil {
 			continue
@@ -31,11 +31,18 @@ func ociRuntimeHangs(p Pod) *Cause {
 			found.Reason = api.RuntimeKillRefused
 			found.Summary = fmt.Sprintf("The OCI runtime, %s, has not returned, and no signal has reached the pod's processes", call)
 		}
-		found.Culprit, found.Facts, found.Conclusive = processCulprit(*call), []string{teardown.ThreadFact(*call)}, true
+		found.Culprit, found.Facts, found.Conclusive = processCulprit(*call), []string{teardown.ThreadFact(*call)}, p.takesTooLong(*call)
 		found.Params, found.SeenUnderLoad = holderParams(*call), true
 		return found
 	}
 	return nil
+}
+
+// hangsAgain reports whether a call is slow, and the stop before it timed out. The kubelet's timeout kills a hung call,
+// and the next attempt starts another, so a fault of long standing can have a young process.
+func (p Pod) hangsAgain(call evidence.Thread) bool {
+	last := p.LatestMessage(evidence.TopicStopContainer, p.StillHolds)
+	return last != nil && teardown.TimedOut(*last) && p.Now.Sub(call.Started) >= p.StuckAfter/15
 }
 
 // runc answers "container does not exist", which the shim's checkKillError turns into NotFound. containerd's

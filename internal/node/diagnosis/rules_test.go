@@ -25,6 +25,14 @@ type ruleCase struct {
 	culprit string
 }
 
+var stopTimedOut = logs(evidence.TopicStopContainer, "", "rpc error: code = DeadlineExceeded desc = x")
+
+func runcHasRunFor(age time.Duration) change {
+	return func(s *scene) {
+		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, evidence.Thread{PID: 5000, TID: 5000, Command: "runc", Started: s.Time.Add(-age)})
+	}
+}
+
 var ruleCases = []ruleCase{
 	{"kubelet stopped", all(unacknowledged, kubeletStopped(-1)), api.KubeletDown, api.Unsafe, "kubelet.service"},
 	{"no kubelet process and no systemd", all(unacknowledged, kubeletStopped(-1), noSystemd), api.KubeletDown, api.Unsafe, "kubelet"},
@@ -104,10 +112,13 @@ var ruleCases = []ruleCase{
 		s.helpers.Shims = []evidence.Shim{{Thread: conmon}}
 	}), api.Undetermined, api.Leaky, ""},
 	{"kill refused", logs(evidence.TopicStopContainer, "", "unable to signal init: permission denied"), api.RuntimeKillRefused, api.Unsafe, "app"},
-	{"a stop that only timed out", logs(evidence.TopicStopContainer, "", "rpc error: code = DeadlineExceeded desc = x"), api.Undetermined, api.Unsafe, ""},
+	{"a stop that only timed out", stopTimedOut, api.Undetermined, api.Unsafe, ""},
 	{"runc hangs", func(s *scene) {
 		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, evidence.Thread{PID: 5000, TID: 5000, Command: "runc", Started: at(1)})
 	}, api.RuntimeKillRefused, api.Unsafe, "runc"},
+	{"runc hangs again after a stop that timed out", all(stopTimedOut, runcHasRunFor(3*time.Second)), api.RuntimeKillRefused, api.Unsafe, "runc"},
+	{"runc has just started after a stop that timed out", all(stopTimedOut, runcHasRunFor(time.Second)), api.Undetermined, api.Unsafe, ""},
+	{"runc is slow for the first time", runcHasRunFor(3 * time.Second), api.Undetermined, api.Unsafe, ""},
 	{"a preStop hook among more threads than were listed", func(s *scene) {
 		s.cgroup.Groups[1].Count = 200
 		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, evidence.Thread{PID: 5000, TID: 5000, Command: "drain.sh", Started: at(1)})
