@@ -13,9 +13,10 @@ build: ## Build the programs into bin/
 # These packages start no goroutine, and the race detector would make their property tests ten times slower.
 SEQUENTIAL = ./internal/triage ./internal/node/diagnosis ./internal/cluster/dump
 
+# Without -count=1, Go would reuse the result of a test that builds a program, although that program has changed.
 test: test-release ## Unit and integration tests, with the race detector
 	go test -tags integration $(SEQUENTIAL)
-	CGO_ENABLED=1 go test -race -tags integration -timeout 20m $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list -tags integration ./...))
+	CGO_ENABLED=1 go test -race -count=1 -tags integration -timeout 20m $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list -tags integration ./...))
 
 # Several packages mostly wait, so more of them run at once than there are CPUs.
 test-unit: ## Only the tests that need no server, with fewer random cases
