@@ -27,10 +27,14 @@ type ruleCase struct {
 
 var stopTimedOut = logs(evidence.TopicStopContainer, "", "rpc error: code = DeadlineExceeded desc = x")
 
-func runcHasRunFor(age time.Duration) change {
+func shimRuns(command string, started time.Time) change {
 	return func(s *scene) {
-		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, evidence.Thread{PID: 5000, TID: 5000, Command: "runc", Started: s.Time.Add(-age)})
+		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, evidence.Thread{PID: 5000, TID: 5000, Command: command, Started: started})
 	}
+}
+
+func runcHasRunFor(age time.Duration) change {
+	return func(s *scene) { shimRuns("runc", s.Time.Add(-age))(s) }
 }
 
 var ruleCases = []ruleCase{
@@ -113,16 +117,13 @@ var ruleCases = []ruleCase{
 	}), api.Undetermined, api.Leaky, ""},
 	{"kill refused", logs(evidence.TopicStopContainer, "", "unable to signal init: permission denied"), api.RuntimeKillRefused, api.Unsafe, "app"},
 	{"a stop that only timed out", stopTimedOut, api.Undetermined, api.Unsafe, ""},
-	{"runc hangs", func(s *scene) {
-		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, evidence.Thread{PID: 5000, TID: 5000, Command: "runc", Started: at(1)})
-	}, api.RuntimeKillRefused, api.Unsafe, "runc"},
+	{"runc hangs", shimRuns("runc", at(1)), api.RuntimeKillRefused, api.Unsafe, "runc"},
 	{"runc hangs again after a stop that timed out", all(stopTimedOut, runcHasRunFor(3*time.Second)), api.RuntimeKillRefused, api.Unsafe, "runc"},
 	{"runc has just started after a stop that timed out", all(stopTimedOut, runcHasRunFor(time.Second)), api.Undetermined, api.Unsafe, ""},
 	{"runc is slow for the first time", runcHasRunFor(3 * time.Second), api.Undetermined, api.Unsafe, ""},
-	{"a preStop hook among more threads than were listed", func(s *scene) {
+	{"a preStop hook among more threads than were listed", all(shimRuns("drain.sh", at(1)), func(s *scene) {
 		s.cgroup.Groups[1].Count = 200
-		s.helpers.Shims[0].Children = append(s.helpers.Shims[0].Children, evidence.Thread{PID: 5000, TID: 5000, Command: "drain.sh", Started: at(1)})
-	}, api.Undetermined, api.Unsafe, ""},
+	}), api.Undetermined, api.Unsafe, ""},
 	{"busy root filesystem", all(processDied, holding("", appID)), api.RuntimeRootfsBusy, api.Leaky, "backup"},
 	{"a holder of a live container's root filesystem", holding("", appID), api.Undetermined, api.Unsafe, ""},
 	{"stale state", processDied, api.RuntimeStaleState, api.Leaky, "app"},
