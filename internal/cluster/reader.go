@@ -16,6 +16,7 @@ import (
 // answer those and runs the rules again. So a rule asks for exactly what it uses, where it uses it.
 type Reader struct {
 	round    *round
+	memos    map[memoKey]memoValue
 	optional bool
 }
 
@@ -25,7 +26,6 @@ type round struct {
 	pending  []Query
 	gaps     []Gap
 	recorded sets.Set[Query]
-	memos    map[memoKey]memoValue
 	untried  []DryRun
 	// inconclusive is the first error of a dry run that said nothing.
 	inconclusive string
@@ -40,7 +40,7 @@ type (
 // Ask runs a question until the source has answered every query that it makes.
 func Ask[A any](ctx context.Context, snapshot *Snapshot, question func(Reader) (A, error)) (answer A, err error) {
 	for {
-		r := Reader{round: &round{snapshot: snapshot, recorded: sets.New[Query](), memos: map[memoKey]memoValue{}}}
+		r := Reader{round: &round{snapshot: snapshot, recorded: sets.New[Query]()}}.WithOwnMemos()
 		clear(snapshot.Asked)
 		attempt, err := question(r)
 		if len(r.round.pending) == 0 && len(r.round.untried) == 0 {
@@ -109,7 +109,10 @@ func (r Reader) RecordUse(object Object) {
 }
 
 // Optional returns a Reader for what only adds detail to an answer. A missing permission for that is not a gap.
-func (r Reader) Optional() Reader { return Reader{r.round, true} }
+func (r Reader) Optional() Reader {
+	r.optional = true
+	return r
+}
 
 // Profiles returns what is known of other projects.
 func (r Reader) Profiles() profiles.Set { return r.round.snapshot.Profiles }
@@ -154,10 +157,16 @@ func List[T any](r Reader, query Query) ([]*T, Coverage) {
 
 // Memo computes a value once per run of the rules. The key's type must be private to the caller.
 func Memo[K comparable, V any](r Reader, key K, compute func() V) V {
-	value, known := r.round.memos[key]
+	value, known := r.memos[key]
 	if !known {
 		value = compute()
-		r.round.memos[key] = value
+		r.memos[key] = value
 	}
 	return value.(V)
+}
+
+// WithOwnMemos returns a reader for the same run of the rules, whose memos start empty and are freed with it.
+func (r Reader) WithOwnMemos() Reader {
+	r.memos = map[memoKey]memoValue{}
+	return r
 }

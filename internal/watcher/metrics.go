@@ -90,12 +90,12 @@ func (v *view) Collect(out chan<- prometheus.Metric) {
 		culprit := d.Obstacle.Culprit
 		series.Gauge(drainDesc, float64(d.Since.Unix()), d.Node, string(d.By), string(d.Obstacle.Reason), telemetry.Label(string(culprit.Kind)), telemetry.Label(culprit.Name))
 	}
-	isPod := func(f api.Finding) bool { return f.Kind == api.KindPod && f.APIVersion == "v1" }
+	isPod := func(f *api.Finding) bool { return f.Kind == api.KindPod && f.APIVersion == "v1" }
 	collectPods(series, values.Filter(last.Stuck, isPod))
 	collectObjects(series, slices.DeleteFunc(slices.Clone(last.Stuck), isPod))
 }
 
-func collectPods(series telemetry.Series, pods []api.Finding) {
+func collectPods(series telemetry.Series, pods []*api.Finding) {
 	type group struct {
 		node   string
 		reason api.Reason
@@ -115,16 +115,16 @@ func collectPods(series telemetry.Series, pods []api.Finding) {
 		namespace string
 		api.Workload
 	}
-	shown := spread(pods, func(f api.Finding) workload { return workload{f.Namespace, telemetry.WorkloadOf(f)} })
+	shown := spread(pods, func(f *api.Finding) workload { return workload{f.Namespace, telemetry.WorkloadOf(*f)} })
 	for _, f := range shown {
-		series.Pod(f.Node, f)
+		series.Pod(f.Node, *f)
 	}
 	series.PodsOmitted("", len(pods)-len(shown))
 }
 
-func collectObjects(series telemetry.Series, objects []api.Finding) {
+func collectObjects(series telemetry.Series, objects []*api.Finding) {
 	// A namespace counts as in itself, so that its alert goes to its owners.
-	namespaceOf := func(f api.Finding) string {
+	namespaceOf := func(f *api.Finding) string {
 		if f.Kind == api.KindNamespace {
 			return f.Name
 		}
@@ -137,7 +137,7 @@ func collectObjects(series telemetry.Series, objects []api.Finding) {
 	for kind, count := range counts {
 		series.Gauge(objectsDesc, float64(count), string(kind))
 	}
-	shown := spread(objects, func(f api.Finding) [2]string { return [2]string{string(f.Kind), namespaceOf(f)} })
+	shown := spread(objects, func(f *api.Finding) [2]string { return [2]string{string(f.Kind), namespaceOf(f)} })
 	for _, f := range shown {
 		series.Gauge(objectDesc, float64(f.Since.Unix()), string(f.Kind), namespaceOf(f), telemetry.Label(f.Name), string(f.UID),
 			string(f.Reason), telemetry.Label(string(f.Culprit.Kind)), telemetry.Label(f.Culprit.Name))
@@ -146,8 +146,8 @@ func collectObjects(series telemetry.Series, objects []api.Finding) {
 }
 
 // spread chooses findings up to the limit, the first of each group before any second, so that one crowd hides no other alert.
-func spread[Group comparable](findings []api.Finding, groupOf func(api.Finding) Group) []api.Finding {
-	var first, further []api.Finding
+func spread[Group comparable](findings []*api.Finding, groupOf func(*api.Finding) Group) []*api.Finding {
+	var first, further []*api.Finding
 	met := sets.New[Group]()
 	for _, f := range findings {
 		if group := groupOf(f); met.Has(group) {

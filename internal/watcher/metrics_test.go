@@ -35,11 +35,11 @@ func crowdOf(size int) *status {
 			Workload: api.Workload{Kind: "DaemonSet", Name: "logs"},
 		}
 		claim := api.Finding{Kind: "PersistentVolumeClaim", Namespace: "shop", Name: name, UID: pod.UID + "-claim", Reason: api.VolumeInUse}
-		crowd.Stuck, crowd.WithoutAgent = append(crowd.Stuck, pod, claim), append(crowd.WithoutAgent, nodeWithoutAgent{Name: name})
+		crowd.Stuck, crowd.WithoutAgent = append(crowd.Stuck, &pod, &claim), append(crowd.WithoutAgent, nodeWithoutAgent{Name: name})
 	}
-	late := crowd.Stuck[0]
+	late := *crowd.Stuck[0]
 	late.UID, late.Since, late.Workload.Name = "late", time.Unix(1, 0), "late"
-	crowd.Stuck = append(crowd.Stuck, late)
+	crowd.Stuck = append(crowd.Stuck, &late)
 	return crowd
 }
 

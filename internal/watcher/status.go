@@ -3,6 +3,7 @@ package watcher
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +25,7 @@ import (
 type status struct {
 	Clock cluster.Clock
 	// Stuck holds the objects of every kind but pods, and the pods that no agent reports on.
-	Stuck []api.Finding
+	Stuck []*api.Finding
 	// Resolutions says what has become of each earlier finding that is not among them.
 	Resolutions map[types.UID]api.Outcome
 	// Nodes counts those on which an agent could run, and WithoutAgent lists those of them that have no working one.
@@ -82,20 +83,36 @@ func isMissing(outage *fleet.Fault) bool {
 	return outage != nil && outage.Reason != fleet.AgentInDryRun
 }
 
-func (s *status) findStuck(r cluster.Reader, sweep *cluster.Sweep, last []api.Finding) {
+// batchSize bounds the objects in one graph, which takes twice the memory of its findings.
+const batchSize = 500
+
+// follow yields the node of each object.
+func follow(r cluster.Reader, objects []cluster.Object) iter.Seq[*graph.Node] {
+	return func(yield func(*graph.Node) bool) {
+		for batch := range slices.Chunk(objects, batchSize) {
+			for _, n := range graph.Of(r.WithOwnMemos()).Follow(batch...) {
+				if !yield(n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *status) findStuck(r cluster.Reader, sweep *cluster.Sweep, last []*api.Finding) {
 	stuck, others := sets.New[types.UID](), map[types.UID]api.Outcome{}
-	for _, n := range graph.Of(r).Follow(sweep.Objects...) {
+	for n := range follow(r, sweep.Objects) {
 		switch {
 		case !n.Blocked():
 			others[n.UID] = api.OutcomeResumed
 		case n.Object.IsPod() && (n.Origin == api.OriginAgent || agentReportsOn(r, n.Node)):
 			others[n.UID] = api.OutcomeHandedOver
 		default:
-			s.Stuck = append(s.Stuck, n.Finding)
+			s.Stuck = append(s.Stuck, new(n.Finding))
 			stuck.Insert(n.UID)
 		}
 	}
-	for _, f := range values.Filter(last, func(f api.Finding) bool { return !stuck.Has(f.UID) }) {
+	for _, f := range values.Filter(last, func(f *api.Finding) bool { return !stuck.Has(f.UID) }) {
 		switch gap := whyUnreadable(r, sweep, f); {
 		case gap != nil:
 			s.Stuck, s.Unreadable = append(s.Stuck, f), append(s.Unreadable, *gap)
@@ -116,7 +133,7 @@ func agentReportsOn(r cluster.Reader, name string) bool {
 
 // whyUnreadable says why the absence of a finding's object proves nothing, and is nil if it does. It ignores the
 // version, since the preferred one changes when a CRD gains another.
-func whyUnreadable(r cluster.Reader, sweep *cluster.Sweep, f api.Finding) *api.Unseen {
+func whyUnreadable(r cluster.Reader, sweep *cluster.Sweep, f *api.Finding) *api.Unseen {
 	kind := schema.FromAPIVersionAndKind(f.APIVersion, string(f.Kind)).GroupKind()
 	query := cluster.Query{Kind: cluster.Definitions}
 	if resource, offered := sweep.Lookup(kind); offered {

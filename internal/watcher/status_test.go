@@ -1,6 +1,7 @@
 package watcher
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -14,7 +15,7 @@ import (
 	. "github.com/pastgrace/pastgrace/test/scene"
 )
 
-func statusOf(t *testing.T, s *Scene, last ...api.Finding) *status {
+func statusOf(t *testing.T, s *Scene, last ...*api.Finding) *status {
 	return Must(t, s, func(r cluster.Reader) (*status, error) { return statusSince(r, status{Stuck: last}) })
 }
 
@@ -33,7 +34,7 @@ func TestPodsAreLeftToAnAgentThatReportsThem(t *testing.T) {
 		"gone, from a healthy node":       {[]Change{NotDeleted}, 0, api.OutcomeDeleted},
 	} {
 		s := New(Offered(cluster.Resource{Kind: cluster.Pods, Namespaced: true}), Pod("p"), Together(test.changes...))
-		got := statusOf(t, s, api.Finding{Kind: api.KindPod, UID: s.Pod.UID, Node: "node"})
+		got := statusOf(t, s, &api.Finding{Kind: api.KindPod, UID: s.Pod.UID, Node: "node"})
 		if len(got.Stuck) != test.stuck || got.Resolutions[s.Pod.UID] != test.resolution {
 			t.Errorf("%s: got %+v", name, got)
 		}
@@ -41,11 +42,22 @@ func TestPodsAreLeftToAnAgentThatReportsThem(t *testing.T) {
 }
 
 func TestAnObjectOfAFailingAPIGroupIsNotResolved(t *testing.T) {
-	last := api.Finding{APIVersion: Widgets.GroupVersion().String(), Kind: api.Kind(Widgets.Kind), UID: "w"}
+	last := &api.Finding{APIVersion: Widgets.GroupVersion().String(), Kind: api.Kind(Widgets.Kind), UID: "w"}
 	for stuck, s := range []*Scene{New(), New(FailingGroup(false))} {
 		if got := statusOf(t, s, last); len(got.Stuck) != stuck || len(got.Resolutions) != 1-stuck {
 			t.Errorf("want %d stuck, got %+v", stuck, got)
 		}
+	}
+}
+
+func TestEveryBatchOfPodsIsFollowed(t *testing.T) {
+	const pods = 2*batchSize + 1
+	s := New(Offered(cluster.Resource{Kind: cluster.Pods, Namespaced: true}))
+	for i := range pods {
+		Pod(fmt.Sprint("p", i))(s)
+	}
+	if got := len(statusOf(t, s).Stuck); got != pods {
+		t.Errorf("got %d stuck pods, want %d", got, pods)
 	}
 }
 
@@ -55,7 +67,7 @@ func TestTheWatcherAgreesWithThePlugin(t *testing.T) {
 		shown := s.Answer(t, triage.Scope{Subjects: triage.AllKinds}).Nodes
 		for _, got := range statusOf(t, s).Stuck {
 			want := shown[slices.IndexFunc(shown, func(n *graph.Node) bool { return n.UID == got.UID })].Finding
-			if diff := cmp.Diff(want, got); diff != "" {
+			if diff := cmp.Diff(want, *got); diff != "" {
 				t.Errorf("seed %d (-plugin +watcher):\n%s", seed, diff)
 			}
 		}

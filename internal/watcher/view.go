@@ -72,7 +72,7 @@ func (v *view) fail(err error) {
 }
 
 func (v *view) replace(next *status) {
-	slices.SortFunc(next.Stuck, func(a, b api.Finding) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID)) })
+	slices.SortFunc(next.Stuck, func(a, b *api.Finding) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.UID, b.UID)) })
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.failure != nil {
@@ -104,17 +104,17 @@ func newGaps(gaps, known []api.Unseen) []api.Unseen {
 func (v *view) logFindings(last status, next *status) {
 	logged, episodes := map[types.UID]telemetry.Fingerprint{}, map[types.UID]*telemetry.Episode{}
 	for _, f := range last.Stuck {
-		logged[f.UID] = telemetry.FingerprintOf(f)
+		logged[f.UID] = telemetry.FingerprintOf(*f)
 		if outcome, left := next.Resolutions[f.UID]; left {
 			telemetry.LogResolved(v.log.With("node", f.Node), v.episodes[f.UID].RootCause(next.Clock.Now), outcome, next.Clock.Now.Sub(f.Since))
 		}
 	}
 	for _, f := range next.Stuck {
-		if logged[f.UID] != telemetry.FingerprintOf(f) {
-			telemetry.LogFinding(v.log.With("node", f.Node), f)
+		if logged[f.UID] != telemetry.FingerprintOf(*f) {
+			telemetry.LogFinding(v.log.With("node", f.Node), *f)
 		}
 		episodes[f.UID] = cmp.Or(v.episodes[f.UID], &telemetry.Episode{})
-		episodes[f.UID].Observe(f, next.Clock.Now)
+		episodes[f.UID].Observe(*f, next.Clock.Now)
 	}
 	v.episodes = episodes
 }

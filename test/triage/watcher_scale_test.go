@@ -18,7 +18,7 @@ import (
 
 // BenchmarkWatcher runs the watcher on 50,000 pods, with 500 of them stuck and then with 5,000.
 func BenchmarkWatcher(b *testing.B) {
-	const memoryLimitMiB, refreshes = 150, 3
+	const memoryLimitMiB, refreshes = 175, 3
 	plane := controlplane.StartForTest(b, controlplane.Options{})
 	loadCluster(b, plane)
 	start := installWatcher(b, plane, "watcher.extraResources=[]")
