@@ -120,7 +120,7 @@ func (l *loop) afterChange(planned time.Time) time.Time {
 	return planned
 }
 
-// advanceForRefresh moves the next pass earlier if a refresh is queued.
+// advanceForRefresh moves the next pass earlier if a refresh is waiting for it.
 func (l *loop) advanceForRefresh(planned time.Time) time.Time {
 	allowed, wanted := l.refreshes.next()
 	if !wanted {

@@ -350,6 +350,19 @@ func TestARequestGetsAThoroughScanOfAPodThatIsNotStuckYet(t *testing.T) {
 	})
 }
 
+func TestARefreshThatNeedsTwoSamplesDoesNotWaitForTheBudget(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *fakeNode, l *loop) {
+		time.Sleep(time.Minute)
+		n.with(func() { n.thorough, n.thoroughCost = 1, 10*time.Second })
+		n.deletePod()
+		ask(l, "now", "")
+		time.Sleep(time.Second)
+		if answers := n.answers(); len(answers) != 1 {
+			t.Errorf("answered %+v", answers)
+		}
+	})
+}
+
 func TestRefreshesDoNotDelayAFinding(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *fakeNode, l *loop) {
 		time.Sleep(time.Minute)

@@ -50,10 +50,13 @@ func (l *refreshes) request(report *api.NodeReport) {
 	}
 }
 
-// next returns when the rate limit allows a refresh, and whether one is queued.
+// next returns when the rate limit allows a pass for a refresh, and whether one is queued or in progress.
 func (l *refreshes) next() (allowed time.Time, wanted bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.inProgress != "" {
+		return time.Now(), true
+	}
 	missingTokens := max(1-l.limiter.Tokens(), 0)
 	return time.Now().Add(time.Duration(missingTokens * float64(refreshEvery))), l.waiting != ""
 }
