@@ -98,7 +98,7 @@ func (f *nodeFlags) connectOnce(ctx context.Context) (collect.Cluster, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	cluster := collect.Cluster{Client: client, Pods: kube.NewPods(client), AsKubelet: asKubelet}
+	cluster := collect.Cluster{Client: client, Pods: kube.NewPods(client), Unwatched: true, AsKubelet: asKubelet}
 	cluster.Err = cluster.Pods.List(ctx)
 	// Under a wrong name there would be no pods, and so nothing stuck.
 	if cluster.Err == nil && cluster.Pods.Len() == 0 {

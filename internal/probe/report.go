@@ -22,8 +22,13 @@ func reportOf(seen evidence.Evidence, lease *evidence.Lease, pods *kube.Pods) *c
 		sample.Pods = slices.DeleteFunc(sample.Pods, func(pod evidence.Pod) bool {
 			return pod.Presence == evidence.Gone && (pods.Get(pod.UID) != nil || departed.Has(string(pod.UID)))
 		})
-		if sample.API != nil {
-			sample.API.Lease = lease
+		if sample.API == nil {
+			continue
+		}
+		sample.API.Lease = lease
+		// Only the plugin's watch has seen what the kubelet finished meanwhile, and its clock is not the node's.
+		if !pods.LastFinished().IsZero() {
+			sample.API.LastFinished = sample.Time
 		}
 	}
 	result := diagnosis.Diagnose(seen)

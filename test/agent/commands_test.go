@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	api "github.com/pastgrace/pastgrace/api/v1alpha1"
 	"github.com/pastgrace/pastgrace/evidence"
@@ -80,6 +82,32 @@ func TestCheckOnAHealthyNode(t *testing.T) {
 
 	_, complaint := run(t, node.Command("check", "--node-name", "mistyped"), 2)
 	wantText(t, complaint, `no node named "mistyped"`)
+}
+
+func TestCheckSeesTheKubeletFinishPodsWhileItRuns(t *testing.T) {
+	const stuckAfter = 5 * time.Second
+	node := newNode(t)
+	first, queued := leaveAt(api.StageFinalDelete, node.Run("first")), leaveAt(api.StageFinalDelete, node.Run("queued"))
+	time.Sleep(stuckAfter)
+	check := func() *exec.Cmd {
+		return node.Command("check", "--stuck-after", stuckAfter.String(), "--all", "-o", "json")
+	}
+	run(t, check(), 1)
+
+	// The Lease is read during the first sample, and so after the first list of pods.
+	var finish sync.Once
+	node.Proxy.Inject(func(upstream http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.Contains(r.URL.Path, "/leases/") {
+				finish.Do(first.TearDown)
+			}
+			upstream.ServeHTTP(w, r)
+		})
+	})
+	report, _ := run(t, check(), 0)
+	if findings := decode[api.Document](t, report).Findings; len(findings) != 1 || findings[0].UID != queued.UID || findings[0].Allowance != "busyNode" {
+		t.Errorf("want only the queued pod, got %s", report)
+	}
 }
 
 func TestCheckWithTheAPIServerAway(t *testing.T) {

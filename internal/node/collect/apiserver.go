@@ -37,6 +37,14 @@ func (c Cluster) server() apiServer {
 	return nil
 }
 
+// relist shows a later sample which pods have moved on or gone since the first.
+func (r *readers) relist(ctx context.Context, s State) (Apply, error) {
+	if !r.cluster.Unwatched || !s.Last.PodsListed {
+		return nil, nil
+	}
+	return nil, r.cluster.Pods.List(ctx)
+}
+
 func (r *readers) heartbeat(ctx context.Context, _ State) (Apply, error) {
 	if r.server == nil {
 		return nil, r.cluster.Err

@@ -36,6 +36,8 @@ type Cluster struct {
 	// Briefing takes the place of Client in a probe.
 	Briefing *kube.Briefing
 	Pods     *kube.Pods
+	// Unwatched says that Pods was listed once, and that no watch keeps it up to date.
+	Unwatched bool
 	// Err is why the pods could not be listed, for a caller that will not try again.
 	Err error
 	// AsKubelet says that Client has the kubelet's credentials, and not the agent's.

@@ -46,7 +46,8 @@ func (r *readers) register() map[Depth][]step {
 	return map[Depth][]step{
 		Quick: {
 			{{api.SourceProcesses, scanTimeout, r.discover}},
-			{{api.SourceSystemd, 5 * time.Second, r.units}},
+			// The pods are listed before the containers, or those of a pod that ends in between would seem to outlive it.
+			{{api.SourceSystemd, 5 * time.Second, r.units}, {api.SourceAPIServer, apiTimeout, r.relist}},
 			{{api.SourceAPIServer, apiTimeout, r.heartbeat}, {api.SourceCRI, runtimeTimeout, r.runtime}},
 			// The pods' deadlines need the API server's clock, which the heartbeat learns.
 			{{api.SourceAPIServer, apiTimeout, r.pods}, {api.SourceProcesses, scanTimeout, r.daemons}},

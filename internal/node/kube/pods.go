@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/pastgrace/pastgrace/evidence"
@@ -50,17 +51,36 @@ func (p *Pods) onNode() fields.Selector {
 	return fields.OneTermEqualSelector("spec.nodeName", p.client.node)
 }
 
-// List fills the set once.
+// List replaces the set with the pods that the API server has now.
 func (p *Pods) List(ctx context.Context) error {
 	var list corev1.PodList
 	if err := p.client.get().Resource("pods").Param("fieldSelector", p.onNode().String()).Do(ctx).Into(&list); err != nil {
 		return err
 	}
+	present := sets.New[types.UID]()
 	for i := range list.Items {
 		p.store(newPod(&list.Items[i]))
+		present.Insert(list.Items[i].UID)
 	}
+	p.keepOnly(present)
 	p.markListed()
 	return nil
+}
+
+// keepOnly credits the kubelet with a missing pod only if that was waiting for the final delete. Any other may have been
+// force deleted, or released by its last finalizer.
+func (p *Pods) keepOnly(present sets.Set[types.UID]) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for uid, pod := range p.byUID {
+		if present.Has(uid) {
+			continue
+		}
+		if pod.facts.Terminal() && pod.facts.Delete.GraceSeconds > 0 {
+			p.lastFinished = time.Now()
+		}
+		delete(p.byUID, uid)
+	}
 }
 
 // Watch keeps the set up to date until ctx ends. It outlasts any outage.

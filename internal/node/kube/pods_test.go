@@ -107,6 +107,32 @@ func TestNewPodUnderAnOldNameIsADeparture(t *testing.T) {
 	})
 }
 
+func TestListDropsPodsThatHaveGoneAndCreditsTheKubeletOnlyForItsOwn(t *testing.T) {
+	for name, test := range map[string]struct {
+		phase    corev1.PodPhase
+		grace    int64
+		finished bool
+	}{
+		"awaited the final delete": {corev1.PodSucceeded, 30, true},
+		"awaited a finalizer":      {corev1.PodSucceeded, 0, false},
+		"may have been forced":     {corev1.PodRunning, 30, false},
+	} {
+		inBubble(t, func(t *testing.T, server *stub, client *Client) {
+			pods, gone := NewPods(client), deleted(runningPod("gone"), test.grace)
+			gone.Status.Phase = test.phase
+			for _, items := range [][]corev1.Pod{{*gone, *runningPod("kept")}, {*runningPod("kept")}} {
+				server.object = &corev1.PodList{Items: items}
+				if err := pods.List(t.Context()); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if finished := !pods.LastFinished().IsZero(); pods.Get("gone") != nil || pods.Get("kept") == nil || finished != test.finished {
+				t.Errorf("a pod that %s: %d pods are left, and finished is %t", name, pods.Len(), finished)
+			}
+		})
+	}
+}
+
 func TestFetchTakesAPodForGoneOnlyOnTheAPIServersWord(t *testing.T) {
 	inBubble(t, func(t *testing.T, server *stub, client *Client) {
 		for _, test := range []struct {
