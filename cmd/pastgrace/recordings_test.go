@@ -50,6 +50,13 @@ func TestRecordingsOfCRIO(t *testing.T) {
 	}
 }
 
+// The lab has no fault for this one. Its node was connected to its own kernel's NVMe/TCP target, whose packets were then dropped.
+func TestRecordingOfALostNVMeTarget(t *testing.T) {
+	expectRecording(t, filepath.Join(recordings, "nvme-target-lost.json"), faults.Fault{Want: faults.Finding{
+		Reason: faults.Reason(api.RuntimeProcessUnkillable), Verdict: faults.Unsafe, Step: "nvme list-subsys /dev/nvme0n1",
+	}})
+}
+
 func expectRecording(t *testing.T, recording string, fault faults.Fault) {
 	t.Helper()
 	golden, report := strings.TrimSuffix(recording, ".json")+".golden", pastgrace(t, "replay", recording, "-o", "wide")
