@@ -35,6 +35,9 @@ type Task struct {
 
 func (t *Task) file(name string) string { return t.folder + "/" + name }
 
+// readKey names a read of the task in a pool and in errors.
+func (t *Task) readKey(what string) string { return fmt.Sprintf("the %s of thread %d", what, t.TID) }
+
 // MountNamespace is the target of /proc/PID/ns/mnt.
 type MountNamespace string
 
@@ -133,13 +136,18 @@ func (h *Host) ended(tid evidence.PID) bool {
 	return gone(err)
 }
 
-// readOfTask runs a read that may block. What a task held that has ended meanwhile is no longer held.
-func readOfTask[T any](ctx context.Context, h *Host, task Task, what string, read func() (T, error)) (T, error) {
-	value, err := guarded(ctx, h.handles, fmt.Sprintf("the %s of thread %d", what, task.TID), read)
-	if err != nil && (gone(err) || h.ended(task.TID)) {
-		return value, nil
+// unlessEnded drops the error of a read of a task that has ended meanwhile: what it held is no longer held.
+func (h *Host) unlessEnded(task Task, err error) error {
+	if err == nil || gone(err) || h.ended(task.TID) {
+		return nil
 	}
-	return value, err
+	return err
+}
+
+// readOfTask runs a read that may block.
+func readOfTask[T any](ctx context.Context, h *Host, task Task, what string, read func() (T, error)) (T, error) {
+	value, err := guarded(ctx, h.handles, task.readKey(what), read)
+	return value, h.unlessEnded(task, err)
 }
 
 // Describe adds to a task what a finding shows of it.

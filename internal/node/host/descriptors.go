@@ -34,9 +34,12 @@ type descriptorTable struct {
 const (
 	// allKept is how many of a task's files are listed one by one.
 	allKept = 256
+	// batchTimeout is longer than readTimeout. A walk calls no filesystem, so it is far more often slow than blocked: it
+	// takes most of a scan's time, and the kernel must find memory for a dentry and an inode for each descriptor.
+	batchTimeout = 5 * readTimeout
 	// batchTime ends a batch long before its timeout, so that a large table on a starved node is not taken for a blocked one.
 	// The clock is checked after each chunk of descriptors.
-	batchTime = readTimeout / 10
+	batchTime = batchTimeout / 50
 	chunk     = 128
 )
 
@@ -44,8 +47,8 @@ const (
 func (h *Host) descriptors(ctx context.Context, task Task) (descriptorTable, error) {
 	return h.snapshot.Load().files.get(ctx, task.TID, func() (table descriptorTable, failure error) {
 		for walk := (&descriptorWalk{task: task}); ; {
-			batch, err := readOfTask(ctx, h, task, "open files", walk.next)
-			if failure = cmp.Or(failure, err); batch == nil {
+			batch, err := guardedFor(ctx, h.handles, batchTimeout, task.readKey("open files"), walk.next)
+			if failure = cmp.Or(failure, h.unlessEnded(task, err)); batch == nil {
 				return table, failure // an abandoned read still uses walk, whose directory is closed when it is collected
 			}
 			table.handles, table.sockets = append(table.handles, batch.handles...), append(table.sockets, batch.sockets...)

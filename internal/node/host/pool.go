@@ -47,6 +47,11 @@ func (p *pool) leave(key string) {
 // guarded gives up on a read after readTimeout. The read may go on after that,
 // so it must share nothing with its caller but its result.
 func guarded[T any](ctx context.Context, p *pool, key string, read func() (T, error)) (T, error) {
+	return guardedFor(ctx, p, readTimeout, key, read)
+}
+
+// guardedFor is guarded with a timeout of the caller's choice.
+func guardedFor[T any](ctx context.Context, p *pool, timeout time.Duration, key string, read func() (T, error)) (T, error) {
 	type result struct {
 		value T
 		err   error
@@ -67,8 +72,8 @@ func guarded[T any](ctx context.Context, p *pool, key string, read func() (T, er
 	select {
 	case r := <-done:
 		return r.value, r.err
-	case <-time.After(readTimeout):
-		return nothing, fmt.Errorf("reading %s %w for %s", key, errBlocked, readTimeout)
+	case <-time.After(timeout):
+		return nothing, fmt.Errorf("reading %s %w for %s", key, errBlocked, timeout)
 	case <-ctx.Done():
 		return nothing, ctx.Err()
 	}
