@@ -49,9 +49,11 @@ var filesystems = []Filesystem{Ext4, XFS, Btrfs}
 
 var (
 	// dirtyPage writes a heartbeat through the container's mount, and leaves it in the page cache.
-	// The kernel flushes it after 30 s, so killStorage should follow at once.
+	// The kernel flushes it 30 s after the inode became dirty, so killStorage should follow at once. Only syncfs starts
+	// that clock anew: after an fsync, it still runs from the pod's own write.
 	dirtyPage = onNode(`eventually has_heartbeat
 		export "$(grep -z ^HEARTBEAT= /proc/$PID/environ | tr -d '\0')"
+		sync --file-system /proc/$PID/root$HEARTBEAT
 		nsenter --mount --target $PID /props dirty-page $HEARTBEAT`)
 
 	awaitFirstHeartbeat = onNode(`eventually has_heartbeat`)
