@@ -39,6 +39,9 @@ func (l *loop) classifyDepartures(report diagnosis.Report) {
 		}
 		return decided
 	})
+	if len(l.unclassified) == 0 {
+		l.unclassified = nil // frees the array, which a mass deletion makes large
+	}
 }
 
 // inherit keeps tracking the leftovers that a previous agent reported. There is no other record of their pods.

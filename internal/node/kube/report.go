@@ -105,14 +105,17 @@ func (c *Client) followReport(ctx context.Context, handler ReportHandler) error 
 }
 
 func readReportEvents(stream io.Reader, handler ReportHandler) error {
-	for decoder := json.NewDecoder(stream); ; {
+	for {
 		var event struct {
 			Type   watch.EventType
 			Object storedReport
 		}
+		// Each event has its own decoder, because a decoder's buffer stays as large as the largest report.
+		decoder := json.NewDecoder(stream)
 		if err := decoder.Decode(&event); err != nil {
 			return err
 		}
+		stream = io.MultiReader(decoder.Buffered(), stream)
 		switch event.Type {
 		case watch.Added, watch.Modified:
 			handler.ReportStored(event.Object.decode())
