@@ -85,7 +85,7 @@ func (h *Host) tasksOf(leader task) ([]Task, error) {
 		task.TID = tid
 		if err := task.readPlace(); err == nil {
 			tasks = append(tasks, task)
-		} else if !gone(err) && !h.ended(tid) {
+		} else if h.unlessEnded(task, err) != nil {
 			return tasks, err
 		}
 	}

@@ -1,7 +1,9 @@
 package host
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
@@ -12,9 +14,9 @@ import (
 
 func TestAStalledWalkStillListsTheOpenFiles(t *testing.T) {
 	t.Parallel()
-	h := process(60, 1, "broker", "/").with(tree{"/proc/60/fd/3": "-> /data/log", "/proc/60/fdinfo/4": ""}).host(t)
+	h := process(60, 1, "broker", "/").with(tree{"/proc/60/fd/3": "-> /data/log"}).host(t)
 	fdinfo := h.direct("proc", "60", "fdinfo", "3")
-	if err := syscall.Mkfifo(fdinfo, 0o600); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(fdinfo), 0o700), syscall.Mkfifo(fdinfo, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	time.AfterFunc(readTimeout+readTimeout/4, func() { _ = os.WriteFile(fdinfo, []byte("pos:\t0\nflags:\t01\nmnt_id:\t1\n"), 0o600) })
