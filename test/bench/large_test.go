@@ -72,7 +72,7 @@ func refresh(t *testing.T, node *simnode.Node) time.Duration {
 
 var large = size{processes: 5000, descriptors: 100_000, namespaces: 50, mounts: 10_000}
 
-// The refresh is in wall-clock time, so this runs alone. Its limit guards the 3 s that were reached, of 2 s aimed for.
+// The refresh is in wall-clock time, so this runs alone. The aim is 2 s, but a slower machine takes 3 s.
 func TestLargeNode(t *testing.T) {
 	node := newCrowded(t, 250, large)
 	took, cpu := node.measure(t)
